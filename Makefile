@@ -1,0 +1,31 @@
+PYTHON ?= python3
+CORES ?= 2
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: install demo test test-slurm lint benchmark
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml envs/constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint envs/constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: $(INSTALLED)
+	@$(BIN)/numlens demo --cores $(CORES)
+
+test: $(INSTALLED)
+	$(BIN)/pytest
+
+test-slurm: $(INSTALLED)
+	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakemake --lint
+
+benchmark: $(INSTALLED)
+	$(BIN)/python benchmarks/run.py

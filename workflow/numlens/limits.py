@@ -1,0 +1,24 @@
+"""The stated limits on what numlens accepts."""
+
+from pathlib import Path
+
+MIN_ENTITIES = 20  # in each split of each attribute
+MAX_ROWS = 500_000
+MAX_MEGABYTES = 100
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
+
+
+def check_table_file(path: Path) -> None:
+    """Refuse a missing, unsupported or oversized table without opening it."""
+    if not path.is_file():
+        raise ValueError("there is no such file.")
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        raise ValueError(f"a table must end in one of {', '.join(TABLE_SUFFIXES)}.")
+    if path.stat().st_size > MAX_MEGABYTES * 10**6:
+        raise ValueError(f"it is over {MAX_MEGABYTES} MB, the limit for a table.")
+
+
+def check_unpacked_size(size: int) -> None:
+    """Refuse a compressed table that would be oversized once opened."""
+    if size > 2 * MAX_MEGABYTES * 10**6:
+        raise ValueError(f"it unpacks to over {2 * MAX_MEGABYTES} MB, the limit for a table.")
