@@ -1,0 +1,45 @@
+"""The same numbers by the reference libraries, for each run to check itself against."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pingouin
+from sklearn.cross_decomposition import PLSRegression
+
+from numlens.analysis.pls import standardise
+from numlens.arrays import Floats
+
+PROBE_TOLERANCE = 1e-3  # in SDs of the target; saved weights are float32
+CELL_TOLERANCE = 1e-6
+
+
+def reference_predictions(train: Floats, values: Floats, new: Floats, *, rank: int) -> Floats:
+    """Predict with scikit-learn, less the constant features whose rounding it would blow up."""
+    varies = standardise(train)[2] > 0
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", message="y residual is constant")
+        fitted = PLSRegression(rank).fit(train[:, varies].astype(np.float64), values)
+    return fitted.predict(new[:, varies].astype(np.float64)).ravel()
+
+
+def reference_correlation(x: Floats, y: Floats, given: Floats | None = None) -> float | None:
+    """Correlate with pingouin, or return None for the degenerate input that it gets wrong."""
+    data = pd.DataFrame({"x": x, "y": y} | ({} if given is None else {"z": given})).rank()
+    if len(data) <= 4 or data.nunique().min() == 1:
+        return None
+    if np.linalg.eigvalsh(data.corr()).min() < 1e-6:
+        return None
+    if given is None:
+        return float(pingouin.corr(data["x"], data["y"], method="spearman")["r"].iloc[0])
+    return float(pingouin.partial_corr(data, "x", "y", "z", method="spearman")["r"].iloc[0])
+
+
+def require_agreement(checks: pd.DataFrame) -> None:
+    """Raise unless every `difference` is within its `tolerance`."""
+    failed = checks[~(checks["difference"] <= checks["tolerance"])]
+    if len(failed):
+        raise ValueError(
+            f"{len(failed)} of {len(checks)} audited numbers disagree with scikit-learn or "
+            f"pingouin, so no table was written. Please report this.\n{failed.to_string()}"
+        )

@@ -1,0 +1,95 @@
+"""Spearman correlations, plain and partial, for many columns at once."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtr
+
+from numlens.arrays import Floats
+
+# Ranks keep less of their variance than this only where a covariate determines them.
+DETERMINED = 1e-12
+
+
+def unit_ranks(values: Floats) -> Floats:
+    """Rank along the last axis, ties averaged, then centre and scale to unit length.
+
+    The dot product of two results is Spearman's correlation. A constant gives NaN.
+    """
+    n = values.shape[-1]
+    order = np.argsort(values, axis=-1)
+    ordered = np.take_along_axis(values, order, axis=-1)
+    tied = ordered[..., 1:] == ordered[..., :-1]
+    position = np.arange(n, dtype=np.float64)
+    centred = np.broadcast_to(position - (n - 1) / 2, values.shape).copy()
+    rows = tied.any(axis=-1)
+    if rows.any():
+        first, last = np.zeros_like(centred[rows]), np.full_like(centred[rows], n - 1)
+        first[:, 1:] = np.maximum.accumulate(np.where(tied[rows], 0, position[1:]), axis=1)
+        ends = np.where(tied[rows], n - 1, position[:-1])
+        last[:, :-1] = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+        centred[rows] = (first + last - (n - 1)) / 2
+    ranks = np.empty_like(centred)
+    np.put_along_axis(ranks, order, centred, axis=-1)
+    with np.errstate(invalid="ignore"):
+        ranks /= np.sqrt(np.einsum("...i,...i->...", ranks, ranks))[..., None]
+    return ranks
+
+
+def correlate_ranks(x: Floats, y: Floats, given: Floats | None = None) -> Floats:
+    """Correlate `unit_ranks` x (m, n) with y (n,), holding `given` (c, n) fixed."""
+    undefined = np.full(len(x), np.nan)
+    if given is None:
+        return np.clip(x @ y, -1, 1) if len(y) > 2 else undefined
+    if len(y) <= len(given) + 3 or np.isnan(given).any():
+        return undefined
+    _, spread, basis = np.linalg.svd(given, full_matrices=False)
+    basis = basis[spread**2 > DETERMINED]
+    y = y - (basis @ y) @ basis
+    x_left, y_left = 1 - np.sum((x @ basis.T) ** 2, axis=1), y @ y
+    defined = (x_left > DETERMINED) & (y_left > DETERMINED)
+    lengths = np.sqrt(np.abs(x_left * y_left))
+    return np.clip(np.divide(x @ y, lengths, out=undefined, where=defined), -1, 1)
+
+
+def partial_spearman(x: ArrayLike, y: ArrayLike, given: ArrayLike | None = None) -> Any:
+    """Return Spearman's r(x, y | given): a float for x (n,), an array (m,) for x (n, m).
+
+    `given` is (n,), (n, c) or None. Rows with NaN are dropped before ranking, column by column.
+    The result is NaN for a constant, for too few rows, and where `given` determines x or y.
+    """
+    x, y = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
+    z = np.empty((len(y), 0)) if given is None else np.asarray(given, dtype=np.float64)
+    if y.ndim != 1 or x.ndim not in (1, 2) or not len(x) == len(y) == len(z):
+        raise ValueError(f"x, y and given must share their rows: {x.shape}, {y.shape}, {z.shape}.")
+    columns, covariates = np.atleast_2d(x.T), np.atleast_2d(z.T)
+    present = ~np.isnan(columns) & ~np.isnan(y) & ~np.isnan(covariates).any(axis=0)
+    alike: dict[bytes, list[int]] = {}
+    for column, rows in enumerate(present):
+        alike.setdefault(rows.tobytes(), []).append(column)
+
+    result = np.full(len(columns), np.nan)
+    for group in alike.values():
+        rows = present[group[0]]
+        if rows.sum() > 2:
+            result[group] = correlate_ranks(
+                unit_ranks(columns[np.ix_(group, rows)]),
+                unit_ranks(y[rows]),
+                unit_ranks(covariates[:, rows]) if len(covariates) else None,
+            )
+    return float(result[0]) if x.ndim == 1 else result
+
+
+def p_value(rho: ArrayLike, n: ArrayLike) -> Floats:
+    """Return the two-sided p of a plain Spearman correlation, by SciPy's t approximation."""
+    rho, freedom = np.asarray(rho, dtype=np.float64), np.asarray(n, dtype=np.float64) - 2
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return 2 * stdtr(freedom, -np.abs(rho) * np.sqrt(freedom / (1 - rho**2)))
+
+
+def mean_defined(values: ArrayLike, axis: int = -1) -> Any:
+    """Average what is not NaN, and give NaN without a warning where nothing is."""
+    values = np.asarray(values, dtype=np.float64)
+    with np.errstate(invalid="ignore"):
+        return np.nansum(values, axis=axis) / np.sum(~np.isnan(values), axis=axis)

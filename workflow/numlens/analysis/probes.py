@@ -1,0 +1,105 @@
+"""One attribute's probes at every layer and rank, and their file."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from numlens.analysis.pls import PLSPath
+from numlens.analysis.transforms import Transform
+from numlens.arrays import Floats, Ints
+from numlens.storage import FORMAT, check_format
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Linear readouts of one attribute, on the scale of `transform`."""
+
+    weights: Floats  # (layers + 1, max_rank, hidden), float32
+    intercepts: Floats  # (layers + 1, max_rank)
+    ranks: Ints  # (layers + 1,) components that each layer supports
+    r2: Floats  # (layers + 1, max_rank) on dev; NaN past a layer's rank
+    transform: Transform
+
+    def predict(self, states: Floats, layer: int) -> Floats:
+        """Return (rows, max_rank) predictions from one layer's states."""
+        return readout(states, self.weights[layer], self.intercepts[layer])
+
+    def save(self, path: Path) -> None:
+        np.savez(
+            path,
+            format=FORMAT,
+            weights=self.weights,
+            intercepts=self.intercepts,
+            ranks=self.ranks,
+            r2=self.r2,
+            transform=self.transform.kind,
+            knots=self.transform.knots,
+            levels=self.transform.levels,
+            power=self.transform.power,
+        )
+
+
+def load_probes(path: Path | str) -> Probes:
+    """Read a file under `probes/`. `numpy.load` opens it too."""
+    with np.load(path) as saved:
+        check_format(int(saved["format"]), Path(path))
+        kind, power = str(saved["transform"]), float(saved["power"])
+        transform = Transform(kind, saved["knots"], saved["levels"], power)
+        return Probes(saved["weights"], saved["intercepts"], saved["ranks"], saved["r2"], transform)
+
+
+def collect_probes(paths: Sequence[PLSPath], r2: Sequence[Floats], transform: Transform) -> Probes:
+    """Stack one path per layer."""
+    weights = np.stack([path.weights.astype(np.float32) for path in paths])
+    # Rounding the weights would shift every prediction, so the intercept takes that up.
+    intercepts = [
+        path.intercepts + (path.weights - rounded) @ path.mean
+        for path, rounded in zip(paths, weights, strict=True)
+    ]
+    ranks = np.array([path.rank for path in paths])
+    return Probes(weights, np.stack(intercepts), ranks, np.stack(r2), transform)
+
+
+def readout(states: Floats, weights: Floats, intercepts: Floats) -> Floats:
+    """Apply probes so that equal states get equal predictions.
+
+    A matrix product rounds a row according to its place, and ranking would turn that into a
+    correlation with row order. So each distinct state is multiplied once.
+    """
+    places: dict[bytes, int] = {}
+    first = np.array([places.setdefault(row.tobytes(), i) for i, row in enumerate(states)], int)
+    distinct, inverse = np.unique(first, return_inverse=True)
+    products = states[distinct].astype(np.float64) @ weights.T.astype(np.float64)
+    return (products + intercepts)[inverse]
+
+
+def predict_each(probes: Mapping[str, Probes], states: Floats, layer: int) -> dict[str, Floats]:
+    """Apply several attributes' probes to the same states, in one product."""
+    weights = np.concatenate([own.weights[layer] for own in probes.values()])
+    intercepts = np.concatenate([own.intercepts[layer] for own in probes.values()])
+    parts = np.split(readout(states, weights, intercepts), len(probes), axis=1)
+    return dict(zip(probes, parts, strict=True))
+
+
+def dev_r2(path: PLSPath, states: Floats, values: Floats) -> Floats:
+    """Return R² at each rank, and NaN at the ranks that only repeat a lower one."""
+    errors = np.sum((path.predict(states) - values[:, None]) ** 2, axis=0)
+    total = np.sum((values - values.mean()) ** 2) if np.ptp(values) > 0 else np.nan
+    return np.where(np.arange(len(errors)) < path.rank, 1 - errors / total, np.nan)
+
+
+def best_probes(r2: Floats, count: int) -> list[tuple[int, int]]:
+    """Return the best (layer, rank) pairs by dev R², best first. Ranks count from 1."""
+    order = np.argsort(-r2, axis=None, kind="stable")[: min(count, np.isfinite(r2).sum())]
+    return [(int(place // r2.shape[1]), int(place % r2.shape[1]) + 1) for place in order]
+
+
+def component_scores(probes: Probes, layer: int, states: Floats) -> Floats:
+    """Return (rows, 2): what PLS components 1 and 2 each add to the prediction.
+
+    These are the component scores up to scale and offset, oriented so that positive is larger.
+    """
+    predicted = probes.predict(states, layer)
+    return np.column_stack([predicted[:, 0], predicted[:, :2][:, -1] - predicted[:, 0]])

@@ -1,0 +1,46 @@
+"""Scales for an attribute's values, fitted on train."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from numlens.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Transform:
+    """A monotone map from an attribute's unit to the scale that probes predict."""
+
+    kind: str  # quantile, identity, log or yeo-johnson
+    knots: Floats  # the distinct training values, ascending
+    levels: Floats  # their images
+    power: float = 1.0
+
+    def __call__(self, values: ArrayLike) -> Floats:
+        values = np.asarray(values, dtype=np.float64)
+        if self.kind == "quantile":
+            return np.where(np.isnan(values), np.nan, np.interp(values, self.knots, self.levels))
+        if self.kind == "log":
+            return np.sign(values) * np.log1p(np.abs(values))
+        if self.kind == "yeo-johnson":
+            from scipy.stats import yeojohnson  # a second to import, and rarely needed
+
+            return yeojohnson(values, self.power)
+        return values
+
+
+def fit_transform(train: ArrayLike, kind: str) -> Transform:
+    """Fit on training values. `quantile` sends them to their mid-ranks, scaled to [0, 1]."""
+    train = np.asarray(train, dtype=np.float64)
+    knots, counts = np.unique(train, return_counts=True)
+    if kind == "quantile":
+        return Transform(kind, knots, (np.cumsum(counts) - (counts + 1) / 2) / (len(train) - 1))
+    if kind not in ("identity", "log", "yeo-johnson"):
+        raise ValueError(f"Unknown transform {kind!r}.")
+    power = 1.0
+    if kind == "yeo-johnson":
+        from scipy.stats import yeojohnson_normmax
+
+        power = float(yeojohnson_normmax(train))
+    return Transform(kind, knots, Transform(kind, knots, knots, power)(knots), power)
