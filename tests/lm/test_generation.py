@@ -1,0 +1,56 @@
+import pytest
+
+from numlens.lm import Request, load_model
+from support.models import ARCHITECTURES, Plain
+
+EXAMPLE = "Q: What is the area of Anaheim?\nA: 131\n\n"
+PROMPTS = [
+    "Q: What is the area of Sapporo?\nA: ",
+    EXAMPLE + "Q: What is the area of Sapporo?\nA: ",
+    EXAMPLE + "Q: What is the area of Yazd?\nA: 131\n\nQ: What is the area of 札幌?\nA: ",
+    EXAMPLE + "Q: What is the area of Sapporo?\nA: ",
+    EXAMPLE + "Q: What is the area of Sapporo?",
+    "Texas",
+]
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_text_equals_greedy_generate_despite_the_checkpoints_sampling(
+    both, architecture, monkeypatch
+):
+    model, plain = both(architecture)
+    expected = [plain.complete(prompt, 8) for prompt in PROMPTS]
+    for budget in (16, 32, 256):  # one tree at a time, several joined, and all in one
+        monkeypatch.setattr(model, "budget", budget)
+        assert model.complete(PROMPTS, max_new_tokens=8) == expected
+
+
+def test_text_equals_greedy_generate_on_a_real_model():
+    source = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    model, plain = load_model(source, "float32"), Plain(source)
+    assert model.packed
+    assert model.complete(PROMPTS, 6) == [plain.complete(prompt, 6) for prompt in PROMPTS]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "sliding"])
+def test_generation_ends_with_the_token_that_completes_a_stop_text(both, architecture):
+    model, _ = both(architecture)
+    whole = model.complete(PROMPTS, 12)
+    stop = next(letter for letter in whole[0][3:] if letter.isascii() and letter.isalpha())
+
+    stopped = model.complete(PROMPTS, 12, stop=[stop])
+
+    assert len(stopped[0]) < len(whole[0])
+    for short, long in zip(stopped, whole, strict=True):
+        assert long.startswith(short) and (stop in short or short == long)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "alibi"])
+def test_states_and_text_come_from_one_run(both, architecture):
+    model, plain = both(architecture)
+    tokens = model.encoder.plain(PROMPTS[1]).tokens
+
+    (reply,) = model.run([Request(tokens, capture=True, new_tokens=4)])
+
+    assert reply.states == pytest.approx(plain.states(PROMPTS[1]), abs=1e-3)
+    assert model.encoder.decode(reply.tokens) == plain.complete(PROMPTS[1], 4)

@@ -1,0 +1,49 @@
+"""Give each job GPUs of its own."""
+
+import logging
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import torch
+from filelock import FileLock, Timeout
+
+logger = logging.getLogger(__name__)
+
+
+def visible_gpus() -> list[str]:
+    """Return the GPUs' UUIDs, which stay the same however a scheduler numbers the devices."""
+    return [str(torch.cuda.get_device_properties(i).uuid) for i in range(torch.cuda.device_count())]
+
+
+@contextmanager
+def claim_gpus(count: int, gpus: Sequence[str]) -> Iterator[list[int]]:
+    """Wait until `count` of the GPUs are free of other numlens jobs, and yield their indices."""
+    if count > len(gpus):
+        raise ValueError(
+            f"This model asks for {count} GPU(s), and {len(gpus)} can be seen. Run it on a "
+            "cluster with `--profile slurm`, or set `device: cpu` in its `model_catalog` entry."
+        )
+    folder = Path(tempfile.gettempdir())
+    while True:
+        # All or none, so that two jobs never each hold half of what they need.
+        with ExitStack() as held:
+            claimed: list[int] = []
+            for index, gpu in enumerate(gpus):
+                if len(claimed) < count:
+                    with suppress(Timeout, PermissionError):
+                        lock = FileLock(folder / f"numlens-{gpu}.lock", timeout=0, mode=0o666)
+                        held.enter_context(lock)
+                        claimed.append(index)
+            if len(claimed) == count:
+                yield claimed
+                return
+        logger.info("Waiting for %d free GPU(s)", count)
+        time.sleep(5)
+
+
+def free_memory(indices: Sequence[int]) -> dict[int | str, int]:
+    """Return accelerate's `max_memory` for these GPUs, with room left for activations."""
+    return {index: int(0.92 * torch.cuda.mem_get_info(index)[0]) for index in indices}

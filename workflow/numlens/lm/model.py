@@ -1,0 +1,109 @@
+"""A loaded model, and the one entry to the engine that capture, generation and edits share."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from numlens.arrays import Floats
+from numlens.lm.exactness import packing_obstacle
+from numlens.lm.network import Network
+from numlens.lm.packed import run_packed
+from numlens.lm.padded import run_padded
+from numlens.lm.requests import Edit, Reply, Request
+from numlens.lm.tokens import Encoder
+
+logger = logging.getLogger(__name__)
+
+
+class LanguageModel:
+    """Made by `load_model`. `packed` says which path of the engine it takes."""
+
+    def __init__(self, module: Any, tokenizer: Any, *, revision: str | None = None) -> None:
+        self.network, self.encoder, self.revision = Network(module), Encoder(tokenizer), revision
+        self.layers, self.hidden = len(self.network.blocks), self.network.config.hidden_size
+        self.dtype = str(module.dtype).removeprefix("torch.")
+        # Attention over a tree is quadratic, and wider models can afford more of it.
+        on_cpu = self.network.device.type == "cpu"
+        self.budget = max(256, self.hidden // 4) if on_cpu else 2048
+        ends = module.generation_config.eos_token_id
+        self._end_tokens = {ends} if isinstance(ends, int) else set(ends or ())
+        obstacle = packing_obstacle(self.network)
+        self.packed = obstacle is None
+        logger.info("Engine: %s", f"padded, as {obstacle}" if obstacle else "packed prefixes")
+
+    def capture(self, prompts: Sequence[str], edits: Sequence[Edit | None] = ()) -> Floats:
+        """Return the last token's states, float32 (prompts, layers + 1, hidden)."""
+        states = np.empty((len(prompts), self.layers + 1, self.hidden), dtype=np.float32)
+        for reply in self.run(self._requests(prompts, edits, capture=True)):
+            states[reply.row] = reply.states
+        return states
+
+    def complete(
+        self,
+        prompts: Sequence[str],
+        max_new_tokens: int = 8,
+        *,
+        stop: Sequence[str] = (),
+        edits: Sequence[Edit | None] = (),
+    ) -> list[str]:
+        """Return greedy continuations, each ending with the token that completes a `stop` text."""
+        texts = [""] * len(prompts)
+        for reply in self.run(self._requests(prompts, edits, new_tokens=max_new_tokens), stop=stop):
+            texts[reply.row] = self.encoder.decode(reply.tokens)
+        return texts
+
+    def run(
+        self, requests: Sequence[Request], *, stop: Sequence[str] = (), label: str | None = None
+    ) -> Iterator[Reply]:
+        """Yield a reply to each request as it is ready. A `label` turns on a progress bar."""
+        for request in requests:
+            self._check(request)
+        path = run_packed if self.packed else run_padded
+        replies = path(self.network, requests, lambda new: self.finished(new, stop), self.budget)
+        for reply in tqdm(replies, label, len(requests), disable=not label, mininterval=5):
+            if reply.states is not None and not np.isfinite(reply.states).all():
+                raise ValueError(
+                    f"The state at layer {np.isfinite(reply.states).all(axis=1).argmin()} of the "
+                    f"prompt {self._quote(requests[reply.row])} is not finite in {self.dtype}. "
+                    "If that is float16, use bfloat16 or float32."
+                )
+            yield reply
+
+    def finished(self, new: list[int], stop: Sequence[str]) -> bool:
+        """Say whether a continuation has come to an end token or a `stop` text."""
+        if new and new[-1] in self._end_tokens:
+            return True
+        text = self.encoder.decode(new) if stop else ""
+        return any(ending in text for ending in stop)
+
+    def _requests(
+        self, prompts: Sequence[str], edits: Sequence[Edit | None], **wanted: Any
+    ) -> list[Request]:
+        if isinstance(prompts, str):
+            raise TypeError("Pass a list of prompts, not one string.")
+        return [
+            Request(self.encoder.plain(prompt).tokens, edit=edit, **wanted)
+            for prompt, edit in zip(prompts, edits or [None] * len(prompts), strict=True)
+        ]
+
+    def _check(self, request: Request) -> None:
+        length, edit = len(request.tokens), request.edit
+        limit = getattr(self.network.config, "max_position_embeddings", None)
+        if not length:
+            raise ValueError("A prompt is empty.")
+        if limit and 0 < limit < length + request.new_tokens:
+            raise ValueError(
+                f"The prompt {self._quote(request)} needs {length + request.new_tokens} tokens, "
+                f"and the model has room for {limit}."
+            )
+        if edit and not (0 <= edit.position < length and 0 <= edit.layer <= self.layers):
+            raise ValueError(
+                f"An edit at position {edit.position}, layer {edit.layer} lies outside the prompt "
+                f"{self._quote(request)}: {length} tokens, layers 0 to {self.layers}."
+            )
+
+    def _quote(self, request: Request) -> str:
+        return repr(self.encoder.decode(list(request.tokens))[-200:])

@@ -1,0 +1,144 @@
+"""One forward pass of any causal transformer, read and edited through hooks."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+
+from numlens.arrays import Floats
+from numlens.lm.requests import Edit, Reply, Request
+
+# Its replacement, `cache=`, is silently ignored by transformers 5.17.
+warnings.filterwarnings("ignore", message="`past_key_values` is deprecated")
+
+Place = tuple[int, int]  # (row of the batch, token of the row)
+
+
+class Network:
+    """A Hugging Face causal model. Layer 0 is the first block's input, layer n block n's output."""
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+        self.config = module.config.get_text_config()
+        self.blocks = _find_blocks(module, self.config.num_hidden_layers)
+        device = module.get_input_embeddings().weight.device
+        # Offloaded weights sit on the meta device, and accelerate moves inputs to where they run.
+        self.device = torch.device("cpu") if device.type == "meta" else device
+        self.computed_tokens = 0
+
+    def tensor(self, values: Any) -> torch.Tensor:
+        return torch.as_tensor(values, device=self.device)
+
+    @torch.inference_mode()
+    def forward(
+        self,
+        tokens: Any,
+        *,
+        read: Sequence[Place] = (),
+        predict: Sequence[Place] = (),
+        edits: Mapping[Place, Edit] | None = None,
+        **inputs: Any,
+    ) -> tuple[Floats, torch.Tensor]:
+        """Return states (read, layers + 1, hidden) and logits (predict, vocabulary)."""
+        states: list[torch.Tensor] = []
+        reading, predicting = _index(read), _index(predict)
+
+        def record(hidden: torch.Tensor) -> torch.Tensor:
+            states.append(hidden[reading])
+            return hidden
+
+        with ExitStack() as hooks:
+            hooks.enter_context(self.editing(edits or {}))
+            for layer in range(len(self.blocks) + 1) if read else ():
+                hooks.enter_context(self._hook(layer, record))
+            # The head costs as much as several blocks, so it sees only the tokens that need it.
+            head = self.module.get_output_embeddings()
+            hooks.enter_context(head.register_forward_pre_hook(lambda _, x: x[0][predicting][None]))
+            tokens = self.tensor(tokens)
+            logits = self.module(input_ids=tokens, **{"use_cache": False} | inputs).logits[0]
+        self.computed_tokens += tokens.numel()
+        if not read:
+            return np.empty((0, 0, 0), dtype=np.float32), logits
+        return torch.stack([state.float().cpu() for state in states], dim=1).numpy(), logits
+
+    @contextmanager
+    def editing(self, edits: Mapping[Place, Edit]) -> Iterator[None]:
+        """Apply the edits to the next forward pass only, which in generation is the prompt's."""
+        pending: dict[int, dict[Place, Floats]] = {}
+        for place, edit in edits.items():
+            pending.setdefault(edit.layer, {})[place] = edit.vector
+
+        def add(layer: int, hidden: torch.Tensor) -> torch.Tensor:
+            if vectors := pending.pop(layer, None):
+                shift = torch.as_tensor(np.stack(list(vectors.values()))).to(hidden)
+                hidden = hidden.clone()
+                hidden[_index(list(vectors))] += shift
+            return hidden
+
+        with ExitStack() as hooks:
+            for layer in list(pending):
+                hooks.enter_context(self._hook(layer, partial(add, layer)))
+            yield
+
+    def _hook(self, layer: int, change: Any) -> Any:
+        def before(_: Any, args: tuple, kwargs: dict) -> tuple[tuple, dict]:
+            if args:
+                return (change(args[0]), *args[1:]), kwargs
+            return args, kwargs | {"hidden_states": change(kwargs["hidden_states"])}
+
+        def after(_: Any, __: Any, output: Any) -> Any:
+            if isinstance(output, torch.Tensor):
+                return change(output)
+            return (change(output[0]), *output[1:])
+
+        if layer == 0:
+            return self.blocks[0].register_forward_pre_hook(before, with_kwargs=True)
+        return self.blocks[layer - 1].register_forward_hook(after)
+
+
+def first_replies(
+    network: Network,
+    requests: Sequence[Request],
+    ends: Mapping[int, Place],
+    tokens: Any,
+    **inputs: Any,
+) -> list[Reply]:
+    """Run one pass and answer each request, by row, from the place where it ends."""
+    read = [row for row in ends if requests[row].capture]
+    predict = [row for row in ends if requests[row].new_tokens or requests[row].choices]
+    states, logits = network.forward(
+        tokens, read=[ends[row] for row in read], predict=[ends[row] for row in predict], **inputs
+    )
+    replies = {row: Reply(row) for row in ends}
+    for row, state in zip(read, states, strict=True):
+        replies[row].states = state
+    for row, scores, token in zip(predict, logits, greedy(logits), strict=True):
+        if requests[row].choices:
+            replies[row].logits = scores[list(requests[row].choices)].float().cpu().numpy()
+        if requests[row].new_tokens:
+            replies[row].tokens.append(token)
+    return list(replies.values())
+
+
+def greedy(logits: torch.Tensor) -> list[int]:
+    """Return each row's most likely token."""
+    best, tokens = logits.max(dim=-1)
+    if not best.isfinite().all():
+        raise ValueError("The model's logits are not finite. Use dtype bfloat16 or float32.")
+    return tokens.tolist()
+
+
+def _index(places: Sequence[Place]) -> tuple[torch.Tensor, ...]:
+    return tuple(torch.tensor(places, dtype=torch.long).reshape(-1, 2).T)
+
+
+def _find_blocks(module: Any, count: int) -> torch.nn.ModuleList:
+    """Return the largest list of `count` modules, whatever the architecture calls it."""
+    lists = [m for m in module.modules() if isinstance(m, torch.nn.ModuleList) and len(m) == count]
+    if not lists:
+        raise ValueError(f"{type(module).__name__} has no list of {count} blocks to read.")
+    return max(lists, key=lambda blocks: sum(p.numel() for p in blocks.parameters()))

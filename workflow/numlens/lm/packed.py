@@ -1,0 +1,101 @@
+"""The main path: each tree of prompts is one sequence under a tree-shaped attention mask."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from transformers import DynamicCache
+
+from numlens.arrays import Flags
+from numlens.lm.network import Network, first_replies, greedy
+from numlens.lm.packing import Tree, pack
+from numlens.lm.requests import Finished, Reply, Request
+
+# Trees decode together until their caches hold this many budgets. Larger groups fill each
+# step's matrix products better, but every new token is scored against the whole group's keys.
+DECODE_GROUP = 8
+
+
+@dataclass
+class _Prefill:
+    """A tree after its forward pass: the continuations still open, and what each may attend to."""
+
+    cache: Any
+    replies: list[Reply]
+    visible: Flags  # (replies, nodes)
+
+
+def run_packed(
+    network: Network, requests: Sequence[Request], finished: Finished, budget: int
+) -> Iterator[Reply]:
+    """Answer every request, in no particular order."""
+
+    def is_open(reply: Reply) -> bool:
+        return len(reply.tokens) < requests[reply.row].new_tokens and not finished(reply.tokens)
+
+    group: list[_Prefill] = []
+    for tree in pack(requests, budget):
+        visible = tree.visibility()
+        cache = DynamicCache() if any(requests[row].new_tokens > 1 for row in tree.rows) else None
+        replies = _prefill(network, requests, tree, visible, cache)
+        still_open = np.array([is_open(reply) for reply in replies])
+        yield from (reply for reply, wait in zip(replies, still_open, strict=True) if not wait)
+        if still_open.any():
+            waiting = [reply for reply, wait in zip(replies, still_open, strict=True) if wait]
+            group.append(_Prefill(cache, waiting, visible[tree.ends][still_open]))
+        nodes, width = (sum(part.visible.shape[axis] for part in group) for axis in (1, 0))
+        if nodes >= DECODE_GROUP * budget or width >= budget // 4:
+            yield from _decode(network, group, is_open)
+    if group:
+        yield from _decode(network, group, is_open)
+
+
+def _prefill(
+    network: Network, requests: Sequence[Request], tree: Tree, visible: Flags, cache: Any
+) -> list[Reply]:
+    return first_replies(
+        network,
+        requests,
+        {row: (0, end) for row, end in zip(tree.rows, tree.ends, strict=True)},
+        [tree.tokens],
+        edits={(0, node): edit for node, edit in tree.edits.items()},
+        **_layout(network, tree.positions, visible, cache),
+    )
+
+
+def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply]:
+    """Empty the group: join its caches, and extend every open continuation a token at a time."""
+    cache = DynamicCache()
+    for index, layers in enumerate(zip(*(part.cache.layers for part in group), strict=True)):
+        keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
+        cache.update(torch.cat(keys, dim=-2), torch.cat(values, dim=-2), index)
+    visible = torch.block_diag(*(torch.from_numpy(part.visible) for part in group)).numpy()
+    replies = live = [reply for part in group for reply in part.replies]
+    group.clear()
+
+    while live:
+        positions = visible.sum(axis=1)
+        visible = np.hstack([visible, np.eye(len(live), dtype=bool)])
+        _, logits = network.forward(
+            [[reply.tokens[-1] for reply in live]],
+            predict=[(0, column) for column in range(len(live))],
+            **_layout(network, positions, visible, cache),
+        )
+        for reply, token in zip(live, greedy(logits), strict=True):
+            reply.tokens.append(token)
+        kept = [index for index, reply in enumerate(live) if is_open(reply)]
+        live, visible = [live[index] for index in kept], visible[kept]
+    return replies
+
+
+def _layout(network: Network, positions: Any, visible: Flags, cache: Any) -> dict[str, Any]:
+    # An additive mask is the one form that eager and SDPA attention read alike.
+    dtype = network.module.dtype
+    mask = torch.full(visible.shape, torch.finfo(dtype).min, dtype=dtype, device=network.device)
+    inputs = {
+        "attention_mask": mask.masked_fill_(network.tensor(visible), 0)[None, None],
+        "position_ids": network.tensor(positions)[None],
+    }
+    return inputs if cache is None else inputs | {"past_key_values": cache, "use_cache": True}

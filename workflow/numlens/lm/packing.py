@@ -1,0 +1,76 @@
+"""Merge prompts that share a prefix into trees, so that each shared token is computed once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from numlens.arrays import Flags
+from numlens.lm.requests import Edit, Request
+
+
+@dataclass
+class Tree:
+    """Token nodes in depth-first order, and the node at which each request ends."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    edits: dict[int, Edit] = field(default_factory=dict)  # by node
+    rows: list[int] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+
+    def visibility(self) -> Flags:
+        """Return (nodes, nodes), true where the column is the row or one of its ancestors."""
+        size = len(self.tokens)
+        subtree_end = np.full(size, size)
+        path: list[int] = []
+        for node, position in enumerate(self.positions):
+            subtree_end[path[position:]] = node
+            path[position:] = [node]
+        nodes = np.arange(size)
+        return (nodes[:, None] >= nodes) & (nodes[:, None] < subtree_end)
+
+
+def pack(requests: Sequence[Request], budget: int) -> Iterator[Tree]:
+    """Yield trees of about `budget` nodes that together hold every request."""
+    keys = _keys(requests)
+    tree, path = Tree(), list[int]()
+    previous: tuple[int, ...] = ()
+    for row in sorted(range(len(requests)), key=keys.__getitem__):
+        key, request = keys[row], requests[row]
+        shared = _shared_length(previous, key)
+        size = len(tree.tokens)
+        # A cut repeats the shared prefix, so a full tree waits a while for a cheap place.
+        full = size >= 2 * budget + shared or (size >= budget and shared <= budget // 16)
+        if (full and shared < len(key)) or len(tree.rows) >= 4 * budget:
+            yield tree
+            tree, shared, size = Tree(), 0, 0
+        path[shared:] = range(size, size + len(key) - shared)
+        tree.tokens += request.tokens[shared:]
+        tree.positions += range(shared, len(key))
+        if request.edit:
+            tree.edits[path[request.edit.position]] = request.edit
+        tree.rows.append(row)
+        tree.ends.append(path[-1])
+        previous = key
+    if tree.rows:
+        yield tree
+
+
+def _keys(requests: Sequence[Request]) -> list[tuple[int, ...]]:
+    """Give an edited token an id of its own, so that only the same edit can share its node."""
+    edited: dict[tuple[int, int, bytes], int] = {}
+    keys = []
+    for request in requests:
+        tokens, edit = request.tokens, request.edit
+        if edit:
+            identity = tokens[edit.position], edit.layer, edit.vector.tobytes()
+            marker = edited.setdefault(identity, -1 - len(edited))
+            tokens = (*tokens[: edit.position], marker, *tokens[edit.position + 1 :])
+        keys.append(tokens)
+    return keys
+
+
+def _shared_length(a: tuple[int, ...], b: tuple[int, ...]) -> int:
+    differing = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))

@@ -1,0 +1,42 @@
+"""What the engine is asked, and what it answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from numlens.arrays import Floats
+
+# Says whether a continuation, given as its tokens so far, has reached its end.
+Finished = Callable[[list[int]], bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Edit:
+    """Add `vector` to the state of the token at `position`, at `layer`."""
+
+    position: int
+    layer: int
+    vector: Floats  # (hidden,)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One prompt, and what to read at its last token.
+
+    To read an earlier token, ask for the prompt cut there: the two share their computation.
+    """
+
+    tokens: tuple[int, ...]
+    capture: bool = False  # return the states
+    new_tokens: int = 0  # continue greedily for at most this many tokens
+    choices: tuple[int, ...] = ()  # return the next-token logits of these ids
+    edit: Edit | None = None
+
+
+@dataclass
+class Reply:
+    """The answer to the request at index `row`."""
+
+    row: int
+    states: Floats | None = None  # (layers + 1, hidden), float32
+    logits: Floats | None = None  # (choices,)
+    tokens: list[int] = field(default_factory=list)

@@ -1,0 +1,89 @@
+"""Text to token ids, and characters to the token that holds them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+# Some templates print the date, which would put other numbers in the context on another day.
+TEMPLATE_OPTIONS = {"date_string": "26 Jul 2024", "enable_thinking": False}
+PLACEHOLDER = "\ue000"
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A prompt as the model sees it."""
+
+    text: str
+    tokens: tuple[int, ...]
+    starts: tuple[int, ...]  # where each token begins, counted from the start of the user's text
+
+    def token_before(self, end: int) -> int:
+        """Return the position of the last token that overlaps the user's text up to `end`.
+
+        Only starts are used, as some tokenizers report a width of zero for ordinary words.
+        """
+        return max(position for position, start in enumerate(self.starts) if start < end)
+
+
+class Encoder:
+    """Tokenises a prompt in one piece, since tokens merge across the joins of its parts."""
+
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+        self._special = [token for token in tokenizer.all_special_tokens if token.strip()]
+        marked = tokenizer("a", return_special_tokens_mask=True)
+        first = marked["special_tokens_mask"].index(0)
+        # What the tokenizer puts before a text. An end token that it appends is left off.
+        self._lead = tuple(marked["input_ids"][:first])
+
+    @property
+    def has_template(self) -> bool:
+        return bool(self.tokenizer.chat_template)
+
+    def plain(self, text: str, *, start_token: bool = False, literal: bool = False) -> Encoded:
+        """Encode as the tokenizer does by default.
+
+        `start_token` supplies BOS (else EOS) where the tokenizer adds none. With `literal`,
+        text that spells a special token stays text.
+        """
+        lead = self._lead
+        if start_token and not lead:
+            bos, eos = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id
+            if bos is None and eos is None:
+                raise ValueError("The tokenizer has no BOS or EOS token to put before a name.")
+            lead = (eos if bos is None else bos,)
+        return self._encode(text, lead=lead, offset=0, literal=literal)
+
+    def chat(self, text: str, *, cut: bool = False) -> Encoded:
+        """Encode a user turn, up to the model's reply or, with `cut`, to the end of `text`."""
+        if not self.has_template:
+            raise ValueError("This model has no chat template. Remove `chat: true` from its entry.")
+        if spelled := [token for token in self._special if token in text]:
+            raise ValueError(f"The prompt {text!r} spells the special token {spelled[0]}.")
+        rendered = self.tokenizer.apply_chat_template(
+            [{"role": "user", "content": PLACEHOLDER}],
+            tokenize=False,
+            add_generation_prompt=True,
+            **TEMPLATE_OPTIONS,
+        )
+        before, _, after = rendered.partition(PLACEHOLDER)
+        # The template supplies its own BOS.
+        whole = before + text + ("" if cut else after)
+        return self._encode(whole, lead=(), offset=len(before), literal=False)
+
+    def decode(self, tokens: list[int]) -> str:
+        return self.tokenizer.decode(tokens, skip_special_tokens=True)
+
+    def spell(self, token: int) -> str:
+        """Return a token as text, or by its vocabulary entry if it is part of a character."""
+        text = self.tokenizer.decode([token])
+        return self.tokenizer.convert_ids_to_tokens(token) if "\ufffd" in text else text
+
+    def _encode(self, text: str, *, lead: tuple[int, ...], offset: int, literal: bool) -> Encoded:
+        found = self.tokenizer(
+            text,
+            add_special_tokens=False,
+            split_special_tokens=literal,
+            return_offsets_mapping=True,
+        )
+        starts = [start - offset for start, _ in found["offset_mapping"]]
+        return Encoded(text, (*lead, *found["input_ids"]), (*[-1] * len(lead), *starts))
