@@ -1,0 +1,87 @@
+"""The number in a cell, as people and spreadsheets write it."""
+
+import datetime
+import math
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
+
+MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "?"}
+MARKS = (".", ",")
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"
+_TIME = r"(?:[t ]\d\d?:\d\d.*)?"
+_DATES = [
+    re.compile(pattern + _TIME)
+    for pattern in (
+        rf"\+?(\d{{4}})([-/.])(?:0?[1-9]|1[0-2])\2{_DAY}",
+        r"(\d{4})-(?:0[1-9]|1[0-2])",
+        # Day first or month first, the year is the same.
+        rf"{_DAY}[-/.] ?{_DAY}[-/.] ?(\d{{4}})",
+        rf"(?:[a-z]+day, )?(?:{_DAY}(?:st|nd|rd|th|\.)?[- ])?{_MONTH},?[- ](\d{{4}})",
+        rf"(?:[a-z]+day, )?{_MONTH} {_DAY}(?:st|nd|rd|th)?,? (\d{{3,4}})",
+        r"(\d{1,4}) ?(?:ad|ce)",
+        r"ad ?(\d{1,4})",
+    )
+]
+_NUMBERS = {
+    mark: re.compile(
+        rf"[-+]?(?:\d+|(?=[{mark}]\d)"
+        rf"|[1-9]\d{{0,2}}(?P<gap>[{gap} '’])(?:\d{{2,3}}(?P=gap))*\d{{3}})"
+        rf"(?:[{mark}]\d*)?(?:e[-+]?\d+)?"
+    )
+    for mark, gap in (MARKS, MARKS[::-1])
+}
+
+
+def clean_text(cell: Any) -> str:
+    """Return a cell as text, composed and with its white space made plain."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    text = unicodedata.normalize("NFC", str(cell))
+    return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def readings(cell: Any, *, unit: str | None) -> dict[str, float]:
+    """Return the cell's value under each decimal mark that fits it; empty if it is missing.
+
+    A date gives its year, unless the attribute is known to have another unit.
+    """
+    text = clean_text(cell).casefold()
+    if text in MISSING:
+        return {}
+    if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
+        found = dict.fromkeys(MARKS, float(cell))
+    elif (year := _year(cell, text)) is not None:
+        if unit not in (None, "year"):
+            raise ValueError("is a date, and this column is not a year")
+        found = dict.fromkeys(MARKS, float(year))
+    else:
+        found = _numbers(text.replace("−", "-").replace("–", "-"))
+    if not found or not all(map(math.isfinite, found.values())):
+        wanted = "a year or a date with a four-digit year" if unit == "year" else "a plain number"
+        raise ValueError(f"is not {wanted}. Correct it, or leave the cell empty")
+    if unit == "year" and min(found.values()) > 9999:
+        raise ValueError("is too large for a year. If it is a date's serial number, format it")
+    return found
+
+
+def _numbers(text: str) -> dict[str, float]:
+    found = {}
+    for mark, pattern in _NUMBERS.items():
+        if match := pattern.fullmatch(text):
+            digits = text.replace(match["gap"], "") if match["gap"] else text
+            found[mark] = float(digits.replace(mark, "."))
+    return found
+
+
+def _year(cell: Any, text: str) -> int | None:
+    if isinstance(cell, datetime.date):
+        return cell.year
+    if match := re.fullmatch(r"(\d{1,5}) ?(?:bce?|b\.c\.(?:e\.)?)", text):
+        return -int(match[1])
+    return next((int(match[1]) for date in _DATES if (match := date.fullmatch(text))), None)

@@ -1,0 +1,118 @@
+"""A file's cells, in rows numbered as a spreadsheet shows them."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from numlens.limits import MAX_ROWS, check_table_file, check_unpacked_size
+
+# How far down a header may stand, below titles and notes.
+HEADER_DEPTH = 50
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see the file as a grid: a worksheet, or the text cut at one delimiter."""
+
+    head: list[list[Any]]
+    rest: Iterator[list[Any]]
+    delimiter: str | None = None
+    title: str | None = None
+
+    def rows(self) -> list[list[Any]]:
+        rows = self.head + list(islice(self.rest, MAX_ROWS + 1))
+        if sum(any(cell not in (None, "") for cell in row) for row in rows) > MAX_ROWS:
+            raise ValueError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
+        if any(cell not in (None, "") for row in self.rest for cell in row):
+            raise ValueError(f"it goes on past row {MAX_ROWS:,}, the limit for a table.")
+        return rows
+
+
+def open_sheets(path: Path) -> list[Sheet]:
+    """Return the candidate grids. The caller takes the one that has the header."""
+    check_table_file(path)
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return [_parquet(path)]
+    if suffix == ".xlsx":
+        return _workbook(path)
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise ValueError(f"row {line} is not UTF-8. Save the file as 'CSV UTF-8'.") from None
+    return [_delimited(text, delimiter) for delimiter in ",;\t|"]
+
+
+def _delimited(text: str, delimiter: str) -> Sheet:
+    def rows() -> Iterator[list[str]]:
+        lines = io.StringIO(text, newline="")
+        yield from csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+
+    def rest(start: int) -> Iterator[list[str]]:
+        number = start
+        try:
+            for row in islice(rows(), start, None):
+                number += 1
+                yield row
+        except csv.Error as error:
+            raise ValueError(f"row {number + 1} has a stray quotation mark ({error}).") from None
+
+    # Quoting errors count only once this delimiter has turned out to be the file's.
+    lenient = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=delimiter)
+    head: list[list[Any]] = []
+    try:
+        head.extend(islice(rows(), HEADER_DEPTH))
+    except csv.Error:
+        head = head or list(islice(lenient, 1))
+    return Sheet(head, rest(len(head)), delimiter=delimiter)
+
+
+def _parquet(path: Path) -> Sheet:
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(path) as file:
+        meta = file.metadata
+        check_unpacked_size(
+            sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
+        )
+        if meta.num_rows > MAX_ROWS:
+            raise ValueError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
+        table = file.read()
+    columns = [column.to_pylist() for column in table.columns]
+    return Sheet([table.column_names], map(list, zip(*columns, strict=True)))
+
+
+def _workbook(path: Path) -> list[Sheet]:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
+        content = path.read_bytes()
+        results, formulas = (
+            load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
+            for computed in (True, False)
+        )
+    except (zipfile.BadZipFile, KeyError):
+        raise ValueError("it is not an xlsx workbook, or it has a password.") from None
+
+    def rows(title: str) -> Iterator[list[Any]]:
+        for book in (results, formulas):
+            book[title].reset_dimensions()  # some programs record a range that is too small
+        with closing(results[title].iter_rows()) as cells:
+            for row, typed in zip(cells, formulas[title].values, strict=True):
+                # A formula that was never calculated has no result, and must not pass as empty.
+                yield [
+                    source if cell.value is None and cell.data_type == "n" else cell.value
+                    for cell, source in zip(row, typed, strict=True)
+                ]
+
+    grids = {sheet.title: rows(sheet.title) for sheet in results.worksheets}
+    return [Sheet(list(islice(grid, HEADER_DEPTH)), grid, title=t) for t, grid in grids.items()]

@@ -1,0 +1,125 @@
+"""Train, dev and test, with no entity or name on both sides."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from numlens.limits import MIN_ENTITIES
+from numlens.seeding import stable_hash
+
+SPLITS = ("train", "dev", "test")
+FACT_COLUMNS = ["entity_id", "name", "attribute", "value", "split"]
+DROP_COLUMNS = ["entity_id", "name", "attribute", "reason"]
+
+Sizes = Mapping[str, int]
+
+
+def name_keys(names: pd.Series) -> pd.Series:
+    """Return the form in which two names count as one."""
+    return names.map(lambda name: " ".join(unicodedata.normalize("NFKC", name).casefold().split()))
+
+
+def drop_namesakes(facts: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the facts kept, and those dropped since a prompt cannot say which entity it means."""
+    shared = facts.groupby(name_keys(facts["name"]))["entity_id"].transform("nunique") > 1
+    return facts[~shared], facts[shared].assign(reason="namesake")[DROP_COLUMNS]
+
+
+def divide(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
+    """Give each entity one of the splits in `sizes`, in their proportion.
+
+    The draw is within each pattern of available attributes, so that every kind of entity
+    reaches every split.
+    """
+    entities = _shuffled(facts, seed)
+    patterns = entities.groupby("pattern")
+    # A random offset keeps patterns of one or two entities from all landing in the first split.
+    offset = entities["pattern"].map(lambda pattern: stable_hash(seed, pattern) % 1000 / 1000)
+    place = (patterns.cumcount() + offset) / patterns["pattern"].transform("size")
+    names = [split for split in SPLITS if split in sizes]
+    edges = np.cumsum([sizes[split] for split in names]) / sum(sizes.values())
+    split = pd.Series(np.array(names)[np.searchsorted(edges, place, side="right")], entities.index)
+    return facts.assign(split=facts["entity_id"].map(split))
+
+
+def limit(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
+    """Mark as unused what exceeds an attribute's size for a split.
+
+    All attributes draw from one queue, so that they keep the same entities wherever they can.
+    The fullest patterns go first and take turns.
+    """
+    facts = facts.reset_index(drop=True)
+    for split, size in sizes.items():
+        part = facts[facts["split"] == split]
+        if part.empty:
+            continue
+        queue = _shuffled(part, seed)
+        sets = {pattern: set(pattern.split("|")) for pattern in queue["pattern"].unique()}
+        partial = {
+            pattern: any(own < other for other in sets.values()) for pattern, own in sets.items()
+        }
+        queue = queue.assign(
+            partial=queue["pattern"].map(partial), turn=queue.groupby("pattern").cumcount()
+        )
+        queue = queue.sort_values(["partial", "turn"], kind="stable")
+        place = part["entity_id"].map(pd.Series(np.arange(len(queue)), queue.index))
+        facts.loc[part.index[place.groupby(part["attribute"]).rank() > size], "split"] = "unused"
+    return facts
+
+
+def add_test(
+    fit: pd.DataFrame, test: pd.DataFrame, sizes: Sizes, seed: int
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Join a second source to split facts. Return all facts, and those kept out of test."""
+    seen = fit[fit["split"].isin(["train", "dev"])]
+    by_id = test["entity_id"].isin(seen["entity_id"])
+    by_name = name_keys(test["name"]).isin(name_keys(seen["name"]))
+    leaked = (by_id | by_name) & (test["split"] == "test")
+    reason = np.where(by_id, "id is in train or dev", "name is in train or dev")
+    excluded = test.assign(reason=reason)[leaked][DROP_COLUMNS]
+    test = limit(
+        test.assign(split=test["split"].mask(leaked, "unused")), {"test": sizes["test"]}, seed
+    )
+    # Where both sources state a fact, the one in use stays.
+    both = pd.concat([fit, test], ignore_index=True)
+    both = both.sort_values("split", key=lambda split: split == "unused", kind="stable")
+    return both.drop_duplicates(["entity_id", "attribute"]), excluded
+
+
+def count_splits(facts: pd.DataFrame, attributes: Sequence[str]) -> pd.DataFrame:
+    """Return the entities per attribute (rows) and split (columns)."""
+    counts = facts.groupby(["attribute", "split"]).size().unstack(fill_value=0)
+    return counts.reindex(index=attributes, columns=[*SPLITS, "unused"], fill_value=0)
+
+
+def require_enough(facts: pd.DataFrame, attributes: Sequence[str], dropped: pd.DataFrame) -> None:
+    """Raise one error that lists every attribute which a probe cannot be fitted or scored on."""
+    problems = []
+    for attribute, counts in count_splits(facts, attributes).iterrows():
+        own = facts[facts["attribute"] == attribute]
+        distinct = own[own["split"] != "unused"].groupby("split")["value"].nunique()
+        if short := [
+            f"{counts[split]} {split}" for split in SPLITS if counts[split] < MIN_ENTITIES
+        ]:
+            lost = dropped.loc[dropped["attribute"] == attribute, "reason"].value_counts()
+            why = "".join(f"; {count} left out: {reason}" for reason, count in lost.items())
+            problems.append(f"{attribute}: only {', '.join(short)} entities{why}.")
+        elif distinct.min() == 1:
+            problems.append(f"{attribute}: every {distinct.idxmin()} entity has the same value.")
+    if problems:
+        raise ValueError(
+            "\n".join(problems) + f"\nEach split needs {MIN_ENTITIES} entities whose values vary. "
+            "Add rows, balance `data.sizes`, or remove the attribute from `attributes`."
+        )
+
+
+def _shuffled(facts: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Return each entity's pattern, in an order that the order of the rows does not affect."""
+    held: dict[str, list[str]] = {}
+    for entity, attribute in zip(facts["entity_id"], facts["attribute"], strict=True):
+        held.setdefault(entity, []).append(attribute)
+    order = sorted(held, key=lambda entity: stable_hash(seed, "split", entity))
+    patterns = ["|".join(sorted(held[entity])) for entity in order]
+    return pd.DataFrame({"pattern": patterns}, index=order, dtype=object)

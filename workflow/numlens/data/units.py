@@ -1,0 +1,29 @@
+"""Unit conversion, by Pint."""
+
+from functools import cache
+from typing import Any
+
+
+@cache
+def _registry() -> Any:
+    from pint import UnitRegistry  # half a second, which most steps never need
+
+    return UnitRegistry()
+
+
+@cache
+def parse_unit(text: str) -> Any:
+    """Return Pint's unit for this text, or None if it names none."""
+    try:
+        return _registry().parse_units(text)
+    except Exception:  # Pint's parser raises whatever its tokeniser and evaluator do.
+        return None
+
+
+def convert(amount: float, *, source: str, target: str) -> float | None:
+    """Return the amount in the target unit, or None if the two measure different things."""
+    have, want = parse_unit(source), parse_unit(target)
+    if have is None or want is None or have.dimensionality != want.dimensionality:
+        return None
+    # Twelve digits are more than any source has, and hide the conversion's rounding.
+    return float(f"{_registry().convert(amount, have, want):.12g}")
