@@ -1,0 +1,110 @@
+"""Plain SPARQL 1.1 that Blazegraph, QLever and Oxigraph all accept.
+
+Only checked ids, language codes and integers enter a query, so no text can alter its structure.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+ENTITY = "http://www.wikidata.org/entity/"
+PREFIXES = f"""\
+PREFIX wd: <{ENTITY}>
+PREFIX wdt: <http://www.wikidata.org/prop/direct/>
+PREFIX p: <http://www.wikidata.org/prop/>
+PREFIX psv: <http://www.wikidata.org/prop/statement/value/>
+PREFIX psn: <http://www.wikidata.org/prop/statement/value-normalized/>
+PREFIX pq: <http://www.wikidata.org/prop/qualifier/>
+PREFIX wikibase: <http://wikiba.se/ontology#>
+PREFIX rdfs: <http://www.w3.org/2000/01/rdf-schema#>
+PREFIX owl: <http://www.w3.org/2002/07/owl#>
+"""
+ITEM, PROPERTY, LANGUAGE = "Q[1-9][0-9]*", "P[1-9][0-9]*", "[a-z]{2,3}(-[a-zA-Z0-9]+)*"
+
+Members = Mapping[str, Any]  # an entry of `class_catalog`
+
+
+def candidates(counts: Sequence[int], members: Members | None) -> str:
+    """Items with exactly these sitelink counts. A range filter or a sort would scan the class."""
+    listed = " ".join(str(int(count)) for count in counts)
+    pattern = f"VALUES ?links {{ {listed} }} ?item wikibase:sitelinks ?links ."
+    return _select("DISTINCT ?item ?links", pattern + (_membership(members) if members else ""))
+
+
+def belonging(items: Sequence[str], members: Members) -> str:
+    return _select("DISTINCT ?item", _items(items) + _membership(members))
+
+
+def sitelinks(items: Sequence[str]) -> str:
+    return _select("?item ?links", f"{_items(items)} ?item wikibase:sitelinks ?links .")
+
+
+def names(items: Sequence[str], language: str) -> str:
+    language = _checked(language, LANGUAGE).lower()
+    return _select(
+        "?item ?label ?mul ?mergedInto",
+        f"""{_items(items)}
+  OPTIONAL {{ ?item rdfs:label ?label FILTER(LCASE(LANG(?label)) = "{language}") }}
+  OPTIONAL {{ ?item rdfs:label ?mul FILTER(LANG(?mul) = "mul") }}
+  OPTIONAL {{ ?item owl:sameAs ?mergedInto }}""",
+    )
+
+
+def dates(items: Sequence[str], property: str) -> str:
+    return _select(
+        "?item ?st ?time ?precision ?calendar",
+        f"""{_best(items, property)}
+  OPTIONAL {{ ?st psv:{property} ?v . ?v wikibase:timeValue ?time ;
+    wikibase:timePrecision ?precision ; wikibase:timeCalendarModel ?calendar }}""",
+    )
+
+
+def quantities(items: Sequence[str], property: str) -> str:
+    """Each amount as entered and, where Wikidata can convert its unit, in SI."""
+    return _select(
+        "?item ?st ?amount ?unit ?siAmount ?siUnit ?asOf ?part",
+        f"""{_best(items, property)}
+  OPTIONAL {{ ?st psv:{property} ?v .
+    ?v wikibase:quantityAmount ?amount ; wikibase:quantityUnit ?unit }}
+  OPTIONAL {{ ?st psn:{property} ?n .
+    ?n wikibase:quantityAmount ?siAmount ; wikibase:quantityUnit ?siUnit }}
+  OPTIONAL {{ ?st pq:P585 ?asOf }}
+  OPTIONAL {{ ?st pq:P518 ?part }}""",
+    )
+
+
+def coordinates(items: Sequence[str], property: str) -> str:
+    return _select(
+        "?item ?st ?latitude ?longitude ?globe",
+        f"""{_best(items, property)}
+  OPTIONAL {{ ?st psv:{property} ?v . ?v wikibase:geoLatitude ?latitude ;
+    wikibase:geoLongitude ?longitude ; wikibase:geoGlobe ?globe }}""",
+    )
+
+
+def _select(variables: str, pattern: str) -> str:
+    return f"{PREFIXES}SELECT {variables} WHERE {{\n  {pattern}\n}}"
+
+
+def _items(items: Sequence[str]) -> str:
+    return f"VALUES ?item {{ {' '.join(f'wd:{_checked(item, ITEM)}' for item in items)} }}"
+
+
+def _best(items: Sequence[str], property: str) -> str:
+    return f"{_items(items)} ?item p:{_checked(property, PROPERTY)} ?st . ?st a wikibase:BestRank ."
+
+
+def _membership(members: Members) -> str:
+    pattern = ""
+    if members["wikidata"]:
+        path = "wdt:P31/wdt:P279*" if members["subclasses"] else "wdt:P31"
+        pattern += f" ?item {path} wd:{_checked(members['wikidata'], ITEM)} ."
+    if members["coordinates"]:
+        pattern += f" ?item wdt:{_checked(members['coordinates'], PROPERTY)} [] ."
+    return pattern
+
+
+def _checked(text: str, pattern: str) -> str:
+    if not re.fullmatch(pattern, text):
+        raise ValueError(f"{text!r} cannot go in a query: it must match {pattern}.")
+    return text
