@@ -1,0 +1,10 @@
+# The rules are in workflow/rules, and the code they call is in workflow/numlens.
+include: "workflow/study.smk"
+
+
+rule all:
+    """Every figure and table of the selected experiments."""
+    input:
+        expand("<results>/figures/{figure}.pdf", figure=catalog.figures(STUDY)),
+        expand("<results>/tables/{table}.csv", table=catalog.tables(STUDY)),
+        "<results>/provenance.json",

@@ -1,0 +1,118 @@
+# The study of Takagi et al., and the default of every setting.
+# Your own file needs only what differs: snakemake --cores 2 --configfile my.yaml
+
+# Outputs go to results/<study>/.
+study: paper
+seed: 0
+
+# These lists select from the catalogs at the end of this file.
+models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
+attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
+experiments: [probing]
+
+data:
+  # Where train and dev come from: corpus, wikidata, sample, or the path of a table.
+  fit: corpus
+  # The same choices. One source named twice is split three ways.
+  test: wikidata
+  # Upper limits per attribute. A smaller source is divided in their proportion.
+  sizes: {train: 1000, dev: 1000, test: 1000}
+  # A table's decimal mark, "." or ",". Needed only if its cells leave that open.
+  decimal: null
+
+corpus:
+  # A URL, whose files are checked against pinned checksums, or a folder.
+  location: https://raw.githubusercontent.com/bheinzerling/numeric-property-repr/1f5c2b276f1f9b1d7e37d1f15bebc4a1e9713194/data/wikidata
+
+wikidata:
+  endpoint: https://query.wikidata.org/sparql
+  # Your email address or URL, sent in the User-Agent. NUMLENS_CONTACT also sets it.
+  contact: null
+  # Language of the names. Items without one fall back on their `mul` label.
+  language: en
+  # The crawl gives up on entities with fewer sitelinks than this.
+  min_sitelinks: 15
+  # Names the cache under data/wikidata/. To crawl afresh, change it.
+  snapshot: first
+  # Seconds to wait for one response, and further tries after a passing fault.
+  timeout: 75
+  retries: 5
+
+activations:
+  # On disk: float32, or float16 at half the size if every state fits.
+  dtype: float32
+
+probes:
+  settings: [question, isolated]
+  max_rank: 50
+  # The scale that probes predict: quantile, identity, log or yeo-johnson.
+  transform: quantile
+  # Best (layer, rank) pairs, by dev R², averaged in each heatmap cell.
+  top_pairs: 5
+  # Best ranks averaged at each layer of a curve.
+  top_ranks: 3
+  # Pairs drawn in the layer-wise figure, each in both directions. The table holds all pairs.
+  pairs: [[birth_year, work_start], [area, population]]
+  # Threads of each fitting and statistics job.
+  threads: 1
+
+# config/README.md explains the keys of an entry.
+model_catalog:
+  llama-3.1-8b: {source: meta-llama/Llama-3.1-8B, gpus: 1, mem_mb: 40000, runtime: 60}
+  llama-3.1-70b: {source: meta-llama/Llama-3.1-70B, gpus: 2, mem_mb: 180000, runtime: 240}
+  qwen2.5-3b: {source: Qwen/Qwen2.5-3B, gpus: 1, mem_mb: 20000, runtime: 45}
+  qwen2.5-32b: {source: Qwen/Qwen2.5-32B, gpus: 1, mem_mb: 96000, runtime: 150}
+  llama-3-8b-instruct:
+    {source: meta-llama/Meta-Llama-3-8B-Instruct, gpus: 1, mem_mb: 40000, runtime: 120}
+  smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 4000}
+  smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 6000}
+  smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000}
+
+attribute_catalog:
+  birth_year:
+    class: person
+    question: "In what year was {entity} born?"
+    unit: year
+    wikidata: P569
+  death_year:
+    class: person
+    question: "In what year did {entity} die?"
+    unit: year
+    wikidata: P570
+  work_start:
+    class: person
+    question: "In what year did {entity} start working?"
+    unit: year
+    wikidata: P2031
+  area:
+    class: place
+    question: "What is the area of {entity}?"
+    unit: km²
+    wikidata: P2046
+  elevation:
+    class: place
+    question: "How high is {entity}?"
+    unit: m
+    wikidata: P2044
+  population:
+    class: place
+    question: "What is the population of {entity}?"
+    unit: count
+    wikidata: P1082
+  latitude:
+    class: place
+    question: "What is the latitude of {entity}?"
+    unit: degree
+    wikidata: P625
+    kind: latitude
+  longitude:
+    class: place
+    question: "What is the longitude of {entity}?"
+    unit: degree
+    wikidata: P625
+    kind: longitude
+
+# What the crawl takes a class to be. Classes of your own tables need no entry.
+class_catalog:
+  person: {wikidata: Q5}
+  place: {coordinates: P625}

@@ -1,0 +1,124 @@
+# What a config may hold. config.yaml explains each setting; defaults here fill catalog entries.
+$schema: https://json-schema.org/draft/2020-12/schema
+type: object
+additionalProperties: false
+properties:
+  study: {$ref: "#/$defs/name"}
+  seed: {type: integer, minimum: 0}
+  models: {$ref: "#/$defs/selection"}
+  attributes: {$ref: "#/$defs/selection"}
+  experiments:
+    $ref: "#/$defs/selection"
+    items: {enum: [probing]}
+  data:
+    type: object
+    additionalProperties: false
+    properties:
+      fit: {$ref: "#/$defs/text"}
+      test: {$ref: "#/$defs/text"}
+      sizes:
+        type: object
+        additionalProperties: false
+        properties:
+          train: {$ref: "#/$defs/sample"}
+          dev: {$ref: "#/$defs/sample"}
+          test: {$ref: "#/$defs/sample"}
+      decimal: {enum: [null, ".", ","]}
+  corpus:
+    type: object
+    additionalProperties: false
+    properties:
+      location: {$ref: "#/$defs/text"}
+  wikidata:
+    type: object
+    additionalProperties: false
+    properties:
+      endpoint: {type: string, pattern: '^https?://\S+\Z', description: an http or https URL}
+      contact: {type: [string, "null"], pattern: '^[ -~]*\Z', description: one line of ASCII}
+      language:
+        type: string
+        pattern: '^[a-z]{2,3}(-[a-zA-Z0-9]+)*\Z'
+        description: a language code such as en or zh-hans
+      min_sitelinks: {type: integer, minimum: 0, maximum: 1000}
+      snapshot: {$ref: "#/$defs/name"}
+      timeout: {$ref: "#/$defs/count"}
+      retries: {type: integer, minimum: 0, maximum: 20}
+  activations:
+    type: object
+    additionalProperties: false
+    properties:
+      dtype: {enum: [float32, float16]}
+  probes:
+    type: object
+    additionalProperties: false
+    properties:
+      settings:
+        $ref: "#/$defs/selection"
+        items: {enum: [question, isolated]}
+      max_rank: {type: integer, minimum: 1, maximum: 1000}
+      transform: {enum: [quantile, identity, log, yeo-johnson]}
+      top_pairs: {$ref: "#/$defs/count"}
+      top_ranks: {$ref: "#/$defs/count"}
+      pairs:
+        type: array
+        items: {$ref: "#/$defs/selection", minItems: 2, maxItems: 2}
+      threads: {$ref: "#/$defs/count"}
+  model_catalog:
+    type: object
+    propertyNames: {$ref: "#/$defs/name"}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [source]
+      properties:
+        source: {$ref: "#/$defs/text"}
+        revision: {$ref: "#/$defs/text", default: main}
+        dtype: {enum: [auto, float32, bfloat16, float16], default: auto}
+        chat: {type: boolean, default: false}
+        untrained: {type: boolean, default: false}
+        gpus: {type: integer, minimum: 0, default: 0}
+        device: {enum: [auto, cpu], default: auto}
+        offload_above_mb: {type: [integer, "null"], minimum: 1, default: null}
+        mem_mb: {$ref: "#/$defs/count", default: 16000}
+        runtime: {$ref: "#/$defs/count", default: 120}
+  attribute_catalog:
+    type: object
+    propertyNames: {$ref: "#/$defs/name", not: {enum: [name, id]}}
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [class, question]
+      properties:
+        class: {$ref: "#/$defs/text"}
+        question:
+          type: string
+          pattern: '\{entity\}'
+          description: a question that holds {entity}
+        unit: {type: [string, "null"], default: null}
+        wikidata: {$ref: "#/$defs/property", default: null}
+        kind: {enum: [null, date, quantity, latitude, longitude], default: null}
+        wikidata_unit: {$ref: "#/$defs/item", default: null}
+  class_catalog:
+    type: object
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        wikidata: {$ref: "#/$defs/item", default: null}
+        subclasses: {type: boolean, default: false}
+        coordinates: {$ref: "#/$defs/property", default: null}
+
+$defs:
+  text: {type: string, minLength: 1}
+  count: {type: integer, minimum: 1}
+  sample: {type: integer, minimum: 20}
+  name:
+    type: string
+    pattern: '^\w[\w.-]*\Z'
+    description: a name made of letters, digits, dots, dashes and underscores
+  selection: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+  item: {type: [string, "null"], pattern: '^Q[1-9][0-9]*\Z', description: an item id such as Q5}
+  property:
+    type: [string, "null"]
+    pattern: '^P[1-9][0-9]*\Z'
+    description: a property id such as P569

@@ -1,0 +1,76 @@
+"""A copy of the repository in which to run the workflow as a user does."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from numlens.paths import ROOT
+
+BIN = Path(sys.executable).parent
+TRACKED = [
+    "Snakefile",
+    "workflow",
+    "config",
+    "envs",
+    "slurm",
+    "pyproject.toml",
+    "README.md",
+    "LICENSE",
+]
+MODEL_RULES = {"capture", "answer_fewshot", "compare", "intervene", "steer"}
+
+
+class Checkout:
+    def __init__(self, folder):
+        self.folder = folder
+        # No test may reach a hub, and two threads on small matrices only spin.
+        self.env = os.environ | {"HF_HUB_OFFLINE": "1", "OMP_WAIT_POLICY": "passive"}
+        self.env.pop("NUMLENS_CONTACT", None)
+
+    @classmethod
+    def fresh(cls, folder):
+        (folder / "data").mkdir(parents=True)
+        for name in [*TRACKED, "data/sample.csv", "data/README.md"]:
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+        return cls(folder)
+
+    def copy(self, folder):
+        return Checkout(shutil.copytree(self.folder, folder, symlinks=True))
+
+    def configure(self, **config):
+        text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
+        (self.folder / "my.yaml").write_text(text, encoding="utf-8")
+
+    def start(self, *arguments, configured=True, **options):
+        command = [BIN / "snakemake", *arguments, *["--configfile", "my.yaml"] * configured]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen(command, cwd=self.folder, env=self.env, **streams | options)
+
+    def run(self, *arguments, succeeds=True, **options):
+        process = self.start(*arguments, "--cores", "2", **options)
+        output = process.communicate()[0]
+        assert (process.returncode == 0) == succeeds, output[-6000:]
+        return output
+
+    def plan(self, *arguments, **options):
+        """Return the jobs that a dry run lists, as (rule, wildcards)."""
+        blocks = self.run(*arguments, "--dry-run", **options).split("\n\n")
+        rules = ((re.search(r"^(?:local)?rule (\w+):", block, re.M), block) for block in blocks)
+        return [
+            (rule[1], "".join(re.findall(r"^ +wildcards: (.*)", block, re.M)))
+            for rule, block in rules
+            if rule and rule[1] != "all"
+        ]
+
+    def model_jobs(self, *arguments):
+        return Counter(job for job in self.plan(*arguments) if job[0] in MODEL_RULES)
+
+    def table(self, name, study="small"):
+        return pd.read_csv(self.folder / "results" / study / "tables" / f"{name}.csv")

@@ -1,0 +1,1 @@
+"""One module per figure. Its `draw` takes tables and returns a Figure."""

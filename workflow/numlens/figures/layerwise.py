@@ -1,0 +1,23 @@
+"""Apparent correlation, fidelity and contamination by layer (Takagi et al., Figures 4 and 10)."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from numlens.figures.theme import curve, facets, finish, styles, zero_line
+
+
+def draw(table: pd.DataFrame, pairs: list[list[str]]) -> Figure:
+    directed = dict.fromkeys(pair for a, b in pairs for pair in ((a, b), (b, a)))
+    chosen = pd.DataFrame(directed.keys(), columns=["source", "target"]).merge(table)
+    setting = "question" if (table["setting"] == "question").any() else "isolated"
+    chosen = chosen[chosen["setting"] == setting]
+    chosen["pair"] = chosen["source"] + " → " + chosen["target"]
+    title = f"Source → target by layer, {setting} setting"
+    figure, panels = facets(chosen, title, rows="model", columns="pair", size=(2.7, 2.3))
+    for ax, part in panels:
+        ax.set_title(ax.get_title().replace(" · ", "\n"))
+        zero_line(ax)
+        for measure, style in styles(["apparent", "fidelity", "contamination"]).items():
+            if part[measure].notna().any():
+                curve(ax, part["layer"], part[measure], measure, style)
+    return finish(figure, x="layer", y="Spearman r", whole_x=True)

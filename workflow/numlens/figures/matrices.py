@@ -1,0 +1,79 @@
+"""Annotated heatmaps of one attribute against another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from numlens.figures.theme import facets, label
+
+
+def stars(p: pd.Series) -> pd.Series:
+    return p.map(lambda value: "*" * sum(value < level for level in (0.05, 0.01, 0.001)))
+
+
+def heatmap(
+    ax: Axes,
+    cells: pd.DataFrame,
+    *,
+    rows: Sequence[str],
+    columns: Sequence[str],
+    limit: float = 1,
+) -> None:
+    """Draw `cells` of row, column, value and note. An undefined value reads n/a."""
+    values = cells.pivot(index="row", columns="column", values="value")
+    values = values.reindex(index=rows, columns=columns).rename(index=label, columns=label)
+    options = {"vmin": -limit, "vmax": limit, "cmap": "RdBu_r", "linewidths": 0.5}
+    sns.heatmap(values, ax=ax, cbar=False, xticklabels=False, yticklabels=False, **options)
+    for cell in cells.itertuples():
+        number = "n/a" if np.isnan(cell.value) else f"{cell.value:z.2f}".replace("-", "−")
+        ax.text(
+            columns.index(cell.column) + 0.5,
+            rows.index(cell.row) + 0.5,
+            f"{number}\n{cell.note}".strip(),
+            color="white" if abs(cell.value) > 0.6 * limit else "black",
+            ha="center",
+            va="center",
+            fontsize=7.5,
+            in_layout=False,
+        )
+    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(np.arange(len(columns)) + 0.5, values.columns, **slant)
+    ax.set_yticks(np.arange(len(rows)) + 0.5, values.index)
+    ax.tick_params(length=0)
+    ax.set(xlabel="", ylabel="")
+
+
+def colour_bar(figure: Figure, name: str) -> Figure:
+    shrink = min(1, 2.6 / figure.get_figheight())
+    figure.colorbar(figure.axes[0].collections[0], ax=figure.axes, label=name, shrink=shrink)
+    return figure
+
+
+def source_by_target(
+    table: pd.DataFrame,
+    title: str,
+    *,
+    value: str,
+    scale: str,
+    columns: str = "setting",
+    notes: pd.Series | str = "",
+    limit: float = 1,
+    source: str = "source (probe fitted on)",
+) -> Figure:
+    """Draw a source × target matrix for each model (down) and each of `columns` (across)."""
+    names = list(dict.fromkeys([*table["source"], *table["target"]]))
+    cells = table.assign(
+        row=table["source"], column=table["target"], value=table[value], note=notes
+    )
+    side = 0.46 * len(names) + 1.2
+    figure, panels = facets(
+        cells, title, rows="model", columns=columns, size=(side + 0.4, side - 0.2), sharey=False
+    )
+    for ax, part in panels:
+        heatmap(ax, part, rows=names, columns=names, limit=limit)
+        ax.set(xlabel="target", ylabel=source if ax.get_subplotspec().is_first_col() else "")
+    return colour_bar(figure, scale)

@@ -1,0 +1,66 @@
+"""Run one step: python -m numlens.steps MODULE.FUNCTION JOB SETTINGS LOG."""
+
+import importlib
+import json
+import logging
+import os
+import shutil
+import sys
+from pathlib import Path
+
+logger = logging.getLogger("numlens")
+
+
+def main(name: str, job_json: str, settings_json: str, log: str) -> int:
+    job, settings = json.loads(job_json), json.loads(settings_json)
+    inputs = {
+        key: Path(value) if isinstance(value, str) else list(map(Path, value))
+        for key, value in job["input"].items()
+    }
+    finals = {key: Path(path) for key, path in job["output"].items()}
+    # Outputs get their names only once all are whole, so a killed job leaves no result.
+    partials = {
+        key: p.with_name(f".partial-{os.getpid():08}.{p.name}") for key, p in finals.items()
+    }
+    _start_log(log)
+    try:
+        for path in finals.values():
+            _remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}"))  # left by killed jobs
+        module, _, function = name.rpartition(".")
+        step = getattr(importlib.import_module(f"numlens.steps.{module}"), function)
+        step(inputs, partials, **settings, **job["untracked"])
+        for key, path in finals.items():
+            _remove(path)
+            partials[key].rename(path)
+    except Exception as error:
+        # A ValueError is worded for the user, and its traceback goes to the log alone.
+        explained = type(error) is ValueError
+        logger.log(logging.DEBUG if explained else logging.ERROR, "%s failed", name, exc_info=True)
+        if explained:
+            logger.error("\nnumlens: %s\n", error)
+        return 1
+    finally:
+        _remove(*partials.values())
+    return 0
+
+
+def _start_log(path: str) -> None:
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.INFO)
+    logging.basicConfig(
+        format="%(message)s", handlers=[terminal, logging.FileHandler(path, "w", encoding="utf-8")]
+    )
+    logging.captureWarnings(True)
+    logger.setLevel(logging.DEBUG)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,48 @@
+"""Fit probes, and open them again beside the states they read."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from numlens.activations import Activations
+from numlens.analysis.pls import fit_pls
+from numlens.analysis.probes import Probes, collect_probes, dev_r2, load_probes
+from numlens.analysis.transforms import fit_transform
+from numlens.steps import Inputs, Outputs
+from numlens.storage import read_frame
+
+
+def fit_probes(input: Inputs, output: Outputs, *, max_rank: int, transform: str) -> None:
+    activations = Activations(input["activations"])
+    rows = activations.with_facts(read_frame(input["facts"]))
+    output["probes"].mkdir()
+    for attribute, own in rows.groupby("attribute", sort=False):
+        train, dev = (own[own["split"] == split] for split in ("train", "dev"))
+        scale = fit_transform(train["value"], transform)
+        paths, scores = [], []
+        for layer in activations.layers:
+            path = fit_pls(activations.states(layer, train), scale(train["value"]), max_rank)
+            paths.append(path)
+            scores.append(dev_r2(path, activations.states(layer, dev), scale(dev["value"])))
+        collect_probes(paths, scores, scale).save(output["probes"] / f"{attribute}.npz")
+
+
+@dataclass(frozen=True)
+class Probed:
+    """One model and setting: its states, the facts they belong to, and its probes."""
+
+    activations: Activations
+    rows: pd.DataFrame  # entity_id, name, attribute, value, split, row
+    probes: dict[str, Probes]
+
+    @classmethod
+    def read(cls, input: Inputs) -> "Probed":
+        activations = Activations(input["activations"])
+        rows = activations.with_facts(read_frame(input["facts"]))
+        names = rows["attribute"].unique()
+        return cls(activations, rows, {a: load_probes(input["probes"] / f"{a}.npz") for a in names})
+
+    def split(self, split: str, attribute: str | None = None) -> pd.DataFrame:
+        rows = self.rows[self.rows["split"] == split]
+        rows = rows if attribute is None else rows[rows["attribute"] == attribute]
+        return rows.reset_index(drop=True)

@@ -1,0 +1,88 @@
+"""Open a study's model the same way for every model step."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import try_to_load_from_cache
+
+from numlens.lm.devices import claim_gpus, free_memory, visible_gpus
+from numlens.lm.loading import load_model
+from numlens.lm.model import LanguageModel
+from numlens.lm.tokens import Encoded
+from numlens.storage import read_record
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Running:
+    model: LanguageModel
+    chat: bool
+    meta: dict[str, Any]
+
+    def to_read(self, text: str, *, start_token: bool = False) -> Encoded:
+        """Encode a prompt whose last token is the text's own."""
+        if self.chat:
+            return self.model.encoder.chat(text, cut=True)
+        return self.model.encoder.plain(text, start_token=start_token, literal=True)
+
+    def to_answer(self, text: str) -> Encoded:
+        """Encode a prompt that ends where the model's answer begins."""
+        encoder = self.model.encoder
+        return encoder.chat(text) if self.chat else encoder.plain(text, literal=True)
+
+
+@contextmanager
+def run_model(pin: Path, settings: dict[str, Any], placement: dict[str, Any]) -> Iterator[Running]:
+    origin, count = read_record(pin), placement["gpus"]
+    with (
+        claim_gpus(count, visible_gpus() if count else []) as gpus,
+        tempfile.TemporaryDirectory(prefix="numlens-offload-") as scratch,
+    ):
+        memory = free_memory(gpus)
+        if placement["offload_above_mb"]:
+            memory["cpu"] = placement["offload_above_mb"] * 10**6
+        options = {"max_memory": memory} if memory else {"device": "cpu"}
+        model = load_model(
+            _folder(origin),
+            "float32" if settings["dtype"] == "auto" and not gpus else settings["dtype"],
+            untrained_seed=settings["untrained_seed"],
+            **options,
+            **({"offload_folder": scratch} if "cpu" in memory else {}),
+        )
+        devices = getattr(model.network.module, "hf_device_map", {"": model.network.device})
+        meta = {
+            "source": origin["source"],
+            "revision": origin["revision"],
+            "dtype": model.dtype,
+            "chat": settings["chat"],
+            "untrained_seed": settings["untrained_seed"],
+            "layers": model.layers,
+            "hidden": model.hidden,
+            "engine": "packed" if model.packed else "padded",
+            "devices": sorted(set(map(str, devices.values()))),
+            "packages": {name: version(name) for name in ("torch", "transformers")},
+        }
+        logger.info("%(source)s at %(revision)s, in %(dtype)s on %(devices)s", meta)
+        yield Running(model, settings["chat"], meta)
+        logger.info("Computed %d tokens", model.network.computed_tokens)
+
+
+def _folder(origin: dict[str, Any]) -> Path:
+    """Find the fetched files. Loading from a folder needs no network, which nodes often lack."""
+    if origin["local"]:
+        return Path(origin["source"]).expanduser()
+    config = try_to_load_from_cache(origin["source"], "config.json", revision=origin["revision"])
+    if not isinstance(config, str):
+        raise ValueError(
+            f"{origin['source']} is not in this machine's Hugging Face cache. Set HF_HOME to a "
+            f"folder that all nodes share, and run `hf download {origin['source']} "
+            f"--revision {origin['revision']}`."
+        )
+    return Path(config).parent

@@ -1,0 +1,1 @@
+"""What the Snakefile imports. It loads nothing heavy, so that dry runs stay quick."""

@@ -1,0 +1,86 @@
+"""The tables and figures of each experiment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from numlens.study.config import Study
+
+
+@dataclass(frozen=True)
+class Part:
+    """Tables that are measured model by model, under measures/, and then joined."""
+
+    name: str
+    experiment: str
+    tables: tuple[str, ...]
+    per_setting: bool = False
+
+    def keys(self, study: Study) -> list[dict[str, str]]:
+        """Return the leading columns of each file in `measures`."""
+        models = [{"model": model} for model in study["models"]]
+        settings = (
+            [{"setting": s} for s in study["probes"]["settings"]] if self.per_setting else [{}]
+        )
+        return [model | setting for model in models for setting in settings]
+
+    def measures(self, study: Study, table: str) -> list[str]:
+        folders = ("/".join(key.values()) for key in self.keys(study))
+        return [f"<results>/measures/{folder}/{table}.parquet" for folder in folders]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`numlens.figures.<module>.draw` is called with these tables and options."""
+
+    experiment: str
+    module: str
+    tables: tuple[str, ...]
+    options: Callable[[Study], dict[str, Any]] = lambda _: {}
+
+
+SUMMARIES = (
+    "cross_attribute",
+    "layerwise",
+    "maximised",
+    "prompt_specificity",
+    "dev_r2",
+    "components",
+)
+
+PARTS = [
+    Part("probing", "probing", (*SUMMARIES, "audit"), per_setting=True),
+]
+
+
+def _figure(experiment: str, name: str, *tables: str, **options: Any) -> dict[str, Figure]:
+    """Describe a figure whose module, and first table, have its name."""
+
+    def resolve(study: Study) -> dict[str, Any]:
+        return {key: value(study) for key, value in options.items()}
+
+    return {name: Figure(experiment, name, (name, *tables), resolve)}
+
+
+FIGURES = {
+    **_figure("probing", "natural_correlations"),
+    "natural_correlations_all": Figure(
+        "probing", "natural_correlations", ("natural_correlations",), lambda _: {"sample": "all"}
+    ),
+    **_figure("probing", "dev_r2"),
+    **_figure("probing", "components"),
+    **_figure("probing", "cross_attribute"),
+    **_figure("probing", "prompt_specificity"),
+    **_figure("probing", "layerwise", pairs=Study.pairs),
+    **_figure("probing", "maximised"),
+}
+
+
+def figures(study: Study) -> list[str]:
+    return [name for name, figure in FIGURES.items() if figure.experiment in study["experiments"]]
+
+
+def tables(study: Study) -> list[str]:
+    measured = [t for part in PARTS if part.experiment in study["experiments"] for t in part.tables]
+    drawn = [table for name in figures(study) for table in FIGURES[name].tables]
+    return list(dict.fromkeys(["splits", "dropped", *drawn, *measured]))

@@ -1,0 +1,86 @@
+rule download_corpus:
+    """Fetch the corpus files into data/corpus and check them against their checksums."""
+    localrule: True
+    output:
+        corpus="<results>/sources/corpus.parquet",
+    log:
+        "<logs>/download_corpus.log",
+    conda:
+        ENV
+    params:
+        **step(
+            "facts.download",
+            version=1,
+            keys=STUDY.corpus_keys(),
+            untracked=dict(url=STUDY["corpus"]["location"]),
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule crawl_wikidata:
+    """Crawl the best-known entities until the splits are full. Responses are cached in data/."""
+    localrule: True
+    input:
+        **{name: f"<results>/sources/{name}.parquet" for name in STUDY.fetched_sources() if name == "corpus"},
+    output:
+        wikidata="<results>/sources/wikidata.parquet",
+        wikidata_dropped="<results>/sources/wikidata_dropped.parquet",
+        summary="<results>/sources/wikidata.json",
+    log:
+        "<logs>/crawl_wikidata.log",
+    # The crawl bounds its own retries, and a refusal must not be asked again.
+    retries: 0
+    conda:
+        ENV
+    params:
+        **step(
+            "crawl.crawl_wikidata",
+            version=1,
+            data=STUDY.data(),
+            plan=STUDY.crawl(),
+            untracked=dict(connection=STUDY.connection()),
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule build_facts:
+    """Read the sources and split their entities."""
+    localrule: True
+    input:
+        **{name: f"<results>/sources/{name}.parquet" for name in STUDY.fetched_sources()},
+    output:
+        facts="<results>/facts.parquet",
+        dropped="<results>/tables/dropped.csv",
+        splits="<results>/tables/splits.csv",
+    log:
+        "<logs>/build_facts.log",
+    retries: 0
+    conda:
+        ENV
+    params:
+        **step("facts.build", version=1, data=STUDY.data()),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule write_prompts:
+    """One probing prompt for each fact in use."""
+    localrule: True
+    input:
+        facts="<results>/facts.parquet",
+    output:
+        prompts="<results>/prompts/{setting}.parquet",
+    log:
+        "<logs>/write_prompts/{setting}.log",
+    conda:
+        ENV
+    params:
+        **step(
+            "facts.write_prompts",
+            version=1,
+            questions=lambda w: STUDY.each("question") if w.setting == "question" else None,
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"

@@ -1,0 +1,86 @@
+PROBES = STUDY["probes"]
+PROBED = dict(
+    facts="<results>/facts.parquet",
+    activations="<results>/activations/{model}/{setting}",
+    probes="<results>/probes/{model}/{setting}",
+)
+
+
+rule correlate_facts:
+    """How the attributes correlate in the data itself."""
+    localrule: True
+    input:
+        facts="<results>/facts.parquet",
+    output:
+        natural_correlations="<results>/tables/natural_correlations.csv",
+    log:
+        "<logs>/correlate_facts.log",
+    conda:
+        ENV
+    params:
+        **step("natural.correlate_facts", classes=STUDY.each("class")),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule fit_probes:
+    """Fit every attribute, layer and rank."""
+    input:
+        facts="<results>/facts.parquet",
+        activations="<results>/activations/{model}/{setting}",
+    output:
+        probes=directory("<results>/probes/{model}/{setting}"),
+    log:
+        "<logs>/fit_probes/{model}/{setting}.log",
+    conda:
+        ENV
+    threads: STUDY.analysis_threads
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step("probes.fit_probes", max_rank=PROBES["max_rank"], transform=PROBES["transform"]),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule correlate_probes:
+    """The source × target × layer × rank grid, audited against scikit-learn and pingouin."""
+    input:
+        **PROBED,
+    output:
+        grid="<results>/measures/{model}/{setting}/grid.parquet",
+        audit="<results>/measures/{model}/{setting}/audit.parquet",
+    log:
+        "<logs>/correlate_probes/{model}/{setting}.log",
+    conda:
+        ENV
+    threads: STUDY.analysis_threads
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step("grid.correlate_probes", seed=STUDY["seed"]),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule summarise_probes:
+    """Select the paper's summaries from the grid."""
+    input:
+        **PROBED,
+        grid="<results>/measures/{model}/{setting}/grid.parquet",
+    output:
+        **{t: f"<results>/measures/{{model}}/{{setting}}/{t}.parquet" for t in catalog.SUMMARIES},
+    log:
+        "<logs>/summarise_probes/{model}/{setting}.log",
+    conda:
+        ENV
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step(
+            "summaries.summarise_probes",
+            top_pairs=PROBES["top_pairs"],
+            top_ranks=PROBES["top_ranks"],
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"

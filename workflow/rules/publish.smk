@@ -1,0 +1,64 @@
+for part in catalog.PARTS:
+
+    rule:
+        """Join each model's measures into the study's tables."""
+        name:
+            f"gather_{part.name}"
+        localrule: True
+        input:
+            **{table: part.measures(STUDY, table) for table in part.tables},
+        output:
+            **{table: f"<results>/tables/{table}.csv" for table in part.tables},
+        log:
+            f"<logs>/gather_{part.name}.log",
+        conda:
+            ENV
+        params:
+            **step("gather.gather", keys=part.keys(STUDY)),
+        shell:
+            "{params.launch} {params.settings:q} {log:q}"
+
+
+rule draw_figure:
+    """One figure, from saved tables alone."""
+    localrule: True
+    input:
+        tables=lambda w: [f"<results>/tables/{table}.csv" for table in catalog.FIGURES[w.figure].tables],
+    output:
+        pdf="<results>/figures/{figure}.pdf",
+        png=report("<results>/figures/{figure}.png", category="Figures"),
+    log:
+        "<logs>/draw_figure/{figure}.log",
+    wildcard_constraints:
+        figure="|".join(catalog.FIGURES),
+    conda:
+        ENV
+    params:
+        **step(
+            "figure.draw",
+            uses=lambda w: [f"numlens.figures.{catalog.FIGURES[w.figure].module}"],
+            module=lambda w: catalog.FIGURES[w.figure].module,
+            options=lambda w: catalog.FIGURES[w.figure].options(STUDY),
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule record_provenance:
+    """The resolved config, package versions, model revisions and data checksums."""
+    localrule: True
+    input:
+        facts="<results>/facts.parquet",
+        sources=expand("<results>/sources/{name}.parquet", name=STUDY.fetched_sources()),
+        pins=expand("<results>/models/{model}.json", model=MODELS),
+    output:
+        config="<results>/config.yaml",
+        provenance="<results>/provenance.json",
+    log:
+        "<logs>/record_provenance.log",
+    conda:
+        ENV
+    params:
+        **step("provenance.record", config=STUDY.resolved(), checksums=STUDY.data()["checksums"]),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
