@@ -8,7 +8,7 @@ seed: 0
 # These lists select from the catalogs at the end of this file.
 models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
 attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
-experiments: [probing]
+experiments: [probing, fewshot]
 
 data:
   # Where train and dev come from: corpus, wikidata, sample, or the path of a table.
@@ -55,6 +55,30 @@ probes:
   pairs: [[birth_year, work_start], [area, population]]
   # Threads of each fitting and statistics job.
   threads: 1
+
+fewshot:
+  # null is every selected attribute that is not a coordinate.
+  attributes: null
+  # Per attribute, from dev and then test.
+  questions: 1000
+  shots: [0, 1, 2, 4, 8]
+  # lines or compact; random or ascending; narrow or wide.
+  style: {layout: lines, order: random, diversity: narrow}
+  # Neighbours in value order from which narrow examples are drawn.
+  window: 16
+  max_new_tokens: 16
+  pull:
+    shots: 8
+    # Sharing a context saves computation and widens the interval.
+    questions_per_context: 1
+    # [attribute of the examples, attribute of the question]
+    cross: [[population, area], [area, population], [birth_year, elevation]]
+  # All eight styles at the most shots. With `run: false` it is still a target.
+  ablation: {run: true, questions: 250}
+
+statistics:
+  # Resamples of the entities behind each interval.
+  bootstrap: 1000
 
 # config/README.md explains the keys of an entry.
 model_catalog:

@@ -9,7 +9,7 @@ properties:
   attributes: {$ref: "#/$defs/selection"}
   experiments:
     $ref: "#/$defs/selection"
-    items: {enum: [probing]}
+    items: {enum: [probing, fewshot]}
   data:
     type: object
     additionalProperties: false
@@ -59,10 +59,45 @@ properties:
       transform: {enum: [quantile, identity, log, yeo-johnson]}
       top_pairs: {$ref: "#/$defs/count"}
       top_ranks: {$ref: "#/$defs/count"}
-      pairs:
-        type: array
-        items: {$ref: "#/$defs/selection", minItems: 2, maxItems: 2}
+      pairs: {$ref: "#/$defs/pairs"}
       threads: {$ref: "#/$defs/count"}
+  fewshot:
+    type: object
+    additionalProperties: false
+    properties:
+      attributes: {$ref: "#/$defs/subset"}
+      questions: {type: integer, minimum: 5}
+      shots:
+        type: array
+        items: {type: integer, minimum: 0, maximum: 256}
+        contains: {minimum: 1}
+      style:
+        type: object
+        additionalProperties: false
+        properties:
+          layout: {enum: [lines, compact]}
+          order: {enum: [random, ascending]}
+          diversity: {enum: [narrow, wide]}
+      window: {$ref: "#/$defs/count"}
+      max_new_tokens: {$ref: "#/$defs/count"}
+      pull:
+        type: object
+        additionalProperties: false
+        properties:
+          shots: {$ref: "#/$defs/count"}
+          questions_per_context: {$ref: "#/$defs/count"}
+          cross: {$ref: "#/$defs/pairs"}
+      ablation:
+        type: object
+        additionalProperties: false
+        properties:
+          run: {type: boolean}
+          questions: {type: integer, minimum: 5}
+  statistics:
+    type: object
+    additionalProperties: false
+    properties:
+      bootstrap: {type: integer, minimum: 100, maximum: 100000}
   model_catalog:
     type: object
     propertyNames: {$ref: "#/$defs/name"}
@@ -117,6 +152,11 @@ $defs:
     pattern: '^\w[\w.-]*\Z'
     description: a name made of letters, digits, dots, dashes and underscores
   selection: {type: array, minItems: 1, uniqueItems: true, items: {type: string}}
+  subset: {type: [array, "null"], uniqueItems: true, items: {type: string}}
+  pairs:
+    type: array
+    uniqueItems: true
+    items: {$ref: "#/$defs/selection", minItems: 2, maxItems: 2}
   item: {type: [string, "null"], pattern: '^Q[1-9][0-9]*\Z', description: an item id such as Q5}
   property:
     type: [string, "null"]

@@ -1,9 +1,11 @@
 # Snakemake puts this file's folder on the import path, so a clone runs its own code.
+from functools import partial
+
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
 
 from numlens.paths import DEFAULTS, ROOT
-from numlens.study import catalog
+from numlens.study import catalog, designs
 from numlens.study.config import load_study
 from numlens.study.launch import Launcher
 from numlens.study.preflight import preflight
@@ -26,6 +28,7 @@ MODELS = STUDY["models"]
 ENV = str(ROOT / "envs/numlens.yaml")
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 step = Launcher(in_conda=IN_CONDA).step
+model_step = partial(step, model=STUDY.model_settings, untracked=dict(placement=STUDY.model_placement))
 
 # Without a cap, Snakemake would start every GPU job at once. The Slurm profile raises it.
 if "gpu" not in workflow.global_resources:
@@ -54,4 +57,5 @@ wildcard_constraints:
 include: "rules/data.smk"
 include: "rules/models.smk"
 include: "rules/probing.smk"
+include: "rules/fewshot.smk"
 include: "rules/publish.smk"

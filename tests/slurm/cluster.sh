@@ -18,6 +18,10 @@ if [ -z "${NUMLENS_TEST_CLUSTER:-}" ]; then
         find "$packages/debs" -name '*.deb' | while read -r deb; do
             dpkg-deb --fsys-tarfile "$deb" | tar -x --keep-directory-symlink -C "$packages/unpacking"
         done
+        # Installing would have made these links.
+        find "$packages/unpacking/usr/sbin" -name '*-wlm' | while read -r daemon; do
+            ln -sf "$(basename "$daemon")" "${daemon%-wlm}"
+        done
         mv "$packages/unpacking" "$packages/root"
     fi
     NUMLENS_TEST_CLUSTER=$(mktemp -d)

@@ -24,7 +24,7 @@ TRACKED = [
     "README.md",
     "LICENSE",
 ]
-MODEL_RULES = {"capture", "answer_fewshot", "compare", "intervene", "steer"}
+MODEL_RULES = {"capture", "answer_fewshot", "answer_ablation", "compare", "intervene", "steer"}
 
 
 class Checkout:

@@ -31,13 +31,11 @@ rule capture:
     resources:
         **SITE.model_job(STUDY),
     params:
-        **step(
+        **model_step(
             "capture.capture",
             version=1,
-            model=STUDY.model_settings,
             setting=lambda w: w.setting,
             storage=STUDY["activations"]["dtype"],
-            untracked=dict(placement=STUDY.model_placement),
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"

@@ -69,7 +69,7 @@ rule summarise_probes:
         **PROBED,
         grid="<results>/measures/{model}/{setting}/grid.parquet",
     output:
-        **{t: f"<results>/measures/{{model}}/{{setting}}/{t}.parquet" for t in catalog.SUMMARIES},
+        **catalog.PARTS["probing"].outputs(),
     log:
         "<logs>/summarise_probes/{model}/{setting}.log",
     conda:

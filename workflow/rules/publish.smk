@@ -1,16 +1,16 @@
-for part in catalog.PARTS:
+for name, part in catalog.PARTS.items():
 
     rule:
         """Join each model's measures into the study's tables."""
         name:
-            f"gather_{part.name}"
+            f"gather_{name}"
         localrule: True
         input:
             **{table: part.measures(STUDY, table) for table in part.tables},
         output:
             **{table: f"<results>/tables/{table}.csv" for table in part.tables},
         log:
-            f"<logs>/gather_{part.name}.log",
+            f"<logs>/gather_{name}.log",
         conda:
             ENV
         params:

@@ -3,7 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import curve, facets, finish, label, styles, zero_line
+from numlens.figures.panels import curve, facets, finish, zero_line
+from numlens.figures.theme import label, styles
 
 FLOOR = -0.5  # one outlier can send R² on raw values far below zero
 

@@ -3,7 +3,8 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import curve, facets, finish, styles, zero_line
+from numlens.figures.panels import curve, facets, finish, zero_line
+from numlens.figures.theme import styles
 
 
 def draw(table: pd.DataFrame, pairs: list[list[str]]) -> Figure:
@@ -15,7 +16,6 @@ def draw(table: pd.DataFrame, pairs: list[list[str]]) -> Figure:
     title = f"Source → target by layer, {setting} setting"
     figure, panels = facets(chosen, title, rows="model", columns="pair", size=(2.7, 2.3))
     for ax, part in panels:
-        ax.set_title(ax.get_title().replace(" · ", "\n"))
         zero_line(ax)
         for measure, style in styles(["apparent", "fidelity", "contamination"]).items():
             if part[measure].notna().any():

@@ -8,7 +8,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import facets, label
+from numlens.figures.panels import facets
+from numlens.figures.theme import label
 
 
 def stars(p: pd.Series) -> pd.Series:

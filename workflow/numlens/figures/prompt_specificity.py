@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import dots, facets, finish, styles
+from numlens.figures.panels import dot_panels
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -12,11 +12,7 @@ def draw(table: pd.DataFrame) -> Figure:
         for kind in ("within", "inter")
         for mean, sd in [(table[f"{kind}_mean"], table[f"{kind}_sd"])]
     ).dropna(subset="mean")
-    size = 3, 0.45 * table["model"].nunique() + 0.7
-    figure, panels = facets(
-        long, "Does the question sharpen the probe?", columns="cells", size=size
+    title, axis = "Does the question sharpen the probe?", "|r|, mean ± SD over cells"
+    return dot_panels(
+        long, title, y="model", x="mean", hue="setting", by="cells", axis=axis, marks=(0, 1)
     )
-    for ax, part in panels:
-        dots(ax, part, y="model", x="mean", hue="setting", looks=styles(table["setting"]))
-        ax.set_xlim(0, 1)
-    return finish(figure, x="|r|, mean ± SD over cells", y="")

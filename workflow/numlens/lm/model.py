@@ -72,6 +72,10 @@ class LanguageModel:
                 )
             yield reply
 
+    def replies(self, requests: Sequence[Request], **options: Any) -> list[Reply]:
+        """Return all of `run`'s replies, in the order of the requests."""
+        return sorted(self.run(requests, **options), key=lambda reply: reply.row)
+
     def finished(self, new: list[int], stop: Sequence[str]) -> bool:
         """Say whether a continuation has come to an end token or a `stop` text."""
         if new and new[-1] in self._end_tokens:

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -14,6 +14,7 @@ from huggingface_hub import try_to_load_from_cache
 from numlens.lm.devices import claim_gpus, free_memory, visible_gpus
 from numlens.lm.loading import load_model
 from numlens.lm.model import LanguageModel
+from numlens.lm.requests import Reply
 from numlens.lm.tokens import Encoded
 from numlens.storage import read_record
 
@@ -36,6 +37,13 @@ class Running:
         """Encode a prompt that ends where the model's answer begins."""
         encoder = self.model.encoder
         return encoder.chat(text) if self.chat else encoder.plain(text, literal=True)
+
+    def answers(self, replies: Sequence[Reply], stop: Sequence[str]) -> dict[str, list[Any]]:
+        """Return the columns `answer` and `finished`, which is false if the tokens ran out."""
+        return {
+            "answer": [self.model.encoder.decode(reply.tokens) for reply in replies],
+            "finished": [self.model.finished(reply.tokens, stop) for reply in replies],
+        }
 
 
 @contextmanager

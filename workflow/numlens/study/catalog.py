@@ -11,7 +11,6 @@ from numlens.study.config import Study
 class Part:
     """Tables that are measured model by model, under measures/, and then joined."""
 
-    name: str
     experiment: str
     tables: tuple[str, ...]
     per_setting: bool = False
@@ -23,6 +22,11 @@ class Part:
             [{"setting": s} for s in study["probes"]["settings"]] if self.per_setting else [{}]
         )
         return [model | setting for model in models for setting in settings]
+
+    def outputs(self) -> dict[str, str]:
+        """Return the output patterns of the rule that measures one model."""
+        folder = "{model}/{setting}" if self.per_setting else "{model}"
+        return {table: f"<results>/measures/{folder}/{table}.parquet" for table in self.tables}
 
     def measures(self, study: Study, table: str) -> list[str]:
         folders = ("/".join(key.values()) for key in self.keys(study))
@@ -39,7 +43,7 @@ class Figure:
     options: Callable[[Study], dict[str, Any]] = lambda _: {}
 
 
-SUMMARIES = (
+_SUMMARIES = (
     "cross_attribute",
     "layerwise",
     "maximised",
@@ -48,9 +52,15 @@ SUMMARIES = (
     "components",
 )
 
-PARTS = [
-    Part("probing", "probing", (*SUMMARIES, "audit"), per_setting=True),
-]
+PARTS = {
+    "probing": Part("probing", _SUMMARIES, per_setting=True),
+    "audit": Part("probing", ("audit",), per_setting=True),
+    "fewshot": Part(
+        "fewshot", ("fewshot", "fewshot_answers", "pull", "pull_by_knowledge", "cross_pull")
+    ),
+    "fewshot_states": Part("fewshot", ("fewshot_layers", "fewshot_ranks")),
+    "ablation": Part("ablation", ("fewshot_ablation",)),
+}
 
 
 def _figure(experiment: str, name: str, *tables: str, **options: Any) -> dict[str, Figure]:
@@ -73,14 +83,24 @@ FIGURES = {
     **_figure("probing", "prompt_specificity"),
     **_figure("probing", "layerwise", pairs=Study.pairs),
     **_figure("probing", "maximised"),
+    **_figure("fewshot", "fewshot"),
+    **_figure("fewshot", "pull", "pull_by_knowledge", "cross_pull"),
+    **_figure("fewshot", "fewshot_layers"),
+    **_figure("fewshot", "fewshot_ranks"),
+    **_figure("ablation", "fewshot_ablation"),
 }
 
 
 def figures(study: Study) -> list[str]:
-    return [name for name, figure in FIGURES.items() if figure.experiment in study["experiments"]]
+    return [name for name, figure in FIGURES.items() if figure.experiment in _experiments(study)]
 
 
 def tables(study: Study) -> list[str]:
-    measured = [t for part in PARTS if part.experiment in study["experiments"] for t in part.tables]
+    parts = [part for part in PARTS.values() if part.experiment in _experiments(study)]
     drawn = [table for name in figures(study) for table in FIGURES[name].tables]
-    return list(dict.fromkeys(["splits", "dropped", *drawn, *measured]))
+    return list(dict.fromkeys(["splits", "dropped", *drawn, *(t for p in parts for t in p.tables)]))
+
+
+def _experiments(study: Study) -> list[str]:
+    ablation = "fewshot" in study["experiments"] and study["fewshot"]["ablation"]["run"]
+    return study["experiments"] + ["ablation"] * ablation

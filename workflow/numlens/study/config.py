@@ -50,6 +50,10 @@ class Study:
         alike = [[a, b] for a, b in combinations(classes, 2) if classes[a] == classes[b]]
         return asked or alike[:2] or [[name, name] for name in list(classes)[:4]]
 
+    def answer_formats(self) -> dict[str, dict[str, Any]]:
+        """Return the arguments of `parse_answer` for each attribute."""
+        return {name: {"unit": a["unit"], "axis": a["kind"]} for name, a in self.attributes.items()}
+
     def resolved(self) -> dict[str, Any]:
         """Return a config that repeats this study, less the contact and unused catalog entries."""
         return self.settings | {

@@ -10,7 +10,7 @@ from typing import Any
 from numlens.study import hub
 from numlens.study.config import Study
 
-MODEL_RULES = ("capture", "answer_fewshot", "compare", "intervene", "steer")
+MODEL_RULES = ("capture", "answer_fewshot", "answer_ablation", "compare", "intervene", "steer")
 DEMO = (
     "The default study is the paper's, for a cluster with GPUs: add `--profile slurm`. "
     "On a laptop, start with `make demo` or `numlens demo`."

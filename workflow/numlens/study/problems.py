@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -35,14 +36,14 @@ def crawl_class(config: dict[str, Any], name: str) -> dict[str, Any] | None:
 
 def selection_problems(config: dict[str, Any]) -> Iterator[str]:
     named = {
-        "models": ("model_catalog", config["models"]),
-        "attributes": ("attribute_catalog", config["attributes"]),
-        "probes.pairs": (
-            "attribute_catalog",
-            [a for pair in config["probes"]["pairs"] for a in pair],
-        ),
+        "models": config["models"],
+        "attributes": config["attributes"],
+        "probes.pairs": chain(*config["probes"]["pairs"]),
+        "fewshot.attributes": config["fewshot"]["attributes"] or [],
+        "fewshot.pull.cross": chain(*config["fewshot"]["pull"]["cross"]),
     }
-    for key, (catalog, names) in named.items():
+    for key, names in named.items():
+        catalog = "model_catalog" if key == "models" else "attribute_catalog"
         for name in names:
             if name not in config[catalog]:
                 yield (

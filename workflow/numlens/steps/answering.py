@@ -1,0 +1,49 @@
+"""Have a model answer few-shot prompts. Answers are saved raw, so parsing needs no model."""
+
+from typing import Any
+
+import pandas as pd
+
+from numlens.data.answers import ANSWER_ENDS
+from numlens.lm.requests import Request
+from numlens.steps import Inputs, Outputs
+from numlens.steps.capture import save_states
+from numlens.steps.running import run_model
+from numlens.storage import read_frame, write_frames
+
+
+def answer(
+    input: Inputs,
+    output: Outputs,
+    *,
+    model: dict[str, Any],
+    placement: dict[str, Any],
+    max_new_tokens: int,
+    storage: str | None = None,
+) -> None:
+    """With `storage`, also save the state at the end of each question under the most shots."""
+    prompts = read_frame(input["prompts"])
+    with run_model(input["pin"], model, placement) as running:
+        requests = [
+            Request(running.to_answer(text).tokens, new_tokens=max_new_tokens)
+            for text in prompts["text"]
+        ]
+        if storage:
+            index = _questions(prompts)
+            reads = [Request(running.to_read(text).tokens, capture=True) for text in index["text"]]
+            folder = output["activations"]
+            replies = save_states(
+                running, folder, index, reads + requests, storage=storage, stop=ANSWER_ENDS
+            )
+        else:
+            replies = running.model.replies(requests, stop=ANSWER_ENDS, label="Prompts")
+        answers = prompts[["prompt_id"]].assign(**running.answers(replies, ANSWER_ENDS))
+    write_frames(output, answers=answers)
+
+
+def _questions(prompts: pd.DataFrame) -> pd.DataFrame:
+    """Cut prompts after the question, whose `?` would otherwise merge with a line break."""
+    main = prompts[prompts["arm"] == "shots"]
+    longest = main[main["shots"] == main["shots"].max()]
+    texts = [text[:end] for text, end in zip(longest["text"], longest["question_end"], strict=True)]
+    return longest[["entity_id", "attribute", "prompt_id"]].assign(text=texts)

@@ -1,0 +1,88 @@
+"""The few-shot study's tables for one model."""
+
+from typing import Any
+
+import pandas as pd
+
+from numlens.activations import Activations
+from numlens.analysis import fewshot
+from numlens.analysis.probes import load_probes
+from numlens.analysis.pull import knows, pull
+from numlens.steps import Inputs, Outputs
+from numlens.steps.parsing import fit_scales, parse_outputs
+from numlens.storage import read_frame, write_frames
+
+SHOWN = ["prompt_id", "attribute", "entity_id", "name", "arm", "examples", "shots", "truth"]
+SHOWN += ["answer", "finished", "output"]
+
+
+def measure_answers(
+    input: Inputs,
+    output: Outputs,
+    *,
+    formats: dict[str, Any],
+    transform: str,
+    draws: int,
+    seed: int,
+) -> None:
+    answers, facts = _answers(input, formats), read_frame(input["facts"])
+    scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
+    main = answers[answers["arm"] == "shots"]
+    own, cross, split = [], [], []
+    arms = answers[answers["arm"] != "shots"]
+    for (attribute, examples), asked in arms.groupby(["attribute", "examples"], sort=False):
+        options = {"scale": scales[attribute], "example_scale": scales[examples]}
+        if examples != attribute:
+            cross.append({"attribute": attribute, "examples": examples} | pull(asked, **options))
+            continue
+        own.append({"attribute": attribute} | pull(asked, **options))
+        alone = main[(main["attribute"] == attribute) & (main["shots"] == 0)].set_index("entity_id")
+        known = knows(alone["output"], truth=alone["truth"], quantile=quantiles[attribute])
+        for value in (True, False):
+            part = asked[asked["entity_id"].map(known) == value]
+            split.append({"attribute": attribute, "known": value} | pull(part, **options))
+    write_frames(
+        output,
+        fewshot=fewshot.distraction(main, ["attribute", "shots"], draws=draws, seed=seed),
+        fewshot_answers=answers[SHOWN],
+        pull=pd.DataFrame(own),
+        pull_by_knowledge=pd.DataFrame(split),
+        cross_pull=pd.DataFrame(cross, columns=["attribute", "examples", *list(own[0])[1:]]),
+    )
+
+
+def measure_states(
+    input: Inputs, output: Outputs, *, formats: dict[str, Any], top_ranks: int
+) -> None:
+    activations = Activations(input["activations"])
+    rows = activations.index[["prompt_id", "row"]].merge(
+        _answers(input, formats), validate="one_to_one"
+    )
+    parts = []
+    for attribute, asked in rows.groupby("attribute", sort=False):
+        probes = load_probes(input["probes"] / f"{attribute}.npz")
+        for layer in activations.layers:
+            predicted = probes.predict(activations.states(layer, asked), layer)
+            cells = fewshot.state_correlations(predicted, asked)
+            parts.append(cells.assign(attribute=attribute, layer=layer, r2=probes.r2[layer]))
+    grid = pd.concat(parts, ignore_index=True)
+    write_frames(
+        output,
+        grid=grid,
+        fewshot_layers=fewshot.layer_summary(grid, top_ranks),
+        fewshot_ranks=fewshot.rank_summary(grid, top_ranks),
+    )
+
+
+def measure_ablation(
+    input: Inputs, output: Outputs, *, formats: dict[str, Any], draws: int, seed: int
+) -> None:
+    keys = ["attribute", "layout", "order", "diversity"]
+    table = fewshot.distraction(_answers(input, formats), keys, draws=draws, seed=seed)
+    write_frames(output, fewshot_ablation=table)
+
+
+def _answers(input: Inputs, formats: dict[str, Any]) -> pd.DataFrame:
+    prompts, raw = read_frame(input["prompts"]), read_frame(input["answers"])
+    answers = prompts.merge(raw, on="prompt_id", validate="one_to_one")
+    return answers.assign(output=parse_outputs(answers, formats))

@@ -1,0 +1,151 @@
+FEWSHOT = STUDY["fewshot"]
+
+
+rule write_fewshot_prompts:
+    """Each question after 0 or more true examples, and after low and high ones."""
+    localrule: True
+    input:
+        facts="<results>/facts.parquet",
+    output:
+        prompts="<results>/prompts/fewshot.parquet",
+    log:
+        "<logs>/write_fewshot_prompts.log",
+    conda:
+        ENV
+    params:
+        **step(
+            "fewshot_prompts.write_fewshot",
+            version=1,
+            design=designs.fewshot(STUDY, FEWSHOT["questions"]),
+            style=FEWSHOT["style"],
+            pull=designs.pull(STUDY),
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule answer_fewshot:
+    """Greedy answers, and the states at the last question mark, in one pass."""
+    input:
+        pin="<results>/models/{model}.json",
+        prompts="<results>/prompts/fewshot.parquet",
+    output:
+        answers="<results>/answers/{model}/fewshot.parquet",
+        activations=directory("<results>/activations/{model}/fewshot"),
+    log:
+        "<logs>/answer_fewshot/{model}.log",
+    conda:
+        ENV
+    threads: 8
+    resources:
+        **SITE.model_job(STUDY),
+    params:
+        **model_step(
+            "answering.answer",
+            version=1,
+            max_new_tokens=FEWSHOT["max_new_tokens"],
+            storage=STUDY["activations"]["dtype"],
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule measure_fewshot_answers:
+    """Parse the answers, and measure their correlation with the examples and their pull."""
+    input:
+        facts="<results>/facts.parquet",
+        prompts="<results>/prompts/fewshot.parquet",
+        answers="<results>/answers/{model}/fewshot.parquet",
+    output:
+        **catalog.PARTS["fewshot"].outputs(),
+    log:
+        "<logs>/measure_fewshot_answers/{model}.log",
+    conda:
+        ENV
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step(
+            "fewshot.measure_answers",
+            formats=STUDY.answer_formats(),
+            transform=STUDY["probes"]["transform"],
+            draws=STUDY["statistics"]["bootstrap"],
+            seed=STUDY["seed"],
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+rule measure_fewshot_states:
+    """Read the few-shot states with the question probes."""
+    input:
+        prompts="<results>/prompts/fewshot.parquet",
+        answers="<results>/answers/{model}/fewshot.parquet",
+        activations="<results>/activations/{model}/fewshot",
+        probes="<results>/probes/{model}/question",
+    output:
+        grid="<results>/measures/{model}/fewshot_grid.parquet",
+        **catalog.PARTS["fewshot_states"].outputs(),
+    log:
+        "<logs>/measure_fewshot_states/{model}.log",
+    conda:
+        ENV
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step(
+            "fewshot.measure_states",
+            formats=STUDY.answer_formats(),
+            top_ranks=STUDY["probes"]["top_ranks"],
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
+
+
+use rule write_fewshot_prompts as write_ablation_prompts with:
+    output:
+        prompts="<results>/prompts/ablation.parquet",
+    log:
+        "<logs>/write_ablation_prompts.log",
+    params:
+        **step(
+            "fewshot_prompts.write_ablation",
+            version=1,
+            design=designs.fewshot(STUDY, min(FEWSHOT["questions"], FEWSHOT["ablation"]["questions"])),
+        ),
+
+
+use rule answer_fewshot as answer_ablation with:
+    input:
+        pin="<results>/models/{model}.json",
+        prompts="<results>/prompts/ablation.parquet",
+    output:
+        answers="<results>/answers/{model}/ablation.parquet",
+    log:
+        "<logs>/answer_ablation/{model}.log",
+    params:
+        **model_step("answering.answer", version=1, max_new_tokens=FEWSHOT["max_new_tokens"]),
+
+
+rule measure_ablation:
+    """The correlation at the most shots, for each layout, order and diversity."""
+    input:
+        prompts="<results>/prompts/ablation.parquet",
+        answers="<results>/answers/{model}/ablation.parquet",
+    output:
+        **catalog.PARTS["ablation"].outputs(),
+    log:
+        "<logs>/measure_ablation/{model}.log",
+    conda:
+        ENV
+    resources:
+        **SITE.cpu_job(),
+    params:
+        **step(
+            "fewshot.measure_ablation",
+            formats=STUDY.answer_formats(),
+            draws=STUDY["statistics"]["bootstrap"],
+            seed=STUDY["seed"],
+        ),
+    shell:
+        "{params.launch} {params.settings:q} {log:q}"
