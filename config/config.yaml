@@ -8,6 +8,7 @@ seed: 0
 # These lists select from the catalogs at the end of this file.
 models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
 attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
+# Also: comparison, steering.
 experiments: [probing, fewshot]
 
 data:
@@ -76,6 +77,35 @@ fewshot:
   # All eight styles at the most shots. With `run: false` it is still a target.
   ablation: {run: true, questions: 250}
 
+comparison:
+  # null is every selected attribute whose catalog entry has a `comparison`.
+  attributes: null
+  # Per attribute, each asked in both orders. Three fifths are for train.
+  pairs: 5000
+  wording: {instruction: "Answer Yes or No.", yes_word: "Yes", no_word: "No"}
+  # What a competent model's pairs must pass to be probed and edited.
+  filters: [knowledge, correctness]
+  # For the direct questions that say which values the model knows.
+  max_new_tokens: 16
+  # Doses are in SDs of the projection. Controls run at the layer chosen on dev.
+  edits: {pairs: 100, layers: 16, doses: [-3, -2, -1, 1, 2, 3], controls: 19}
+
+steering:
+  # null is every selected attribute.
+  attributes: null
+  # Entities reported on for each source and target, and those that choose the layer.
+  entities: 200
+  dev_entities: 200
+  # Evenly spaced layers to choose from.
+  layers: 16
+  doses: [-3, -2, -1, 1, 2, 3]
+  # Doses of the two directions fitted on half of test. null is the same as above.
+  joint_doses: null
+  controls: 19
+  # With false, controls run only where source and target are the same.
+  controls_on_all_targets: true
+  max_new_tokens: 16
+
 statistics:
   # Resamples of the entities behind each interval.
   bootstrap: 1000
@@ -98,11 +128,13 @@ attribute_catalog:
     question: "In what year was {entity} born?"
     unit: year
     wikidata: P569
+    comparison: {question: "Was {first} born prior to {second}?", yes_if_first_is: smaller}
   death_year:
     class: person
     question: "In what year did {entity} die?"
     unit: year
     wikidata: P570
+    comparison: {question: "Did {first} die prior to {second}?", yes_if_first_is: smaller}
   work_start:
     class: person
     question: "In what year did {entity} start working?"
@@ -129,6 +161,7 @@ attribute_catalog:
     unit: degree
     wikidata: P625
     kind: latitude
+    comparison: {question: "Is {first} farther north than {second}?", yes_if_first_is: larger}
   longitude:
     class: place
     question: "What is the longitude of {entity}?"

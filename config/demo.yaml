@@ -2,7 +2,7 @@
 study: demo
 models: [smollm2-135m]
 attributes: [birth_year, death_year, area, elevation, population, latitude, longitude]
-experiments: [probing, fewshot]
+experiments: [probing, fewshot, comparison, steering]
 data:
   fit: sample
   test: sample
@@ -15,3 +15,18 @@ fewshot:
   max_new_tokens: 12
   pull: {shots: 4, questions_per_context: 4, cross: [[population, area]]}
   ablation: {run: false}
+comparison:
+  attributes: [birth_year, latitude]
+  pairs: 40
+  max_new_tokens: 8
+  edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 3}
+steering:
+  attributes: [birth_year, death_year, area, population]
+  entities: 24
+  dev_entities: 12
+  layers: 4
+  doses: [-3, -1, 1, 3]
+  joint_doses: [-3, 3]
+  controls: 3
+  controls_on_all_targets: false
+  max_new_tokens: 12

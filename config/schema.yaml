@@ -9,7 +9,7 @@ properties:
   attributes: {$ref: "#/$defs/selection"}
   experiments:
     $ref: "#/$defs/selection"
-    items: {enum: [probing, fewshot]}
+    items: {enum: [probing, fewshot, comparison, steering]}
   data:
     type: object
     additionalProperties: false
@@ -93,6 +93,42 @@ properties:
         properties:
           run: {type: boolean}
           questions: {type: integer, minimum: 5}
+  comparison:
+    type: object
+    additionalProperties: false
+    properties:
+      attributes: {$ref: "#/$defs/subset"}
+      pairs: {type: integer, minimum: 25, maximum: 1000000}
+      wording:
+        type: object
+        additionalProperties: false
+        properties:
+          instruction: {type: string}
+          yes_word: {$ref: "#/$defs/text"}
+          no_word: {$ref: "#/$defs/text"}
+      filters: {type: array, items: {enum: [knowledge, correctness]}}
+      max_new_tokens: {$ref: "#/$defs/count"}
+      edits:
+        type: object
+        additionalProperties: false
+        properties:
+          pairs: {$ref: "#/$defs/count"}
+          layers: {$ref: "#/$defs/count"}
+          doses: {$ref: "#/$defs/doses", type: array}
+          controls: {$ref: "#/$defs/count"}
+  steering:
+    type: object
+    additionalProperties: false
+    properties:
+      attributes: {$ref: "#/$defs/subset"}
+      entities: {type: integer, minimum: 5}
+      dev_entities: {type: integer, minimum: 5}
+      layers: {$ref: "#/$defs/count"}
+      doses: {$ref: "#/$defs/doses", type: array}
+      joint_doses: {$ref: "#/$defs/doses"}
+      controls: {$ref: "#/$defs/count"}
+      controls_on_all_targets: {type: boolean}
+      max_new_tokens: {$ref: "#/$defs/count"}
   statistics:
     type: object
     additionalProperties: false
@@ -118,7 +154,10 @@ properties:
         runtime: {$ref: "#/$defs/count", default: 120}
   attribute_catalog:
     type: object
-    propertyNames: {$ref: "#/$defs/name", not: {enum: [name, id]}}
+    propertyNames:
+      allOf: [{$ref: "#/$defs/name"}]
+      not: {enum: [name, id]}
+      description: taken by a table's own column
     additionalProperties:
       type: object
       additionalProperties: false
@@ -133,6 +172,17 @@ properties:
         wikidata: {$ref: "#/$defs/property", default: null}
         kind: {enum: [null, date, quantity, latitude, longitude], default: null}
         wikidata_unit: {$ref: "#/$defs/item", default: null}
+        comparison:
+          type: [object, "null"]
+          default: null
+          additionalProperties: false
+          required: [question, yes_if_first_is]
+          properties:
+            question:
+              type: string
+              pattern: '(?s)(?=.*\{first\})(?=.*\{second\})'
+              description: a question that holds {first} and {second}
+            yes_if_first_is: {enum: [smaller, larger]}
   class_catalog:
     type: object
     additionalProperties:
@@ -157,6 +207,11 @@ $defs:
     type: array
     uniqueItems: true
     items: {$ref: "#/$defs/selection", minItems: 2, maxItems: 2}
+  doses:
+    type: [array, "null"]
+    minItems: 1
+    uniqueItems: true
+    items: {type: number, not: {const: 0}, description: always measured and need not be listed}
   item: {type: [string, "null"], pattern: '^Q[1-9][0-9]*\Z', description: an item id such as Q5}
   property:
     type: [string, "null"]

@@ -67,12 +67,13 @@ def parse_answer(
     line = unicodedata.normalize("NFKC", line).translate(str.maketrans("−–—′”", "---'\""))
     line = re.sub(r"(?<=\d)M\b", " million", line) if unit in ("count", None) else line
     line = " ".join(line.lower().replace("**", "").split())
+    line = line.rpartition("=")[2].strip()  # in a sum, the answer is the result
     if unit == "year":
         return find_year(line)
     for match in _NUMBER.finditer(line):
         before, after = line[: match.start()], line[match.end() :]
         value = _value(match)
-        if value is None:
+        if value is None or re.match(r" ?[/*×+] ?\d", after):
             return None
         if not _is_aside(before, match[0], after):
             value = _angle(value, after, axis) if unit == "degree" else _in_unit(value, after, unit)

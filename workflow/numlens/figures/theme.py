@@ -42,7 +42,10 @@ def styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
 
 
 def blank(title: str, width: float, height: float) -> Figure:
-    figure = Figure(figsize=(max(width, 0.082 * len(title) + 0.4), height), layout="constrained")
+    figure = Figure(
+        figsize=(max(width, 0.082 * max(map(len, title.splitlines())) + 0.4), height),
+        layout="constrained",
+    )
     FigureCanvasAgg(figure)
     figure.suptitle(title)
     return figure
@@ -50,6 +53,6 @@ def blank(title: str, width: float, height: float) -> Figure:
 
 def message(title: str, text: str) -> Figure:
     """Stand in for a figure that this study has nothing to put in, and say why."""
-    figure = blank(title, 6, 1.6)
+    figure = blank(title, 6, 1.4 + 0.2 * text.count("\n"))
     figure.text(0.5, 0.4, text, ha="center", va="center", wrap=True)
     return figure

@@ -70,6 +70,12 @@ class Encoder:
         whole = before + text + ("" if cut else after)
         return self._encode(whole, lead=(), offset=len(before), literal=False)
 
+    def first_tokens(self, word: str) -> set[int]:
+        """Return the tokens with which an answer of this word can begin."""
+        spellings = [lead + form for form in (word, word.lower()) for lead in ("", " ")]
+        encodings = self.tokenizer(spellings, add_special_tokens=False)["input_ids"]
+        return {ids[0] for ids in encodings if self.decode(ids[:1]).strip()}
+
     def decode(self, tokens: list[int]) -> str:
         return self.tokenizer.decode(tokens, skip_special_tokens=True)
 

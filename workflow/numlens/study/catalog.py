@@ -60,6 +60,18 @@ PARTS = {
     ),
     "fewshot_states": Part("fewshot", ("fewshot_layers", "fewshot_ranks")),
     "ablation": Part("ablation", ("fewshot_ablation",)),
+    "comparison": Part("comparison", ("comparison", "comparison_errors", "comparison_probes")),
+    "edits": Part("comparison", ("comparison_edits", "comparison_doses")),
+    "steering": Part(
+        "steering",
+        (
+            "steering",
+            "steering_doses",
+            "steering_side_effects",
+            "steering_layers",
+            "steering_controls",
+        ),
+    ),
 }
 
 
@@ -88,6 +100,13 @@ FIGURES = {
     **_figure("fewshot", "fewshot_layers"),
     **_figure("fewshot", "fewshot_ranks"),
     **_figure("ablation", "fewshot_ablation"),
+    **_figure("comparison", "comparison"),
+    **_figure("comparison", "comparison_errors"),
+    **_figure("comparison", "comparison_probes"),
+    **_figure("comparison", "comparison_edits", "comparison"),
+    **_figure("steering", "steering"),
+    **_figure("steering", "steering_doses"),
+    **_figure("steering", "steering_side_effects"),
 }
 
 

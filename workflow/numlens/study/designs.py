@@ -30,3 +30,32 @@ def fewshot(study: Study, count: int) -> dict[str, Any]:
         "window": study["fewshot"]["window"],
         "seed": study["seed"],
     }
+
+
+def compared(study: Study) -> dict[str, Any]:
+    """Return the questions of each attribute that can be compared, within those asked for."""
+    able = [name for name, entry in study.attributes.items() if entry["comparison"]]
+    asked = [name for name in study["comparison"]["attributes"] or () if name in able]
+    keys = ("question", "comparison")
+    return {name: {key: study.attributes[name][key] for key in keys} for name in asked or able}
+
+
+def judging(study: Study) -> dict[str, Any]:
+    return {
+        "formats": {name: study.answer_formats()[name] for name in compared(study)},
+        "transform": study["probes"]["transform"],
+        "filters": study["comparison"]["filters"],
+    }
+
+
+def steering(study: Study) -> dict[str, Any]:
+    settings = dict(study["steering"])
+    asked = [name for name in settings.pop("attributes") or () if name in study.attributes]
+    attributes = asked or list(study.attributes)
+    return settings | {
+        "classes": study.each("class", attributes),
+        "questions": study.each("question", attributes),
+        "formats": {name: study.answer_formats()[name] for name in attributes},
+        "transform": study["probes"]["transform"],
+        "seed": study["seed"],
+    }

@@ -41,6 +41,8 @@ def selection_problems(config: dict[str, Any]) -> Iterator[str]:
         "probes.pairs": chain(*config["probes"]["pairs"]),
         "fewshot.attributes": config["fewshot"]["attributes"] or [],
         "fewshot.pull.cross": chain(*config["fewshot"]["pull"]["cross"]),
+        "comparison.attributes": config["comparison"]["attributes"] or [],
+        "steering.attributes": config["steering"]["attributes"] or [],
     }
     for key, names in named.items():
         catalog = "model_catalog" if key == "models" else "attribute_catalog"
@@ -50,6 +52,12 @@ def selection_problems(config: dict[str, Any]) -> Iterator[str]:
                     f"`{key}` names `{name}`, which is not in `{catalog}`. "
                     f"{suggest(name, config[catalog])} A new one needs an entry there."
                 )
+    entries = [config["attribute_catalog"].get(name, {}) for name in config["attributes"]]
+    if "comparison" in config["experiments"] and not any(e.get("comparison") for e in entries):
+        yield (
+            "No selected attribute can be compared. Give one a `comparison` in "
+            "`attribute_catalog`, or remove comparison from `experiments`."
+        )
 
 
 def source_problems(config: dict[str, Any]) -> Iterator[str]:

@@ -48,6 +48,6 @@ def _explain(error: ValidationError) -> Iterator[str]:
     elif error.validator == "pattern":
         yield f"`{place}`: {error.instance!r} must be {rule['description']}."
     elif error.validator == "not":
-        yield f"`{place}`: {error.instance!r} is taken by a table's own column. Use another name."
+        yield f"`{place}`: {error.instance!r} is {rule['description']}."
     else:
         yield f"`{place}`: {error.message}."

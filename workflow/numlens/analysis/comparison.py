@@ -1,0 +1,97 @@
+"""Whether a model can compare two entities, and what an edit does to its answer.
+
+`asked` has a row per question of one attribute: pair, first_id, second_id, yes, margin (the
+Yes−No logit), correct, and known, which says whether the model knows both values.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from numlens.analysis.pls import fit_pls
+from numlens.analysis.resampling import Estimate, clustered_ratio
+from numlens.analysis.transforms import Transform
+from numlens.arrays import Floats
+
+COMPETENT_ABOVE = 0.7
+COMPONENTS = 5
+GAPS = {
+    "gap under 0.1": 0.1,
+    "gap 0.1 to 0.25": 0.25,
+    "gap 0.25 to 0.5": 0.5,
+    "gap over 0.5": np.inf,
+}
+Z = 1.959964
+
+
+def accuracy(asked: pd.DataFrame) -> Estimate:
+    """Return the share right, with a Wilson interval on the pairs.
+
+    Pairs that share an entity are not independent, and count for less where that shows.
+    """
+    if asked.empty:
+        return Estimate()
+    share, n = asked["correct"].mean(), asked["pair"].nunique()
+    residual = asked["correct"] - share
+    entities = pd.concat([asked["first_id"], asked["second_id"]]).to_numpy()
+    by_entity = np.sum(pd.concat([residual] * 2).groupby(entities).sum() ** 2)
+    variance = (by_entity - np.sum(residual.groupby(asked["pair"]).sum() ** 2)) / len(asked) ** 2
+    if variance > 0:
+        n = min(n, share * (1 - share) / variance)
+    margin = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    centre, scale = share + Z**2 / (2 * n), 1 + Z**2 / n
+    return Estimate(share, (centre - margin) / scale, (centre + margin) / scale)
+
+
+def is_competent(asked: pd.DataFrame) -> bool:
+    """Judge before any filter: keeping a guesser's lucky answers would manufacture a result."""
+    return bool(accuracy(asked).low > COMPETENT_ABOVE)
+
+
+def passing(asked: pd.DataFrame, filters: Sequence[str]) -> pd.DataFrame:
+    """Keep the pairs whose values are both known, and that are right in both orders."""
+    columns = [{"knowledge": "known", "correctness": "correct"}[name] for name in filters]
+    return asked[asked[columns].all(axis=1).groupby(asked["pair"]).transform("all")]
+
+
+def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
+    """Return accuracy by the gap on the quantile scale, by order, and by knowledge."""
+    gap = np.abs(quantile(asked["first_value"]) - quantile(asked["second_value"]))
+    band = np.searchsorted(list(GAPS.values()), gap, side="right")
+    smaller = asked["first_value"] < asked["second_value"]
+    groups = [("gap", name, band == place) for place, name in enumerate(GAPS)]
+    groups += [("order", "smaller first", smaller), ("order", "larger first", ~smaller)]
+    groups += [
+        ("knowledge", "knows both", asked["known"]),
+        ("knowledge", "does not know both", ~asked["known"]),
+    ]
+    rows = [(by, name, *accuracy(asked[chosen]), chosen.sum()) for by, name, chosen in groups]
+    return pd.DataFrame(rows, columns=["by", "group", "accuracy", "low", "high", "n"])
+
+
+def probe_score(train: Floats, values: Floats, *, test: Floats, truth: Floats) -> float:
+    """Return five-component PLS's test R², or its accuracy if the values are Yes and No."""
+    predicted = fit_pls(train, values, COMPONENTS).predict(test)[:, -1]
+    if values.dtype == bool:
+        return float(np.mean((predicted > 0.5) == truth))
+    return float(1 - np.mean((predicted - truth) ** 2) / truth.var()) if truth.var() else np.nan
+
+
+def edit_effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Summarise rows of prompt_id, pair, control, dose, polarity, margin and edited (margin).
+
+    `changed` is the paper's measure: the share of answers that any of a group's doses changes.
+    `flipped` is over the answers that stand against the edit, so that it could flip them.
+    `slope` is the Yes−No logit per unit dose, positive in the predicted direction.
+    """
+    rows = []
+    for group, own in trials.groupby(keys, sort=False):
+        push, change = own["dose"] * own["polarity"], own["edited"] - own["margin"]
+        differs = (own["edited"] > 0) != (own["margin"] > 0)
+        changed = differs.groupby([own["prompt_id"], own["control"]]).any().mean()
+        flipped = differs[(push > 0) != (own["margin"] > 0)].mean()
+        slope = clustered_ratio(push * change, push**2, clusters=own["pair"])
+        rows.append((*group, changed, flipped, change.mean(), *slope, own["prompt_id"].nunique()))
+    columns = [*keys, "changed", "flipped", "logit_change", "slope", "low", "high", "n"]
+    return pd.DataFrame(rows, columns=columns)

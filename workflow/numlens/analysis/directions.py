@@ -1,0 +1,64 @@
+"""Directions along which to edit a state, in the model's own units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from numlens.arrays import Floats
+
+CONTROL_KINDS = ("shuffled", "random")
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A dose of α adds α · sd · unit to a state."""
+
+    unit: Floats  # (hidden,), or zeros where the states do not vary
+    sd: float  # of the fitting states' projection on it
+
+    def shift(self, dose: float) -> Floats:
+        return (dose * self.sd * self.unit).astype(np.float32)
+
+
+def pls_direction(states: Floats, values: Floats) -> Direction:
+    """Return the first PLS component, pointing to larger values.
+
+    Its weights times the feature SDs are the covariance of the states with the values.
+    """
+    return _combine(states, values - values.mean())
+
+
+def joint_direction(states: Floats, values: Floats, *, held: Floats) -> Direction:
+    """Return how the states move with the values while the columns of `held` stay fixed."""
+    design = np.column_stack([np.ones(len(values)), held])
+    return _combine(states, values - design @ np.linalg.lstsq(design, values)[0])
+
+
+def control_directions(
+    states: Floats, values: Floats, count: int, rng: np.random.Generator
+) -> list[tuple[str, Direction]]:
+    """Alternate directions of shuffled labels with draws from the states' own covariance.
+
+    An isotropic direction of the same length would lie far outside the data. Signs are left
+    as they fall, since orienting a control would make it a weak copy of the real direction.
+    """
+    kinds = [CONTROL_KINDS[number % 2] for number in range(count)]
+    labels = (
+        rng.permutation(values) if k == "shuffled" else rng.normal(size=len(values)) for k in kinds
+    )
+    return [(kind, pls_direction(states, own)) for kind, own in zip(kinds, labels, strict=True)]
+
+
+def spaced_layers(layers: int, count: int) -> list[int]:
+    """Return at most `count` layers to edit. The last is never one: no later token reads it."""
+    if count >= layers:
+        return list(range(layers))
+    return np.unique(np.linspace(0, layers, count + 2)[1:-1].round().astype(int)).tolist()
+
+
+def _combine(states: Floats, weights: Floats) -> Direction:
+    centred = states - states.mean(axis=0, dtype=np.float64)
+    vector = weights @ centred
+    length = np.linalg.norm(vector)
+    unit = vector / length if length > 0 else vector
+    return Direction(unit, float((centred @ unit).std(ddof=1)))

@@ -1,0 +1,56 @@
+"""Which entities each part of the steering experiment uses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from numlens.seeding import stable_hash
+
+MIN_TO_FIT, MIN_TO_REPORT = 10, 5
+
+
+@dataclass(frozen=True)
+class SteeringPlan:
+    """Frames of entities, indexed by id, with a `name` and a column for each attribute."""
+
+    train: pd.DataFrame  # fits the `pls` direction and the controls
+    dev: pd.DataFrame  # chooses the layer
+    half: pd.DataFrame  # fits `joint`, and the `pls` direction that it is compared with
+    held: list[str]  # what `joint` holds fixed; empty if there is no such direction
+    report: dict[str, pd.DataFrame]  # by target, from the other half of test
+
+
+def plan_steering(
+    facts: pd.DataFrame,
+    source: str,
+    classes: Mapping[str, str],
+    *,
+    entities: int,
+    dev_entities: int,
+    seed: int,
+) -> SteeringPlan:
+    mates = [name for name in classes if classes[name] == classes[source]]
+    train, dev, test = (
+        _wide(facts, split, source, mates, seed) for split in ("train", "dev", "test")
+    )
+    half, other = test.iloc[::2], test.iloc[1::2]
+    held: list[str] = []
+    for name in mates:
+        if name != source and len(half.dropna(subset=[*held, name])) >= MIN_TO_FIT:
+            held.append(name)
+    report = {target: other.dropna(subset=target).head(entities) for target in mates}
+    report = {target: rows for target, rows in report.items() if len(rows) >= MIN_TO_REPORT}
+    return SteeringPlan(train, dev.head(dev_entities), half.dropna(subset=held), held, report)
+
+
+def _wide(
+    facts: pd.DataFrame, split: str, source: str, mates: list[str], seed: int
+) -> pd.DataFrame:
+    rows = facts[facts["split"] == split]
+    values = rows.pivot(index="entity_id", columns="attribute", values="value").reindex(
+        columns=mates
+    )
+    names = rows[rows["attribute"] == source].set_index("entity_id")[["name"]]
+    order = sorted(names.index, key=lambda entity: stable_hash(seed, "steering", entity))
+    return names.join(values).loc[order]

@@ -1,0 +1,23 @@
+"""Values and answers read from a comparison prompt (El-Shangiti et al., experiments I and II)."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from numlens.figures.panels import curve, facets, finish, zero_line
+from numlens.figures.theme import styles
+
+NAMES = {"first": "first value (R²)", "second": "second value (R²)", "answer": "Yes/No (accuracy)"}
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, panels = facets(
+        table, "Probes in comparison prompts", rows="model", columns="attribute", size=(2.9, 2.4)
+    )
+    for ax, part in panels:
+        ax.set_title(ax.get_title() + (", filtered" if part["filtered"].all() else ", all pairs"))
+        zero_line(ax)
+        for read, style in styles(NAMES).items():
+            own = part[part["read"] == read]
+            curve(ax, own["layer"], own["score"], NAMES[read], style)
+        ax.set_ylim(max(-1, min(0, table["score"].min())) - 0.05, 1.05)
+    return finish(figure, x="layer", y="test score", whole_x=True)
