@@ -109,6 +109,10 @@ steering:
 statistics:
   # Resamples of the entities behind each interval.
   bootstrap: 1000
+  # For the null of the maximised correlations. Holm's correction needs over 20 for each cell.
+  permutations: 1999
+  # Shuffled-label probes behind each baseline.
+  shuffles: 39
 
 # config/README.md explains the keys of an entry.
 model_catalog:
@@ -119,6 +123,8 @@ model_catalog:
   llama-3-8b-instruct:
     {source: meta-llama/Meta-Llama-3-8B-Instruct, gpus: 1, mem_mb: 40000, runtime: 120}
   smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 4000}
+  smollm2-135m-untrained:
+    {source: HuggingFaceTB/SmolLM2-135M-Instruct, untrained: true, mem_mb: 4000}
   smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 6000}
   smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000}
 

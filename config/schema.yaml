@@ -134,6 +134,8 @@ properties:
     additionalProperties: false
     properties:
       bootstrap: {type: integer, minimum: 100, maximum: 100000}
+      permutations: {type: integer, minimum: 19, maximum: 100000}
+      shuffles: {type: integer, minimum: 19, maximum: 1000}
   model_catalog:
     type: object
     propertyNames: {$ref: "#/$defs/name"}

@@ -4,9 +4,10 @@ from functools import partial
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
 
-from numlens.paths import DEFAULTS, ROOT
+from numlens.paths import DEFAULTS, PACKAGE, ROOT
 from numlens.study import catalog, designs
 from numlens.study.config import load_study
+from numlens.study.fingerprints import folder_digest
 from numlens.study.launch import Launcher
 from numlens.study.preflight import preflight
 from numlens.study.recovery import resume_after_kill
@@ -25,6 +26,7 @@ except ValueError as error:
     raise WorkflowError(str(error)) from None
 
 MODELS = STUDY["models"]
+RESAMPLING = dict(draws=STUDY["statistics"]["bootstrap"], seed=STUDY["seed"])
 ENV = str(ROOT / "envs/numlens.yaml")
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 step = Launcher(in_conda=IN_CONDA).step
@@ -57,7 +59,9 @@ wildcard_constraints:
 include: "rules/data.smk"
 include: "rules/models.smk"
 include: "rules/probing.smk"
+include: "rules/controls.smk"
 include: "rules/fewshot.smk"
 include: "rules/comparison.smk"
 include: "rules/steering.smk"
 include: "rules/publish.smk"
+include: "rules/report.smk"

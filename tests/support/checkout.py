@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -68,9 +67,6 @@ class Checkout:
             for rule, block in rules
             if rule and rule[1] != "all"
         ]
-
-    def model_jobs(self, *arguments):
-        return Counter(job for job in self.plan(*arguments) if job[0] in MODEL_RULES)
 
     def table(self, name, study="small"):
         return pd.read_csv(self.folder / "results" / study / "tables" / f"{name}.csv")

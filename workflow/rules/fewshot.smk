@@ -57,6 +57,7 @@ rule measure_fewshot_answers:
         prompts="<results>/prompts/fewshot.parquet",
         answers="<results>/answers/{model}/fewshot.parquet",
     output:
+        resamples="<results>/measures/{model}/fewshot_resamples.parquet",
         **catalog.PARTS["fewshot"].outputs(),
     log:
         "<logs>/measure_fewshot_answers/{model}.log",
@@ -69,8 +70,7 @@ rule measure_fewshot_answers:
             "fewshot.measure_answers",
             formats=STUDY.answer_formats(),
             transform=STUDY["probes"]["transform"],
-            draws=STUDY["statistics"]["bootstrap"],
-            seed=STUDY["seed"],
+            **RESAMPLING,
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"
@@ -85,6 +85,7 @@ rule measure_fewshot_states:
         probes="<results>/probes/{model}/question",
     output:
         grid="<results>/measures/{model}/fewshot_grid.parquet",
+        resamples="<results>/measures/{model}/fewshot_state_resamples.parquet",
         **catalog.PARTS["fewshot_states"].outputs(),
     log:
         "<logs>/measure_fewshot_states/{model}.log",
@@ -97,6 +98,7 @@ rule measure_fewshot_states:
             "fewshot.measure_states",
             formats=STUDY.answer_formats(),
             top_ranks=STUDY["probes"]["top_ranks"],
+            **RESAMPLING,
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"
@@ -144,8 +146,7 @@ rule measure_ablation:
         **step(
             "fewshot.measure_ablation",
             formats=STUDY.answer_formats(),
-            draws=STUDY["statistics"]["bootstrap"],
-            seed=STUDY["seed"],
+            **RESAMPLING,
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"

@@ -18,7 +18,7 @@ rule correlate_facts:
     conda:
         ENV
     params:
-        **step("natural.correlate_facts", classes=STUDY.each("class")),
+        **step("natural.correlate_facts", classes=STUDY.each("class"), **RESAMPLING),
     shell:
         "{params.launch} {params.settings:q} {log:q}"
 
@@ -64,11 +64,13 @@ rule correlate_probes:
 
 
 rule summarise_probes:
-    """Select the paper's summaries from the grid."""
+    """The paper's summaries of the grid, with intervals, nulls and baselines."""
     input:
         **PROBED,
         grid="<results>/measures/{model}/{setting}/grid.parquet",
+        spelling="<results>/tables/spelling.csv",
     output:
+        resamples="<results>/measures/{model}/{setting}/resamples.parquet",
         **catalog.PARTS["probing"].outputs(),
     log:
         "<logs>/summarise_probes/{model}/{setting}.log",
@@ -81,6 +83,8 @@ rule summarise_probes:
             "summaries.summarise_probes",
             top_pairs=PROBES["top_pairs"],
             top_ranks=PROBES["top_ranks"],
+            statistics=STUDY["statistics"],
+            seed=STUDY["seed"],
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"

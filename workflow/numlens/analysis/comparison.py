@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.pls import fit_pls
 from numlens.analysis.resampling import Estimate, clustered_ratio
 from numlens.analysis.transforms import Transform
 from numlens.arrays import Floats
@@ -70,12 +69,12 @@ def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["by", "group", "accuracy", "low", "high", "n"])
 
 
-def probe_score(train: Floats, values: Floats, *, test: Floats, truth: Floats) -> float:
-    """Return five-component PLS's test R², or its accuracy if the values are Yes and No."""
-    predicted = fit_pls(train, values, COMPONENTS).predict(test)[:, -1]
-    if values.dtype == bool:
-        return float(np.mean((predicted > 0.5) == truth))
-    return float(1 - np.mean((predicted - truth) ** 2) / truth.var()) if truth.var() else np.nan
+def probe_score(predicted: Floats, truth: pd.Series, *, clusters: pd.Series) -> Estimate:
+    """Return R², or accuracy if the truth is Yes and No."""
+    if truth.dtype == bool:
+        return clustered_ratio((predicted > 0.5) == truth, np.ones(len(truth)), clusters=clusters)
+    total = (truth - truth.mean()) ** 2
+    return clustered_ratio(total - (predicted - truth) ** 2, total, clusters=clusters)
 
 
 def edit_effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

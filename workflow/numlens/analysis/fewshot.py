@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis.correlations import mean_defined, partial_spearman
-from numlens.analysis.resampling import Bootstrap, percentile_interval
+from numlens.analysis.resampling import Bootstrap, Resampled
 from numlens.analysis.selection import best_by
 from numlens.arrays import Floats
 from numlens.seeding import generator
@@ -23,23 +23,42 @@ def copied(answers: pd.DataFrame) -> pd.Series:
     return pd.Series([output in list(values) for output, values in rows], answers.index, bool)
 
 
-def distraction(answers: pd.DataFrame, keys: list[str], *, draws: int, seed: int) -> pd.DataFrame:
+def question_bootstrap(asked: pd.DataFrame, draws: int, seed: int) -> Bootstrap:
+    """Resample one attribute's questions, the same way for every shot count and model."""
+    return Bootstrap(
+        asked["entity_id"], draws, generator(seed, "questions", asked["attribute"].iloc[0])
+    )
+
+
+def distraction(
+    answers: pd.DataFrame, keys: list[str], *, draws: int, seed: int
+) -> tuple[pd.DataFrame, dict[tuple, Resampled]]:
     """Return r(output, example mean | truth) for each group, over its parsed answers. Figure 5."""
-    rows = []
+    rows, found = [], {}
     for group, asked in answers.groupby(keys, sort=False):
         parsed = asked.dropna(subset="output")
-        output, mean, truth = (
-            parsed["output"].to_numpy(),
-            example_mean(parsed),
-            parsed["truth"].to_numpy(),
+        columns = parsed["output"].to_numpy(), example_mean(parsed), parsed["truth"].to_numpy()
+        found[group] = question_bootstrap(asked, draws, seed).spearman(
+            parsed["entity_id"], *columns
         )
-        rho, low, high = partial_spearman(output, mean, given=truth), np.nan, np.nan
-        if not np.isnan(rho):
-            bootstrap = Bootstrap(len(parsed), draws, generator(seed, "distraction", *group))
-            low, high = percentile_interval(bootstrap.spearman(output, mean, truth))
-        shares = len(parsed) / len(asked), copied(asked).mean()
-        rows.append((*group, rho, len(parsed), *shares, low, high))
-    return pd.DataFrame(rows, columns=[*keys, "rho", "n", "parsed", "copied", "low", "high"])
+        rho, low, high = found[group].estimate()
+        rows.append(
+            (*group, rho, len(parsed), len(parsed) / len(asked), copied(asked).mean(), low, high)
+        )
+    return pd.DataFrame(rows, columns=[*keys, "rho", "n", "parsed", "copied", "low", "high"]), found
+
+
+def state_statistics(
+    predicted: Floats, asked: pd.DataFrame, bootstrap: Bootstrap
+) -> tuple[Resampled, Resampled]:
+    """Return `state_correlations`' two measures, averaged over the given probes."""
+    keep = asked["output"].notna().to_numpy()
+    predicted, parsed = predicted[keep], asked[keep]
+    context, output = (
+        bootstrap.spearman(parsed["entity_id"], predicted, other, parsed["truth"].to_numpy())
+        for other in (example_mean(parsed), parsed["output"].to_numpy())
+    )
+    return context, output
 
 
 def state_correlations(predicted: Floats, answers: pd.DataFrame) -> pd.DataFrame:

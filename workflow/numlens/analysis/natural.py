@@ -3,12 +3,21 @@
 from collections.abc import Mapping
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
-from numlens.analysis.correlations import p_value, partial_spearman
+from numlens.analysis.correlations import p_value
+from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
+from numlens.analysis.significance import holm
+from numlens.seeding import generator
+
+# Entities × resamples held at once. The `all` sample can be a whole table.
+BATCH_CELLS = 10**7
 
 
-def natural_correlations(facts: pd.DataFrame, classes: Mapping[str, str]) -> pd.DataFrame:
+def natural_correlations(
+    facts: pd.DataFrame, classes: Mapping[str, str], *, draws: int = 1000, seed: int = 0
+) -> pd.DataFrame:
     """Correlate each pair of one class, on the test entities and on all that have both.
 
     `classes` maps each attribute to its class.
@@ -19,6 +28,18 @@ def natural_correlations(facts: pd.DataFrame, classes: Mapping[str, str]) -> pd.
         for a, b in combinations(classes, 2):
             both = wide[[a, b]].dropna()
             if classes[a] == classes[b] or len(both):
-                rho = partial_spearman(both[a], both[b])
-                rows.append((sample, a, b, rho, float(p_value(rho, len(both))), len(both)))
-    return pd.DataFrame(rows, columns=["sample", "a", "b", "rho", "p", "n"])
+                rho, low, high = _correlate(both, draws, generator(seed, "natural", sample, a, b))
+                rows.append(
+                    (sample, a, b, rho, float(p_value(rho, len(both))), len(both), low, high)
+                )
+    table = pd.DataFrame(rows, columns=["sample", "a", "b", "rho", "p", "n", "low", "high"])
+    return table.assign(p_holm=table.groupby("sample")["p"].transform(holm))
+
+
+def _correlate(both: pd.DataFrame, draws: int, rng: np.random.Generator) -> Estimate:
+    a, b = both.to_numpy().T
+    batch = min(draws, max(1, BATCH_CELLS // max(1, len(both))))
+    parts = [
+        Bootstrap(both.index, batch, rng).spearman(both.index, a, b) for _ in range(0, draws, batch)
+    ]
+    return Resampled(parts[0].value, np.concatenate([part.draws for part in parts])).estimate()

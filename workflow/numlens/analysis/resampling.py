@@ -1,5 +1,7 @@
 """95% intervals that treat the entity as the unit of sampling."""
 
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from numlens.analysis.correlations import DETERMINED, mean_defined
+from numlens.analysis.correlations import DETERMINED, mean_defined, partial_spearman
 from numlens.arrays import Floats
 
 
@@ -32,45 +34,86 @@ def clustered_ratio(above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike) 
     return Estimate(ratio, ratio - margin, ratio + margin)
 
 
+@dataclass(frozen=True)
+class Resampled:
+    """A statistic with its bootstrap draws. Arithmetic pairs the draws of one `Bootstrap`."""
+
+    value: float = np.nan
+    draws: Floats = field(default_factory=lambda: np.full(1, np.nan))
+
+    def __sub__(self, other: "Resampled") -> "Resampled":
+        return Resampled(self.value - other.value, self.draws - other.draws)
+
+    def __abs__(self) -> "Resampled":
+        return Resampled(abs(self.value), np.abs(self.draws))
+
+    @staticmethod
+    def mean(parts: Iterable["Resampled"]) -> "Resampled":
+        """Average those that are defined."""
+        defined = [part for part in parts if not np.isnan(part.value)]
+        if not defined:
+            return Resampled()
+        draws = np.mean([part.draws for part in defined], axis=0)
+        return Resampled(float(np.mean([part.value for part in defined])), draws)
+
+    def estimate(self) -> Estimate:
+        """Return the middle 95% of the draws, or no interval if over a tenth are undefined."""
+        defined = self.draws[np.isfinite(self.draws)]
+        if np.isnan(self.value) or len(defined) < 0.9 * len(self.draws):
+            return Estimate(self.value)
+        return Estimate(self.value, *map(float, np.quantile(defined, [0.025, 0.975])))
+
+
+def resampled_frame(statistics: Mapping[str, Resampled]) -> pd.DataFrame:
+    rows = [(name, found.value, found.draws) for name, found in statistics.items()]
+    return pd.DataFrame(rows, columns=["statistic", "value", "draws"])
+
+
+def read_resampled(frame: pd.DataFrame) -> dict[str, Resampled]:
+    return {r.statistic: Resampled(r.value, np.array(r.draws, float)) for r in frame.itertuples()}
+
+
 class Bootstrap:
-    """One set of resamples of n entities, on which any number of correlations can be compared."""
+    """Resamples of a set of entities. The same set and seed give the same resamples."""
 
-    def __init__(self, n: int, draws: int, rng: np.random.Generator) -> None:
-        self.counts = np.zeros((n, draws))  # how often each entity is in each resample
-        np.add.at(self.counts, (rng.integers(max(n, 1), size=(n, draws)), np.arange(draws)), 1)
+    def __init__(self, entities: Iterable[str], draws: int, rng: np.random.Generator) -> None:
+        self._entities = pd.Index(sorted(set(entities)))
+        n = len(self._entities)
+        self._counts = np.zeros((n, draws))  # how often each entity is in each resample
+        np.add.at(self._counts, (rng.integers(max(n, 1), size=(n, draws)), np.arange(draws)), 1)
 
-    def spearman(self, x: Floats, y: Floats, given: Floats | None = None) -> Floats:
-        """Return r(x, y | given) in each resample, ranked afresh and averaged over x's columns."""
-        if len(y) <= (2 if given is None else 4) or x.size == 0:
-            return np.full(self.counts.shape[1], np.nan)
-        ry, rz = self._ranks(y), None if given is None else self._ranks(given)
+    def spearman(
+        self, entities: ArrayLike, x: Floats, y: Floats, given: Floats | None = None
+    ) -> Resampled:
+        """Return r(x, y | given), averaged over x's columns, ranking afresh in each resample."""
+        x = x[:, None] if x.ndim == 1 else x
+        observed = partial_spearman(x, y, given)
+        if np.isnan(observed).all():
+            return Resampled()
+        counts = self._counts[self._entities.get_indexer(entities)]
+        ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
         found = []
-        for column in x.reshape(len(x), -1).T:
-            rx = self._ranks(column)
-            rho = self._dot(rx, ry)
+        for column in x.T[~np.isnan(observed)]:
+            rx = _ranks(column, counts)
+            rho = _dot(rx, ry, counts)
             if rz is not None:
-                xz, yz = self._dot(rx, rz), self._dot(ry, rz)
-                left = (1 - xz**2) * (1 - yz**2)
-                rho = (rho - xz * yz) / np.sqrt(np.where(left > DETERMINED, left, np.nan))
-            found.append(rho)
-        return mean_defined(found, axis=0)
-
-    def _ranks(self, values: Floats) -> Floats:
-        """Rank without sorting again: an entity's rank is the number of draws below it."""
-        _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-        below = np.cumsum(self.counts[np.argsort(group)], axis=0)[np.cumsum(sizes) - 1]
-        ranks = (below - np.diff(below, axis=0, prepend=0) / 2 - len(values) / 2)[group]
-        with np.errstate(invalid="ignore", divide="ignore"):
-            return ranks / np.sqrt(self._dot(ranks, ranks))
-
-    def _dot(self, a: Floats, b: Floats) -> Floats:
-        return np.einsum("ij,ij,ij->j", self.counts, a, b)
+                xz, yz = _dot(rx, rz, counts), _dot(ry, rz, counts)
+                defined = np.minimum(1 - xz**2, 1 - yz**2) > DETERMINED
+                rho = (rho - xz * yz) / np.sqrt(
+                    np.where(defined, (1 - xz**2) * (1 - yz**2), np.nan)
+                )
+            found.append(np.clip(rho, -1, 1))
+        return Resampled(float(mean_defined(observed)), mean_defined(found, axis=0))
 
 
-def percentile_interval(draws: Floats) -> tuple[float, float]:
-    """Return the middle 95% of the draws, or NaN if over a tenth of them are undefined."""
-    defined = draws[np.isfinite(draws)]
-    if len(defined) < 0.9 * len(draws):
-        return np.nan, np.nan
-    low, high = np.quantile(defined, [0.025, 0.975])
-    return float(low), float(high)
+def _ranks(values: Floats, counts: Floats) -> Floats:
+    """Rank without sorting again: an entity's rank is the number of draws below it."""
+    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    below = np.cumsum(counts[np.argsort(group)], axis=0)[np.cumsum(sizes) - 1]
+    ranks = (below - np.diff(below, axis=0, prepend=0) / 2 - below[-1] / 2)[group]
+    length = np.sqrt(_dot(ranks, ranks, counts))
+    return ranks / np.where(length > 0, length, np.nan)
+
+
+def _dot(a: Floats, b: Floats, counts: Floats) -> Floats:
+    return np.einsum("ij,ij,ij->j", counts, a, b)

@@ -5,14 +5,13 @@ import math
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import blank, label
+from numlens.figures.theme import blank, label, main_setting
 
 PER_ROW = 4
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    setting = "question" if (table["setting"] == "question").any() else "isolated"
-    table = table[table["setting"] == setting]
+    table, setting = main_setting(table)
     models, attributes = (list(table[key].unique()) for key in ("model", "attribute"))
     across, down = min(PER_ROW, len(attributes)), math.ceil(len(attributes) / PER_ROW)
     title = f"Test entities on the first two components, {setting} setting"

@@ -3,8 +3,12 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.matrices import source_by_target
+from numlens.figures.matrices import STAR_KEY, source_by_target, stars
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    return source_by_target(table, "What each probe reads", value="rho", scale="Spearman r")
+    figure = source_by_target(
+        table, "What each probe reads", value="rho", scale="Spearman r", notes=stars(table)
+    )
+    figure.supxlabel(STAR_KEY, fontsize=8)
+    return figure

@@ -4,14 +4,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from numlens.figures.panels import curve, facets, finish, zero_line
-from numlens.figures.theme import styles
+from numlens.figures.theme import main_setting, styles
 
 
 def draw(table: pd.DataFrame, pairs: list[list[str]]) -> Figure:
     directed = dict.fromkeys(pair for a, b in pairs for pair in ((a, b), (b, a)))
+    table, setting = main_setting(table)
     chosen = pd.DataFrame(directed.keys(), columns=["source", "target"]).merge(table)
-    setting = "question" if (table["setting"] == "question").any() else "isolated"
-    chosen = chosen[chosen["setting"] == setting]
     chosen["pair"] = chosen["source"] + " → " + chosen["target"]
     title = f"Source → target by layer, {setting} setting"
     figure, panels = facets(chosen, title, rows="model", columns="pair", size=(2.7, 2.3))

@@ -11,9 +11,12 @@ from matplotlib.figure import Figure
 from numlens.figures.panels import facets
 from numlens.figures.theme import label
 
+STAR_KEY = "p under * 0.05  ** 0.01  *** 0.001\n† under 0.05 after Holm's correction"
 
-def stars(p: pd.Series) -> pd.Series:
-    return p.map(lambda value: "*" * sum(value < level for level in (0.05, 0.01, 0.001)))
+
+def stars(table: pd.DataFrame) -> pd.Series:
+    raw = table["p"].map(lambda p: "*" * sum(p < level for level in (0.05, 0.01, 0.001)))
+    return raw + table["p_holm"].map(lambda p: "†" * (p < 0.05))
 
 
 def heatmap(

@@ -3,9 +3,11 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.matrices import source_by_target
+from numlens.figures.matrices import STAR_KEY, source_by_target, stars
 
 
 def draw(table: pd.DataFrame) -> Figure:
     title = "Largest correlations, chosen on test and so optimistic"
-    return source_by_target(table, title, value="rho", scale="Spearman r")
+    figure = source_by_target(table, title, value="rho", scale="Spearman r", notes=stars(table))
+    figure.supxlabel(f"Against permutations that repeat the choice, {STAR_KEY}", fontsize=8)
+    return figure

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.matrices import colour_bar, heatmap, stars
+from numlens.figures.matrices import STAR_KEY, colour_bar, heatmap, stars
 from numlens.figures.theme import blank, message
 
 
@@ -21,11 +21,11 @@ def draw(table: pd.DataFrame, sample: str = "test") -> Figure:
     sides = [len(group) - 1 for group in groups]
     figure = blank(title, 0.85 * sum(sides) + 1.1 * len(sides) + 1, 0.75 * max(sides) + 1.5)
     axes = figure.subplots(1, len(groups), squeeze=False, width_ratios=sides)[0]
-    notes = stars(table["p"]) + "\nn = " + table["n"].astype(str)
+    notes = stars(table) + "\nn = " + table["n"].astype(str)
     cells = table.assign(row=table["b"], column=table["a"], value=table["rho"], note=notes)
     for ax, group in zip(axes, groups, strict=True):
         own = cells[cells["a"].isin(group)]
         heatmap(ax, own, rows=list(own["b"].unique()), columns=list(own["a"].unique()))
         ax.set(aspect="equal", anchor="S")
-    figure.supxlabel("* p < 0.05   ** p < 0.01   *** p < 0.001", fontsize=8)
+    figure.supxlabel(STAR_KEY, fontsize=8)
     return colour_bar(figure, "Spearman r")

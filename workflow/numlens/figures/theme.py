@@ -5,6 +5,7 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib
+import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#8C7A00"]
 MARKERS = "osD^vPX*h"
 GREY = "#777777"
+NO_PAIRS = "Too few entities have two of this study's attributes."
 
 
 def apply_theme() -> None:
@@ -56,3 +58,9 @@ def message(title: str, text: str) -> Figure:
     figure = blank(title, 6, 1.4 + 0.2 * text.count("\n"))
     figure.text(0.5, 0.4, text, ha="center", va="center", wrap=True)
     return figure
+
+
+def main_setting(table: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """Keep the question setting, or the isolated one in a study that has no other."""
+    setting = "isolated" if set(table["setting"]) == {"isolated"} else "question"
+    return table[table["setting"] == setting], setting

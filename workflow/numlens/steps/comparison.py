@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from numlens.activations import Activations
 from numlens.analysis import comparison
+from numlens.analysis.pls import fit_pls
 from numlens.analysis.pull import knows
 from numlens.analysis.transforms import Transform
 from numlens.limits import MIN_PAIRS
@@ -86,7 +86,7 @@ def measure_comparison(input: Inputs, output: Outputs, *, judging: dict[str, Any
         table.insert(0, "attribute", judged.attribute)
         errors.append(table)
         probes += _probe_scores(judged, activations)
-    columns = ["attribute", "read", "layer", "score", "n", "filtered"]
+    columns = ["attribute", "read", "layer", "score", "low", "high", "n", "dev_score", "filtered"]
     write_frames(
         output,
         comparison=pd.DataFrame(rows),
@@ -101,15 +101,19 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[tuple[An
     for read in ("first", "second", "answer"):
         rows = state_rows(activations, judged.kept if filtered else judged.asked, read)
         rows["y"] = rows["yes"] if read == "answer" else judged.scale(rows[f"{read}_value"])
-        train, test = (rows[rows["split"] == split] for split in ("train", "test"))
-        for layer in activations.layers:
-            score = np.nan
-            if len(train) and len(test):
-                fit, new = activations.states(layer, train), activations.states(layer, test)
-                score = comparison.probe_score(
-                    fit, train["y"].to_numpy(), test=new, truth=test["y"].to_numpy()
+        train, dev, test = (rows[rows["split"] == split] for split in ("train", "dev", "test"))
+        unit = "pair" if read == "answer" else f"{read}_id"
+        for layer in activations.layers if len(train) else ():
+            path = fit_pls(activations.states(layer, train), train["y"], comparison.COMPONENTS)
+            on_test, on_dev = (
+                comparison.probe_score(
+                    path.predict(activations.states(layer, part))[:, -1],
+                    part["y"],
+                    clusters=part[unit],
                 )
-            yield judged.attribute, read, layer, score, len(test), filtered
+                for part in (test, dev)
+            )
+            yield judged.attribute, read, layer, *on_test, len(test), on_dev.value, filtered
 
 
 def measure_edits(input: Inputs, output: Outputs) -> None:
@@ -117,6 +121,10 @@ def measure_edits(input: Inputs, output: Outputs) -> None:
     test, keys = trials[trials["split"] == "test"], ["attribute", "direction", "layer"]
     by_layer = comparison.edit_effects(test, keys).drop(columns="logit_change")
     by_dose = comparison.edit_effects(test, [*keys, "dose"]).drop(columns=["slope", "low", "high"])
+    # Controls have random signs, so their mean slope is near zero however much each one does.
+    each = comparison.edit_effects(test[test["control"] > 0], ["attribute", "control"])
+    sizes = each["slope"].abs().groupby(each["attribute"]).mean()
+    by_layer["control_size"] = by_layer["attribute"].map(sizes)
     chosen = test[[*keys, "chosen"]].drop_duplicates()
     write_frames(
         output, comparison_edits=by_layer.merge(chosen), comparison_doses=by_dose.merge(chosen)

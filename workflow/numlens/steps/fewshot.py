@@ -8,8 +8,10 @@ from numlens.activations import Activations
 from numlens.analysis import fewshot
 from numlens.analysis.probes import load_probes
 from numlens.analysis.pull import knows, pull
+from numlens.analysis.resampling import Resampled, resampled_frame
 from numlens.steps import Inputs, Outputs
 from numlens.steps.parsing import fit_scales, parse_outputs
+from numlens.steps.probes import selected_readouts
 from numlens.storage import read_frame, write_frames
 
 SHOWN = ["prompt_id", "attribute", "entity_id", "name", "arm", "examples", "shots", "truth"]
@@ -41,9 +43,16 @@ def measure_answers(
         for value in (True, False):
             part = asked[asked["entity_id"].map(known) == value]
             split.append({"attribute": attribute, "known": value} | pull(part, **options))
+    table, found = fewshot.distraction(main, ["attribute", "shots"], draws=draws, seed=seed)
+    fewest, most = main.loc[main["shots"] > 0, "shots"].agg(["min", "max"])
+    attributes = main["attribute"].unique()
+    statistics = {f"distraction {a}": found[a, most] for a in attributes}
+    if fewest < most:
+        statistics["rise"] = Resampled.mean(found[a, most] - found[a, fewest] for a in attributes)
     write_frames(
         output,
-        fewshot=fewshot.distraction(main, ["attribute", "shots"], draws=draws, seed=seed),
+        resamples=resampled_frame(statistics),
+        fewshot=table,
         fewshot_answers=answers[SHOWN],
         pull=pd.DataFrame(own),
         pull_by_knowledge=pd.DataFrame(split),
@@ -52,15 +61,26 @@ def measure_answers(
 
 
 def measure_states(
-    input: Inputs, output: Outputs, *, formats: dict[str, Any], top_ranks: int
+    input: Inputs,
+    output: Outputs,
+    *,
+    formats: dict[str, Any],
+    top_ranks: int,
+    draws: int,
+    seed: int,
 ) -> None:
     activations = Activations(input["activations"])
     rows = activations.index[["prompt_id", "row"]].merge(
         _answers(input, formats), validate="one_to_one"
     )
-    parts = []
+    parts, contexts, gaps = [], [], []
     for attribute, asked in rows.groupby("attribute", sort=False):
         probes = load_probes(input["probes"] / f"{attribute}.npz")
+        best = selected_readouts(probes, activations, asked, top_ranks)
+        bootstrap = fewshot.question_bootstrap(asked, draws, seed)
+        context, answer = fewshot.state_statistics(best, asked, bootstrap)
+        contexts.append(context)
+        gaps.append(context - answer)
         for layer in activations.layers:
             predicted = probes.predict(activations.states(layer, asked), layer)
             cells = fewshot.state_correlations(predicted, asked)
@@ -69,6 +89,9 @@ def measure_states(
     write_frames(
         output,
         grid=grid,
+        resamples=resampled_frame(
+            {"context": Resampled.mean(contexts), "gap": Resampled.mean(gaps)}
+        ),
         fewshot_layers=fewshot.layer_summary(grid, top_ranks),
         fewshot_ranks=fewshot.rank_summary(grid, top_ranks),
     )
@@ -78,7 +101,7 @@ def measure_ablation(
     input: Inputs, output: Outputs, *, formats: dict[str, Any], draws: int, seed: int
 ) -> None:
     keys = ["attribute", "layout", "order", "diversity"]
-    table = fewshot.distraction(_answers(input, formats), keys, draws=draws, seed=seed)
+    table, _ = fewshot.distraction(_answers(input, formats), keys, draws=draws, seed=seed)
     write_frames(output, fewshot_ablation=table)
 
 

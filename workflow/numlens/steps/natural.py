@@ -5,6 +5,8 @@ from numlens.steps import Inputs, Outputs
 from numlens.storage import read_frame, write_frames
 
 
-def correlate_facts(input: Inputs, output: Outputs, *, classes: dict[str, str]) -> None:
-    table = natural_correlations(read_frame(input["facts"]), classes)
+def correlate_facts(
+    input: Inputs, output: Outputs, *, classes: dict[str, str], draws: int, seed: int
+) -> None:
+    table = natural_correlations(read_frame(input["facts"]), classes, draws=draws, seed=seed)
     write_frames(output, natural_correlations=table)

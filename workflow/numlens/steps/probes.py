@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from numlens.activations import Activations
 from numlens.analysis.pls import fit_pls
-from numlens.analysis.probes import Probes, collect_probes, dev_r2, load_probes
+from numlens.analysis.probes import Probes, best_probes, collect_probes, dev_r2, load_probes
 from numlens.analysis.transforms import fit_transform
+from numlens.arrays import Floats
 from numlens.steps import Inputs, Outputs
 from numlens.storage import read_frame
 
@@ -46,3 +48,15 @@ class Probed:
         rows = self.rows[self.rows["split"] == split]
         rows = rows if attribute is None else rows[rows["attribute"] == attribute]
         return rows.reset_index(drop=True)
+
+    def selected(self, source: str, rows: pd.DataFrame, count: int) -> Floats:
+        """Return (rows, count) predictions by the source's best probes on dev."""
+        return selected_readouts(self.probes[source], self.activations, rows, count)
+
+
+def selected_readouts(
+    probes: Probes, activations: Activations, rows: pd.DataFrame, count: int
+) -> Floats:
+    chosen = best_probes(probes.r2, count)
+    layers = {n: probes.predict(activations.states(n, rows), n) for n in {n for n, _ in chosen}}
+    return np.array([layers[layer][:, rank - 1] for layer, rank in chosen]).reshape(-1, len(rows)).T

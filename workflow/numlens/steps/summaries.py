@@ -1,29 +1,73 @@
 """The paper's tables for one model and setting."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from numlens.analysis import selection
+from numlens.analysis.headline import Headline
 from numlens.analysis.probes import best_probes, component_scores
+from numlens.analysis.resampling import Bootstrap, resampled_frame
+from numlens.seeding import generator
 from numlens.steps import Inputs, Outputs
+from numlens.steps.nulls import selection_null, shuffled_probes
 from numlens.steps.probes import Probed
 from numlens.storage import read_frame, write_frames
 
+CELL = selection.CELL
 
-def summarise_probes(input: Inputs, output: Outputs, *, top_pairs: int, top_ranks: int) -> None:
+
+def summarise_probes(
+    input: Inputs,
+    output: Outputs,
+    *,
+    top_pairs: int,
+    top_ranks: int,
+    statistics: dict[str, Any],
+    seed: int,
+) -> None:
     grid, probed = read_frame(input["grid"]), Probed.read(input)
-    cells = selection.cross_attribute(grid, top_pairs)
+    test = probed.split("test")
+    bootstrap = Bootstrap(test["entity_id"], statistics["bootstrap"], generator(seed, "bootstrap"))
+    headline = Headline(
+        test, {a: probed.selected(a, test, top_pairs) for a in probed.probes}, bootstrap
+    )
+    shuffled = shuffled_probes(
+        probed, top_pairs=top_pairs, shuffles=statistics["shuffles"], seed=seed
+    )
+    null = selection_null(
+        probed, top_pairs=top_pairs, permutations=statistics["permutations"], seed=seed
+    )
+
+    cells = selection.cross_attribute(grid, top_pairs).merge(headline.intervals(), on=CELL)
+    cells = cells.merge(shuffled, on=CELL, how="left")
+    first = [*CELL, "rho", "n", "low", "high", "p", "p_holm", "shuffled", "shuffled_95"]
     scores = grid[grid["source"] == grid["target"]].rename(columns={"source": "attribute"})
     scores["n"] = scores["attribute"].map(probed.split("dev")["attribute"].value_counts())
+    _, low, high = headline.statistics()["within"].estimate()
     write_frames(
         output,
-        cross_attribute=cells,
+        cross_attribute=cells[list(dict.fromkeys([*first, *cells.columns]))],
         layerwise=selection.layerwise(grid, top_ranks),
-        maximised=selection.maximised(grid, top_pairs),
-        prompt_specificity=selection.prompt_specificity(cells),
+        maximised=selection.maximised(grid, top_pairs).merge(null, on=CELL),
+        prompt_specificity=selection.prompt_specificity(cells).assign(
+            within_low=low, within_high=high
+        ),
         dev_r2=selection.r2_by_layer(scores),
         components=pd.concat(_components(probed, attribute) for attribute in probed.probes),
+        baselines=_baselines(cells, read_frame(input["spelling"])),
+        amplification=headline.amplification(),
+        controlled=headline.controlled(),
+        resamples=resampled_frame(headline.statistics()),
     )
+
+
+def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame) -> pd.DataFrame:
+    own = cells[cells["source"] == cells["target"]].rename(columns={"source": "attribute"})
+    names = {"rho": "spelling", "low": "spelling_low", "high": "spelling_high"}
+    own = own[["attribute", "rho", "low", "high", "n", "shuffled", "shuffled_95"]]
+    return own.merge(spelling.drop(columns="n").rename(columns=names), on="attribute")
 
 
 def _components(probed: Probed, attribute: str) -> pd.DataFrame:

@@ -51,10 +51,24 @@ _SUMMARIES = (
     "dev_r2",
     "components",
 )
+_CONTROLS = ("baselines", "amplification", "controlled")
+_LATEX = (
+    "claims",
+    "natural_correlations",
+    "prompt_specificity",
+    "baselines",
+    "amplification",
+    "cross_attribute",
+    "fewshot",
+    "pull",
+    "comparison",
+    "steering",
+)
 
 PARTS = {
-    "probing": Part("probing", _SUMMARIES, per_setting=True),
+    "probing": Part("probing", _SUMMARIES + _CONTROLS, per_setting=True),
     "audit": Part("probing", ("audit",), per_setting=True),
+    "geometry": Part("probing", ("overlap", "shared_magnitude")),
     "fewshot": Part(
         "fewshot", ("fewshot", "fewshot_answers", "pull", "pull_by_knowledge", "cross_pull")
     ),
@@ -95,6 +109,11 @@ FIGURES = {
     **_figure("probing", "prompt_specificity"),
     **_figure("probing", "layerwise", pairs=Study.pairs),
     **_figure("probing", "maximised"),
+    **_figure("probing", "baselines"),
+    **_figure("probing", "amplification"),
+    **_figure("probing", "controlled", "cross_attribute"),
+    **_figure("probing", "overlap"),
+    **_figure("probing", "shared_magnitude"),
     **_figure("fewshot", "fewshot"),
     **_figure("fewshot", "pull", "pull_by_knowledge", "cross_pull"),
     **_figure("fewshot", "fewshot_layers"),
@@ -115,6 +134,34 @@ def figures(study: Study) -> list[str]:
 
 
 def tables(study: Study) -> list[str]:
+    return [*measured_tables(study), "claims"]
+
+
+def latex_tables(study: Study) -> list[str]:
+    return [name for name in tables(study) if name in _LATEX]
+
+
+def paths(names: list[str]) -> dict[str, str]:
+    return {name: f"<results>/tables/{name}.csv" for name in names}
+
+
+def resamples(study: Study) -> list[str]:
+    """Return the files of bootstrap draws from which the claims get their intervals."""
+    files = [f"{setting}/resamples" for setting in _settings(study)]
+    files += ["fewshot_resamples", "fewshot_state_resamples"] * ("fewshot" in study["experiments"])
+    return [f"<results>/measures/{m}/{file}.parquet" for m in study["models"] for file in files]
+
+
+def activations(study: Study) -> list[str]:
+    kinds = _settings(study) + [e for e in study["experiments"] if e in ("fewshot", "comparison")]
+    return [f"<results>/activations/{model}/{kind}" for model in study["models"] for kind in kinds]
+
+
+def _settings(study: Study) -> list[str]:
+    return study["probes"]["settings"] if "probing" in study["experiments"] else []
+
+
+def measured_tables(study: Study) -> list[str]:
     parts = [part for part in PARTS.values() if part.experiment in _experiments(study)]
     drawn = [table for name in figures(study) for table in FIGURES[name].tables]
     return list(dict.fromkeys(["splits", "dropped", *drawn, *(t for p in parts for t in p.tables)]))

@@ -33,6 +33,7 @@ class Study:
         self.settings = settings
         self.attributes = {name: self["attribute_catalog"][name] for name in self["attributes"]}
         self.sources = {self["data"]["fit"], self["data"]["test"]}
+        self.main_setting = "question" if "question" in self["probes"]["settings"] else "isolated"
         self.analysis_threads = self["probes"]["threads"]
 
     def __getitem__(self, key: str) -> Any:

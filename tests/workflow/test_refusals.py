@@ -1,0 +1,120 @@
+"""Mistakes stop a study early, with a message that says what to change."""
+
+from collections import Counter
+from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
+
+import pytest
+
+from numlens.study import preflight
+from numlens.study.resources import Site
+from support.checkout import Checkout
+from support.servers import serve
+from support.studies import study_with
+
+SAMPLE = {"fit": "sample", "test": "sample"}
+
+
+@pytest.mark.parametrize(
+    ("overlay", "message"),
+    [
+        ({"modles": []}, "Unknown key `modles`. Did you mean `models`?"),
+        ({"probes": {"max_rnak": 5}}, "Unknown key `probes.max_rnak`"),
+        ({"probes": {"max_rank": 5.0}}, "`probes.max_rank`: 5.0 is not of type 'integer'"),
+        ({"models": ["smollm2-135"]}, "Did you mean `smollm2-135m`?"),
+        ({"attributes": ["birthyear"]}, "Did you mean `birth_year`?"),
+        ({"study": "../up"}, "must be a name made of letters"),
+        ({"data": {"sizes": {"dev": 5}}}, "`data.sizes.dev`: 5 is less than the minimum of 20"),
+        ({"data": SAMPLE}, "The sample has no work_start"),
+        ({"data": {"fit": "nowhere.csv"}}, "`data.fit`: nowhere.csv: there is no such file"),
+        ({"attribute_catalog": {"area": {"question": "How big?"}}}, "holds {entity}"),
+        ({"attribute_catalog": {"area": {"unit": "acre"}}}, "The corpus has no area in that unit"),
+        ({"attribute_catalog": {"area": {"class": "lake"}}}, "To crawl the class `lake`"),
+        (
+            {"attributes": ["area"], "experiments": ["comparison"]},
+            "No selected attribute can be compared",
+        ),
+        ({"steering": {"doses": [0, 1]}}, "always measured"),
+    ],
+)
+def test_a_mistake_in_the_config_is_named(overlay, message):
+    with pytest.raises(ValueError) as caught:
+        study_with(**overlay)
+    assert message in str(caught.value)
+
+
+def test_too_few_entities_stop_the_run_before_a_model_is_fetched(unrun, tmp_path):
+    checkout = unrun.copy(tmp_path / "few")
+    table = checkout.folder / "my table.csv"
+    table.write_text("".join(table.read_text().splitlines(keepends=True)[:50]))
+
+    output = checkout.run(succeeds=False)
+
+    assert output.count("Each split needs 20 entities") == 1 and "Traceback" not in output
+    assert not (checkout.folder / "results/small/logs/fetch_model").exists()
+
+
+class Hub(BaseHTTPRequestHandler):
+    """Llama is gated, and nothing else exists."""
+
+    def do_HEAD(self):
+        self.send_response(401)
+        self.send_header("X-Error-Code", "GatedRepo" if "llama" in self.path else "RepoNotFound")
+        self.end_headers()
+
+    do_GET = do_HEAD
+
+    def log_message(self, *_):
+        pass
+
+
+def test_the_bare_command_on_a_laptop_lists_every_problem_and_points_to_the_demo(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    with serve(Hub) as hub:
+        checkout.env |= {"HF_HUB_OFFLINE": "0", "HF_ENDPOINT": hub, "HF_HOME": str(tmp_path / "hf")}
+        checkout.env |= {"CUDA_VISIBLE_DEVICES": ""}
+        output = checkout.run(succeeds=False, configured=False)
+
+    for text in (
+        "Llama-3.1-8B is gated",
+        "Qwen2.5-3B is neither",
+        "wikidata.contact",
+        "needs 2 GPU",
+        "make demo",
+    ):
+        assert text in output
+    assert not list(tmp_path.glob("results/*/*.parquet"))
+
+
+def test_too_little_disk_is_found_by_counting_the_real_prompts(unrun, config, monkeypatch):
+    monkeypatch.chdir(unrun.folder)
+    config["data"]["sizes"] = dict.fromkeys(["train", "dev", "test"], 10**9)
+    study = study_with(**config)
+    jobs = [SimpleNamespace(rule=SimpleNamespace(name="capture"), wildcards={"model": "random"})]
+    needed = 240 * 4 * 32 * 4
+
+    for free, refused in ((needed - 1, True), (needed, False)):
+        monkeypatch.setattr("shutil.disk_usage", lambda _, free=free: SimpleNamespace(free=free))
+        assert (
+            "activations need" in (preflight.preflight(study, jobs, cluster=True) or "")
+        ) == refused
+
+
+def test_the_papers_studies_pass_a_dry_run_offline_with_gpus_on_model_rules_alone(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    output = checkout.run("--dry-run", "--profile", "slurm", configured=False)
+    asking = [block for block in output.split("\n\n") if "gpu=" in block]
+    rules = Counter(block.partition("rule ")[2].partition(":")[0] for block in asking)
+
+    assert rules == {"capture": 8, "answer_fewshot": 4, "answer_ablation": 4}
+    assert all(("gpu=2" in block) == ("70b" in block) for block in asking)
+    jobs = checkout.plan("--configfile", "config/comparison.yaml", configured=False)
+    assert ("intervene", "model=llama-3-8b-instruct") in jobs
+
+
+def test_a_misspelt_site_key_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "slurm").mkdir()
+    (tmp_path / "slurm/site.yaml").write_text("acount: lab\n")
+    with pytest.raises(ValueError, match="Did you mean `account`"):
+        Site.read()

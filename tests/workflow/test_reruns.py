@@ -1,0 +1,133 @@
+"""What runs again after a change, and what must not."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from support.checkout import MODEL_RULES
+
+FIGURE = "results/small/figures/layerwise.pdf"
+
+
+def model_rules(checkout):
+    return {job for job in checkout.plan() if job[0] in MODEL_RULES}
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+def test_asking_for_one_figure_runs_its_job_alone(moved):
+    (moved.folder / FIGURE).unlink()
+    assert moved.plan(FIGURE) == [("draw_figure", "figure=layerwise")]
+
+
+def test_editing_a_figures_code_redraws_it_and_the_report_that_holds_it(moved):
+    edit(moved.folder / "workflow/numlens/figures/layerwise.py", '"Spearman r"', '"rho"')
+    assert sorted(moved.plan()) == [("draw_figure", "figure=layerwise"), ("write_report", "")]
+
+
+def test_touching_switching_branches_moving_and_reinstalling_rerun_nothing(moved):
+    def git(*arguments):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        subprocess.run(
+            ["git", *identity, *arguments], cwd=moved.folder, check=True, capture_output=True
+        )
+
+    git("init", "-b", "main")
+    git("add", "workflow", "my table.csv")
+    git("commit", "-m", "first")
+    git("switch", "-c", "other")
+    git("rm", "-r", "workflow", "my table.csv")
+    git("commit", "-m", "second")
+    git("switch", "main")
+    for path in moved.folder.rglob("*"):
+        if not {".snakemake", "results"} & set(path.parts):
+            path.touch()
+    (moved.folder / "results/small/facts.parquet").touch()
+    edit(moved.folder / "workflow/numlens/analysis/pls.py", "# Twice,", "# Two times,")
+    edit(moved.folder / "workflow/numlens/lm/packed.py", "DECODE_GROUP = ", "DECODE_GROUP = 1 + ")
+
+    assert moved.plan() == []
+
+
+def test_adding_a_model_runs_its_jobs_and_those_across_models(moved, config):
+    config["models"].append("third")
+    config["model_catalog"]["third"] = {"source": "my models/random", "untrained": True}
+    moved.configure(**config)
+
+    jobs = moved.plan()
+
+    assert all("model=third" in wildcards for _, wildcards in jobs if "model=" in wildcards)
+    assert {rule for rule, _ in jobs} >= MODEL_RULES | {"gather_probing", "write_report"}
+    assert ("draw_figure", "figure=cross_attribute") in jobs
+    assert not {"build_facts", "write_prompts", "correlate_facts"} & {rule for rule, _ in jobs}
+
+
+def test_probe_statistics_and_resource_settings_repeat_no_capture_or_generation(moved, config):
+    config["probes"] |= {"max_rank": 5, "top_pairs": 2, "transform": "log"}
+    config["statistics"]["bootstrap"] = 200
+    config["model_catalog"]["random"] |= {"mem_mb": 999, "gpus": 1, "device": "cpu"}
+    moved.configure(**config)
+
+    rules = {rule for rule, _ in moved.plan()}
+
+    # The two that edit fit their directions on the transformed scale.
+    assert "fit_probes" in rules and rules & MODEL_RULES == {"intervene", "steer"}
+
+
+def test_a_new_question_spares_the_isolated_names_and_the_comparisons_of_others(moved, config):
+    config["attribute_catalog"]["mass"]["question"] = "How heavy is {entity}?"
+    moved.configure(**config)
+    jobs = model_rules(moved)
+    assert {rule for rule, _ in jobs} == {"capture", "answer_fewshot", "answer_ablation", "steer"}
+    assert not any("isolated" in wildcards for _, wildcards in jobs)
+
+
+def test_new_data_reruns_every_model_step(moved):
+    edit(moved.folder / "my table.csv", "Bap,", "Bapp,")
+    assert len(model_rules(moved)) == 2 * (len(MODEL_RULES) + 1)
+
+
+@pytest.mark.parametrize("change", ["dtype", "revision"])
+def test_a_new_dtype_or_revision_reruns_that_model_alone(moved, config, change):
+    if change == "dtype":
+        config["model_catalog"]["random"]["dtype"] = "bfloat16"
+        moved.configure(**config)
+    else:
+        weights = moved.folder / "my models/random/model.safetensors"
+        weights.write_bytes(weights.read_bytes()[:-4] + b"\0\0\0\1")
+    jobs = model_rules(moved)
+    assert len(jobs) == len(MODEL_RULES) + 1 and all(
+        "model=random" in wildcards for _, wildcards in jobs
+    )
+
+
+def test_a_killed_run_leaves_no_result_and_the_same_command_gives_identical_tables(
+    unrun, finished, tmp_path
+):
+    checkout = unrun.copy(tmp_path / "again")
+    names = ["cross_attribute", "maximised", "fewshot", "fewshot_answers", "overlap"]
+    targets = [f"results/small/tables/{name}.csv" for name in names]
+    captures = checkout.folder / "results/small/activations"
+
+    process = checkout.start(
+        *targets, "--cores", "2", stdout=subprocess.DEVNULL, start_new_session=True
+    )
+    while not (half_written := list(captures.glob("*/.partial*"))):
+        assert process.poll() is None
+        time.sleep(0.002)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    assert all((folder / "meta.json").exists() for folder in captures.glob("*/[a-z]*"))
+
+    checkout.run(*targets)
+
+    assert not half_written[0].exists()
+    for target in targets:
+        assert (checkout.folder / target).read_bytes() == (finished.folder / target).read_bytes()

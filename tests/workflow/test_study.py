@@ -1,0 +1,181 @@
+"""What a whole study leaves behind."""
+
+import json
+import os
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+from scipy.stats import spearmanr
+from sklearn.cross_decomposition import PLSRegression
+
+from numlens.analysis.transforms import fit_transform
+from numlens.study import catalog
+from support.models import Plain
+from support.world import HOSTILE_NAME
+
+# table: (its unique key, the other columns that users may rely on)
+CONTRACT = {
+    "natural_correlations": ("sample a b", "rho p n"),
+    "cross_attribute": ("model setting source target", "rho n low high"),
+    "layerwise": ("model setting source target layer", "apparent fidelity contamination n"),
+    "prompt_specificity": ("model setting", "within_mean within_sd inter_mean inter_sd"),
+    "fewshot": ("model attribute shots", "rho n parsed copied"),
+    "pull": ("model attribute", "pull low high"),
+    "steering": ("model source target direction", "slope low high"),
+    "comparison": ("model attribute", "accuracy n competent"),
+    "overlap": ("model a b layer", "cosine low high verdict"),
+    "claims": ("claim model", "published measured verdict"),
+}
+
+
+@pytest.fixture(scope="module")
+def results(finished):
+    return finished.folder / "results/small"
+
+
+@pytest.mark.parametrize("name", CONTRACT)
+def test_tables_keep_the_contract(finished, name):
+    table, (key, others) = finished.table(name), map(str.split, CONTRACT[name])
+    assert list(table.columns[: len(key)]) == key and set(others) <= set(table.columns)
+    assert len(table) and not table.duplicated(key).any()
+
+
+def test_every_figure_is_drawn_in_both_formats(results):
+    for name in catalog.FIGURES:
+        assert (results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert (results / f"figures/{name}.png").read_bytes().startswith(b"\x89PNG")
+    assert not list(results.rglob(".partial*"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "lead"), [("question", ""), ("isolated", "<s>"), ("fewshot", "")]
+)
+def test_saved_states_are_those_of_the_prompts_in_the_index(finished, results, setting, lead):
+    folder, plain = (
+        results / "activations/random" / setting,
+        Plain(finished.folder / "my models/random"),
+    )
+    index, saved = pd.read_parquet(folder / "index.parquet"), np.load(folder / "layer_002.npy")
+    assert len(saved) == len(index)
+    for row in index.sample(4, random_state=0).itertuples():
+        assert saved[row.row] == pytest.approx(plain.states(lead + row.text)[2], abs=2e-3)
+
+
+def test_a_heatmap_cell_equals_the_papers_recipe_done_by_hand(finished, results):
+    folder, facts = (
+        results / "activations/random/question",
+        pd.read_parquet(results / "facts.parquet"),
+    )
+    rows = facts.merge(pd.read_parquet(folder / "index.parquet"))
+    train, dev, test = (
+        rows[(rows["split"] == split) & (rows["attribute"] == attribute)]
+        for split, attribute in (("train", "size"), ("dev", "size"), ("test", "mass"))
+    )
+    scale, scored = fit_transform(train["value"], "quantile"), []
+    for layer in (1, 2, 3):
+        states = np.load(folder / f"layer_{layer:03}.npy").astype(float)
+        for rank in range(1, 7):
+            probe = PLSRegression(rank).fit(states[train["row"]], scale(train["value"]))
+            rho = spearmanr(probe.predict(states[test["row"]]), test["value"]).statistic
+            scored.append((probe.score(states[dev["row"]], scale(dev["value"])), rho))
+
+    cell = (
+        finished.table("cross_attribute")
+        .set_index(["model", "setting", "source", "target"])["rho"]
+        .sort_index()
+    )
+    expected = np.mean([rho for _, rho in sorted(scored)[-5:]])
+    assert cell["random", "question", "size", "mass"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_trained_model_passes_the_gate_and_its_answers_flip_far_above_the_controls(finished):
+    gate = finished.table("comparison").set_index("model").loc["trained"]
+    edits = finished.table("comparison_edits").query("chosen").set_index("direction")
+
+    assert (
+        gate["competent"]
+        and gate["edits"] == "run"
+        and gate["n_kept"] <= gate["n_known"] <= gate["n"]
+    )
+    assert edits.loc["pls", "flipped"] > max(0.5, 1.5 * edits["flipped"].drop("pls").mean())
+    assert edits.loc["pls", "low"] > 3 * edits["slope"].drop("pls").abs().mean()
+
+
+def test_the_untrained_model_fails_the_gate_and_is_not_edited(finished, results):
+    gate = finished.table("comparison").set_index("model").loc["random"]
+    assert not gate["competent"] and gate["edits"] == "skipped: not competent"
+    assert set(finished.table("comparison_edits")["model"]) == {"trained"}
+    assert "Engine" not in (results / "logs/intervene/random.log").read_text()
+
+
+def test_steering_moves_the_trained_models_answers_upwards(finished, results):
+    cells = (
+        finished.table("steering")
+        .set_index(["model", "source", "target", "direction"])
+        .sort_index()
+    )
+    saved = np.load(results / "directions/trained/size.npz")
+    assert cells.loc[("trained", "size", "size", "pls"), "low"] > 0
+    assert set(cells.index.get_level_values("direction")) == {"pls", "joint", "control"}
+    assert np.linalg.norm(saved["joint"]) == pytest.approx(1) and list(saved["held"]) == ["mass"]
+
+
+def test_claims_are_judged_or_marked_untested(finished):
+    verdicts = finished.table("claims").set_index(["model", "claim"])["verdict"].sort_index()
+    assert verdicts["trained", "The model can compare by size"] == "holds"
+    assert verdicts["random", "The model can compare by size"] == "fails"
+    assert verdicts["random", "Editing size changes the comparison"] == "not tested"
+    assert verdicts["trained", "The directions of area and population overlap"] == "not tested"
+
+
+def test_the_study_records_how_it_was_made_and_its_config_repeats_it(moved):
+    results = moved.folder / "results/small"
+    provenance = json.loads((results / "provenance.json").read_text())
+    meta = json.loads((results / "activations/random/question/meta.json").read_text())
+    assert (meta["dtype"], meta["revision"]) == (
+        "float32",
+        provenance["models"]["random"]["revision"],
+    )
+    assert "torch" in provenance["packages"] and len(provenance["sha256"]["my table.csv"]) == 64
+    assert moved.plan("--configfile", "results/small/config.yaml", configured=False) == []
+
+
+def test_latex_tables_are_escaped(results):
+    text = (results / "latex/prompt_specificity.tex").read_text()
+    assert r"within\_mean" in text and not re.search(r"(?<!\\)_", text)
+
+
+@pytest.mark.skipif(
+    not shutil.which("chromium") and not os.environ.get("CI"), reason="needs Chromium"
+)
+def test_the_report_opens_alone_in_a_browser_and_keeps_names_as_text(results, tmp_path):
+    report, requests, alarms = (
+        shutil.copy(results / "report.html", tmp_path / "mailed.html"),
+        [],
+        [],
+    )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 800, "height": 800})
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("dialog", lambda dialog: alarms.append(dialog.dismiss()))
+        page.goto(report.as_uri())
+        widths = page.eval_on_selector_all(
+            "img", "images => images.map(image => image.naturalWidth)"
+        )
+        page.click("#cross_attribute summary")
+
+        assert page.locator("#cross_attribute table").is_visible()
+        assert len(widths) == len(catalog.FIGURES) and min(widths) > 300
+        assert page.evaluate("document.documentElement.scrollWidth") <= 800
+        assert page.locator("table.claims").first.locator("tbody tr").count() >= 10
+        assert "Across models" in page.inner_text("body") and HOSTILE_NAME in page.inner_text(
+            "body"
+        )
+    assert not alarms and [url for url in requests if not url.startswith("data:")] == [
+        report.as_uri()
+    ]

@@ -1,0 +1,97 @@
+"""The search for one magnitude direction that all attributes share."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from numlens.analysis.correlations import partial_spearman
+from numlens.analysis.pls import fit_pls_many
+from numlens.arrays import Floats
+
+MAX_RANK = 8
+
+Sample = tuple[Floats, Floats]  # states, and their values on the attribute's quantile scale
+Layer = Mapping[str, Mapping[str, Sample]]  # by attribute, then by split
+
+
+@dataclass(frozen=True)
+class Fold:
+    design: str
+    fitted: tuple[str, ...]
+    left_out: tuple[str, ...]
+
+
+def folds(classes: Mapping[str, str]) -> list[Fold]:
+    """Leave out each attribute, and then fit on each class alone."""
+    groups = [("all other attributes", [other for other in classes if other != a]) for a in classes]
+    for name in dict.fromkeys(classes.values()):
+        groups.append((f"{name} alone", [a for a in classes if classes[a] == name]))
+    return [
+        Fold(design, tuple(fitted), tuple(a for a in classes if a not in fitted))
+        for design, fitted in groups
+        if 0 < len(fitted) < len(classes)
+    ]
+
+
+def shared_magnitude(
+    layers: Iterable[tuple[int, Layer]], plan: Sequence[Fold], *, shuffles: int, seed: int
+) -> pd.DataFrame:
+    """Fit one probe to several attributes, and test it on those that it never saw.
+
+    Its layer and rank are chosen on the fitted attributes' dev sets. Each shuffled-label probe
+    of the null makes that choice for itself, against dev labels shuffled likewise.
+    """
+    rows = []
+    for layer, samples in layers:
+        for number, fold in enumerate(plan):
+            rng = np.random.default_rng([seed, number])  # the same shuffles at every layer
+            train, dev = (
+                _pooled(samples, fold.fitted, split, shuffles, rng) for split in ("train", "dev")
+            )
+            paths = fit_pls_many(*train, max_rank=MAX_RANK)
+            weights = np.stack([path.weights for path in paths])
+            predicted = (dev[0] @ weights.reshape(-1, weights.shape[-1]).T).reshape(
+                -1, *weights.shape[:2]
+            )
+            errors = np.mean((predicted - dev[1][:, :, None]) ** 2, axis=0)
+            errors[[path.rank == 0 for path in paths]] = np.inf
+            best = errors.argmin(axis=1)
+            for attribute in fold.left_out:
+                states, values = samples[attribute]["test"]
+                rho = partial_spearman(
+                    (states - states[0]) @ weights[np.arange(len(best)), best].T, values
+                )
+                found = zip(errors.min(axis=1), best + 1, rho, strict=True)
+                rows += [
+                    (fold.design, attribute, layer, i, *f, len(values)) for i, f in enumerate(found)
+                ]
+
+    keys = ["design", "attribute"]
+    grid = pd.DataFrame(rows, columns=[*keys, "layer", "shuffle", "error", "rank", "rho", "n"])
+    chosen = grid.loc[grid.groupby([*keys, "shuffle"], sort=False)["error"].idxmin()]
+    table = []
+    for key, own in chosen.groupby(keys, sort=False):
+        real, null = own.iloc[0], own["rho"].iloc[1:].fillna(0)
+        p = np.nan if np.isnan(real["rho"]) else (1 + np.sum(null >= real["rho"])) / (1 + len(null))
+        table.append(
+            (*key, real["rho"], p, *null.quantile([0.025, 0.975]), *real[["layer", "rank", "n"]])
+        )
+    return pd.DataFrame(
+        table, columns=[*keys, "rho", "p", "null_low", "null_high", "layer", "rank", "n"]
+    )
+
+
+def _pooled(
+    samples: Layer, attributes: Sequence[str], split: str, shuffles: int, rng: np.random.Generator
+) -> Sample:
+    """Stack attributes, each centred, or the probe would only tell their questions apart."""
+    states, labels = [], []
+    for attribute in attributes:
+        own, values = samples[attribute][split]
+        shifted = own.astype(np.float64) - own[0]
+        states.append(shifted - shifted.mean(axis=0))
+        columns = [values, *(rng.permutation(values) for _ in range(shuffles))]
+        labels.append(np.column_stack(columns) - values.mean())
+    return np.concatenate(states), np.concatenate(labels)

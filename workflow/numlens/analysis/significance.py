@@ -1,0 +1,65 @@
+"""Tests that stay near 5% false positives where the usual ones do not."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from numlens.analysis.correlations import unit_ranks
+from numlens.arrays import Floats
+
+
+def holm(p: ArrayLike) -> Floats:
+    """Correct a family of p-values. An undefined one stays so, and is not counted."""
+    p = np.asarray(p, dtype=np.float64)
+    order = np.argsort(p)[: np.isfinite(p).sum()]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.minimum(1, np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)))
+    return corrected
+
+
+def partial_p(x: Floats, y: Floats, *, given: Floats) -> float:
+    """Test r(x, y | given) by the mean product of ranks, each less a spline in `given`.
+
+    The usual t test takes a curved dependence on `given` for a partial correlation.
+    """
+    n = len(y)
+    rx, ry, rz = (unit_ranks(values) * np.sqrt(n) for values in (x, y, given))
+    if n < 20 or np.isnan([rx, ry, rz]).any():
+        return np.nan
+    knots = np.quantile(rz, np.linspace(0, 1, min(6, n // 40) + 2)[1:-1])
+    spline = np.column_stack([np.vander(rz, 4), np.maximum(rz[:, None] - knots, 0) ** 3])
+    left_x, left_y = (r - spline @ np.linalg.lstsq(spline, r)[0] for r in (rx, ry))
+    products = left_x * left_y
+    if products.std() < 1e-9:
+        return np.nan
+    return float(2 * ndtr(-abs(products.mean()) * np.sqrt(n - spline.shape[1]) / products.std()))
+
+
+class SelectionNull:
+    """Figure 9's statistic under permuted entities, with its selection repeated each time.
+
+    One permutation serves the whole grid, which keeps the dependence between layers and ranks.
+    """
+
+    def __init__(
+        self, values: Floats, *, permutations: int, top: int, rng: np.random.Generator
+    ) -> None:
+        ranks = np.tile(unit_ranks(values).astype(np.float32), (permutations + 1, 1))
+        rng.permuted(ranks[1:], axis=1, out=ranks[1:])  # the first row stays as observed
+        self._ranks, self._top = ranks, top
+        self._best: dict[str, Floats] = {}
+
+    def add(self, source: str, predicted: Floats) -> None:
+        """Take in one layer's (entities, ranks) predictions."""
+        ranks = unit_ranks(np.ascontiguousarray(predicted.T)).astype(np.float32)
+        found = np.abs(self._ranks @ ranks[~np.isnan(ranks[:, 0])].T)
+        found = np.hstack([self._best.get(source, found[:, :0]), found])
+        self._best[source] = np.sort(found, axis=1)[:, -self._top :].copy()
+
+    def test(self, source: str) -> tuple[float, float]:
+        """Return the null's mean, and p."""
+        best = self._best[source]
+        if not best.size or np.isnan(best).any():
+            return np.nan, np.nan
+        statistic = best.mean(axis=1)
+        return float(statistic[1:].mean()), float(np.mean(statistic >= statistic[0]))

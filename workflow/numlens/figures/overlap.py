@@ -1,0 +1,37 @@
+"""The joint-pattern cosine of each pair of attributes, by layer."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from numlens.figures.panels import finish, wrapped
+from numlens.figures.theme import NO_PAIRS, message, styles
+
+TITLE = "Are two attributes stored along one direction?"
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    if table.empty:
+        return message(TITLE, NO_PAIRS)
+    figure, panels = wrapped(
+        table.assign(pair=table["a"] + ", " + table["b"]), TITLE, by="pair", size=(2.6, 2)
+    )
+    looks = styles(table["model"])
+    for ax, part in panels:
+        ax.axhspan(-0.25, 0.25, color="#eeeeee", linewidth=0, label="counts as separate")
+        for model, own in part.groupby("model", sort=False):
+            colour, decided = looks[model]["color"], own[own["verdict"] != "undetermined"]
+            ax.plot(own["layer"], own["cosine"], color=colour, linewidth=0.8)
+            ax.fill_between(
+                own["layer"], own["low"], own["high"], color=colour, alpha=0.15, linewidth=0
+            )
+            name = f"{model}: verdict reached"
+            ax.plot(
+                decided["layer"],
+                decided["cosine"],
+                linestyle="",
+                markersize=3.5,
+                label=name,
+                **looks[model],
+            )
+        ax.set(ylim=(-1.2, 1.2), xlim=(0, table["layer"].max()))
+    return finish(figure, x="layer", y="cosine", whole_x=True)

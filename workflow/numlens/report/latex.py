@@ -1,0 +1,24 @@
+"""Summary tables for a paper. They need the booktabs and longtable packages."""
+
+import pandas as pd
+
+# What would not fit across a page. The CSV has it all.
+LEFT_OUT = (
+    r"^(measure|origin|transform|bar|displacement|yes_share|edits)$"
+    r"|^(fidelity|contamination|worst|control|n_)|_(arm|low|high|n)$"
+)
+
+
+def to_latex(table: pd.DataFrame) -> str:
+    table = table.drop(columns=table.filter(regex=LEFT_OUT).columns)
+    styled = table.style.format(precision=3, na_rep="--", escape="latex")
+    styled = styled.format_index(escape="latex", axis="columns").hide(axis="index")
+    layout = "".join(
+        "p{0.3\\linewidth}"
+        if name == "claim"
+        else "r"
+        if pd.api.types.is_numeric_dtype(kind)
+        else "l"
+        for name, kind in table.dtypes.items()
+    )
+    return styled.to_latex(hrules=True, environment="longtable", column_format=layout)

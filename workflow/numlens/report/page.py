@@ -1,0 +1,92 @@
+"""Fill the report's template. Everything that goes into it is escaped."""
+
+import base64
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import yaml
+
+from numlens.report.findings import findings
+
+TEMPLATES = Path(__file__).with_name("templates")
+SHOWN_ROWS = 120  # of a figure's table; the page has to stay small enough to mail
+
+
+@dataclass(frozen=True)
+class Shown:
+    name: str
+    png: bytes
+    tables: list[str]
+
+
+def render(
+    *,
+    config: dict[str, Any],
+    provenance: dict[str, Any],
+    tables: Mapping[str, pd.DataFrame],
+    figures: list[Shown],
+    captures: Mapping[tuple[str, str], tuple[pd.DataFrame, dict[str, Any]]],
+) -> str:
+    """`captures` holds the index and the meta record of each (model, setting)."""
+    loader = jinja2.FileSystemLoader(TEMPLATES)
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"cell": _cell, "base64": lambda raw: base64.b64encode(raw).decode()}
+    environment.filters["quote"] = shlex.quote
+    prompts = [
+        (model, setting, row.text, row.token)
+        for (model, setting), (index, _) in captures.items()
+        for row in index.drop_duplicates("attribute").head(3).itertuples()
+    ]
+    runs = [
+        (
+            model,
+            setting,
+            *(meta[key] for key in ("dtype", "engine", "prompts")),
+            " ".join(meta["devices"]),
+        )
+        for (model, setting), (_, meta) in captures.items()
+    ]
+    answers = tables.get("fewshot_answers")
+    if answers is not None:
+        answers = (
+            answers[answers["arm"] == "shots"]
+            .groupby(["model", "attribute", "shots"], sort=False)
+            .head(2)
+        )
+        answers = answers[["model", "attribute", "name", "shots", "truth", "answer", "output"]]
+    return environment.get_template("report.html").render(
+        config=config,
+        config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
+        provenance=provenance,
+        tables=tables,
+        findings=findings(tables, config["models"]),
+        figures=figures,
+        captions=yaml.safe_load((TEMPLATES / "captions.yaml").read_bytes()),
+        drops=tables["dropped"]
+        .groupby(["attribute", "reason"])
+        .size()
+        .reset_index(name="entities"),
+        prompts=pd.DataFrame(prompts, columns=["model", "setting", "prompt", "token read"]),
+        runs=pd.DataFrame(
+            runs, columns=["model", "setting", "dtype", "engine", "prompts", "devices"]
+        ),
+        answers=answers,
+        shown_rows=SHOWN_ROWS,
+    )
+
+
+def _cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < 1e15:
+            return f"{value:z.0f}"
+        return f"{value:.3f}" if 0.001 <= abs(value) < 1e15 else f"{value:.1e}"
+    return str(value)

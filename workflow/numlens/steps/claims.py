@@ -1,0 +1,45 @@
+"""Judge the papers' claims on each model."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from numlens.analysis.claims import Evidence, all_claims
+from numlens.analysis.resampling import Resampled, read_resampled
+from numlens.steps import Inputs, Outputs
+from numlens.storage import read_frame, read_record, write_frames
+
+
+def judge_claims(
+    input: Inputs, output: Outputs, *, models: list[str], untrained: list[str], transform: str
+) -> None:
+    tables = {name: read_frame(path) for name, path in input.items() if not isinstance(path, list)}
+    statistics: dict[str, dict[str, Resampled]] = {model: {} for model in models}
+    for path in input["resamples"]:
+        by_setting = path.stem == "resamples"
+        model, prefix = (
+            (path.parts[-3], f"{path.parts[-2]} ") if by_setting else (path.parts[-2], "")
+        )
+        statistics[model] |= {
+            prefix + name: r for name, r in read_resampled(read_frame(path)).items()
+        }
+
+    shapes = {folder.parent.name: read_record(folder / "meta.json") for folder in input["sized"]}
+    sizes = {m: s["layers"] * s["hidden"] ** 2 for m, s in shapes.items() if m not in untrained}
+    evidence = {model: Evidence(model, tables, statistics[model]) for model in models}
+    rows = []
+    for model, own in evidence.items():
+        larger = [
+            m
+            for m in sizes
+            if _family(m) == _family(model) and sizes[m] > sizes.get(model, sizes[m])
+        ]
+        own = replace(own, larger=evidence[max(larger, key=sizes.__getitem__)] if larger else None)
+        for claim in all_claims(own):
+            rows.append({"claim": "", "model": model} | claim.row() | {"transform": transform})
+    write_frames(output, claims=pd.DataFrame(rows))
+
+
+def _family(model: str) -> str:
+    """Return a model's name less its size: llama-3.1 for llama-3.1-8b."""
+    return model.rpartition("-")[0]

@@ -1,0 +1,28 @@
+"""The baseline that needs no model: a probe on the letters of the name."""
+
+import pandas as pd
+
+from numlens.analysis.baselines import spelling_readout
+from numlens.analysis.resampling import Bootstrap
+from numlens.analysis.transforms import fit_transform
+from numlens.seeding import generator
+from numlens.steps import Inputs, Outputs
+from numlens.storage import read_frame, write_frames
+
+
+def probe_spelling(
+    input: Inputs, output: Outputs, *, transform: str, draws: int, seed: int
+) -> None:
+    rows = []
+    for attribute, own in read_frame(input["facts"]).groupby("attribute", sort=False):
+        train, dev, test = (own[own["split"] == split] for split in ("train", "dev", "test"))
+        scale = fit_transform(train["value"], transform)
+        predicted = spelling_readout(
+            (train["name"], scale(train["value"])), (dev["name"], scale(dev["value"])), test["name"]
+        )
+        bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "spelling", attribute))
+        found = bootstrap.spearman(test["entity_id"], predicted, test["value"].to_numpy())
+        rows.append((attribute, *found.estimate(), len(test)))
+    write_frames(
+        output, spelling=pd.DataFrame(rows, columns=["attribute", "rho", "low", "high", "n"])
+    )
