@@ -16,7 +16,7 @@ demo: $(INSTALLED)
 	@$(BIN)/numlens demo --cores $(CORES)
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-slurm: $(INSTALLED)
 	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm

@@ -53,7 +53,7 @@ class Checkout:
         return subprocess.Popen(command, cwd=self.folder, env=self.env, **streams | options)
 
     def run(self, *arguments, succeeds=True, **options):
-        process = self.start(*arguments, "--cores", "2", **options)
+        process = self.start(*arguments, "--cores", "2", "--max-threads", "1", **options)
         output = process.communicate()[0]
         assert (process.returncode == 0) == succeeds, output[-6000:]
         return output

@@ -15,6 +15,8 @@ from numlens.paths import ROOT
 from support.checkout import Checkout
 from support.models import save_tiny
 
+pytestmark = pytest.mark.xdist_group("installed")
+
 SIZES = {"train": 40, "dev": 20, "test": 20}
 
 

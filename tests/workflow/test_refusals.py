@@ -43,6 +43,7 @@ def test_a_mistake_in_the_config_is_named(overlay, message):
     assert message in str(caught.value)
 
 
+@pytest.mark.xdist_group("finished")
 def test_too_few_entities_stop_the_run_before_a_model_is_fetched(unrun, tmp_path):
     checkout = unrun.copy(tmp_path / "few")
     table = checkout.folder / "my table.csv"
@@ -86,6 +87,7 @@ def test_the_bare_command_on_a_laptop_lists_every_problem_and_points_to_the_demo
     assert not list(tmp_path.glob("results/*/*.parquet"))
 
 
+@pytest.mark.xdist_group("finished")
 def test_too_little_disk_is_found_by_counting_the_real_prompts(unrun, config, monkeypatch):
     monkeypatch.chdir(unrun.folder)
     config["data"]["sizes"] = dict.fromkeys(["train", "dev", "test"], 10**9)

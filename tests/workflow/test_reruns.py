@@ -9,6 +9,8 @@ import pytest
 
 from support.checkout import MODEL_RULES
 
+pytestmark = pytest.mark.xdist_group("finished")  # so that the study runs once
+
 FIGURE = "results/small/figures/layerwise.pdf"
 
 
@@ -117,7 +119,13 @@ def test_a_killed_run_leaves_no_result_and_the_same_command_gives_identical_tabl
     captures = checkout.folder / "results/small/activations"
 
     process = checkout.start(
-        *targets, "--cores", "2", stdout=subprocess.DEVNULL, start_new_session=True
+        *targets,
+        "--cores",
+        "2",
+        "--max-threads",
+        "1",
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,
     )
     while not (half_written := list(captures.glob("*/.partial*"))):
         assert process.poll() is None

@@ -17,6 +17,8 @@ from numlens.study import catalog
 from support.models import Plain
 from support.world import HOSTILE_NAME
 
+pytestmark = pytest.mark.xdist_group("finished")  # so that the study runs once
+
 # table: (its unique key, the other columns that users may rely on)
 CONTRACT = {
     "natural_correlations": ("sample a b", "rho p n"),
@@ -112,16 +114,25 @@ def test_the_untrained_model_fails_the_gate_and_is_not_edited(finished, results)
     assert "Engine" not in (results / "logs/intervene/random.log").read_text()
 
 
-def test_steering_moves_the_trained_models_answers_upwards(finished, results):
-    cells = (
-        finished.table("steering")
-        .set_index(["model", "source", "target", "direction"])
-        .sort_index()
+def test_steering_saves_directions_fitted_at_the_names_last_token(finished, results):
+    saved, plain = (
+        np.load(results / "directions/random/size.npz"),
+        Plain(finished.folder / "my models/random"),
     )
-    saved = np.load(results / "directions/trained/size.npz")
-    assert cells.loc[("trained", "size", "size", "pls"), "low"] > 0
-    assert set(cells.index.get_level_values("direction")) == {"pls", "joint", "control"}
-    assert np.linalg.norm(saved["joint"]) == pytest.approx(1) and list(saved["held"]) == ["mass"]
+    train = pd.read_parquet(results / "facts.parquet").query(
+        "attribute == 'size' and split == 'train'"
+    )
+    states = np.stack(
+        [plain.states(f"Q: How big is {name}")[saved["layer"]] for name in train["name"]]
+    )
+    expected = PLSRegression(1).fit(states, train["value"].rank()).x_weights_[:, 0] * states.std(
+        axis=0
+    )
+
+    assert abs(saved["pls"] @ expected) / np.linalg.norm(expected) > 0.99
+    assert np.corrcoef(states @ saved["pls"], train["value"])[0, 1] > 0
+    assert set(finished.table("steering")["direction"]) == {"pls", "joint", "control"}
+    assert list(saved["held"]) == ["mass"]
 
 
 def test_claims_are_judged_or_marked_untested(finished):

@@ -20,15 +20,13 @@ class Estimate(NamedTuple):
 
 
 def clustered_ratio(above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike) -> Estimate:
-    """Return sum(above) / sum(below), with a t interval over independent clusters."""
+    """Return sum(above) / sum(below), with a t interval over at least three clusters."""
     rows = pd.DataFrame({"above": np.asarray(above, float), "below": np.asarray(below, float)})
     sums = rows.groupby(np.asarray(clusters)).sum()
     count, total = len(sums), sums["below"].sum()
-    if total == 0:
+    if total == 0 or count < 3:
         return Estimate()
     ratio = sums["above"].sum() / total
-    if count < 3:
-        return Estimate(ratio)
     squares = np.sum((sums["above"] - ratio * sums["below"]) ** 2) * count / (count - 1)
     margin = stdtrit(count - 1, 0.975) * np.sqrt(squares) / abs(total)
     return Estimate(ratio, ratio - margin, ratio + margin)

@@ -30,7 +30,8 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
     unedited = trials[trials["dose"] == 0].set_index(SERIES)["score"].rename("unedited")
     trials = trials.join(unedited, on=SERIES, validate="many_to_one")
     keys, rows = ["source", "target", "direction", "dose"], []
-    for group, asked in trials.sort_values("dose", kind="stable").groupby(keys, sort=False):
+    trials["cell"] = trials.groupby(keys[:3], sort=False).ngroup()
+    for group, asked in trials.sort_values(["cell", "dose"]).groupby(keys, sort=False):
         change = (asked["score"] - asked["unedited"]).dropna()
         entities = asked.loc[change.index, "entity_id"]
         estimate = clustered_ratio(change, np.ones(len(change)), clusters=entities)
@@ -39,7 +40,7 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
             (*group, *estimate, entities.nunique(), len(parsed) / len(asked), parsed.median())
         )
     columns = [*keys, "change", "low", "high", "n", "parsed", "median_answer"]
-    return pd.DataFrame(rows, columns=columns).sort_values(keys[:2], kind="stable")
+    return pd.DataFrame(rows, columns=columns)
 
 
 def side_effects(cells: pd.DataFrame) -> pd.DataFrame:

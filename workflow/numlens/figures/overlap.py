@@ -33,5 +33,7 @@ def draw(table: pd.DataFrame) -> Figure:
                 label=name,
                 **looks[model],
             )
+        if part["cosine"].isna().all():
+            ax.text(0.5, 0.8, "no pattern to compare", ha="center", transform=ax.transAxes)
         ax.set(ylim=(-1.2, 1.2), xlim=(0, table["layer"].max()))
     return finish(figure, x="layer", y="cosine", whole_x=True)

@@ -8,6 +8,7 @@ from numlens.figures.theme import GREY, label, styles
 
 
 def draw(table: pd.DataFrame) -> Figure:
+    table = table[table["direction"] != "joint"]
     title = "Answers under each dose of the PLS direction"
     table = table.assign(steered="steering " + table["source"])
     figure, panels = facets(table, title, rows="model", columns="steered", size=(2.5, 2.4))

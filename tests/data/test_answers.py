@@ -1,0 +1,121 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from numlens.data import parse_answer
+from numlens.data.fewshot import spell_number
+from numlens.steps.parsing import parse_outputs
+
+CASES = {
+    "year": [
+        ("1920\n\nQ: Who", 1920),
+        ("1920 Q: In what year was Henry 8 born? A: 1491", 1920),
+        ("\n1920", None),
+        ("356 BC", -356),
+        ("c. 470 B.C.E.", -470),
+        ("-610", -610),
+        ("AD 14", 14),
+        ("20 July 356 BC", -356),
+        ("March 15, 44 BC", -44),
+        ("March 11, 1952.", 1952),
+        ("11th of March 1952", 1952),
+        ("1952-03-11", 1952),
+        ("11/03/1952", 1952),
+        ("1920-1985", 1920),
+        ("1920.0", 1920),
+        ("Louis 14 was born in **1638**", 1638),
+        ("in the 19th century", None),
+        ("the 1920s", None),
+        ("2,000 years ago", None),
+    ],
+    "km²": [
+        ("10,000 square kilometers.", 10_000),
+        ("1,000 sq mi", 2589.988),
+        ("1000 sq. ft.", 9.290304e-5),
+        ("12.5 square centimeters.", 1.25e-9),
+        ("131 km2 (51 sq mi)", 131),
+        ("1 000 km²", 1000),
+        ("2.5 million km^2", 2.5e6),
+        ("250 hectares", 2.5),
+        ("640 acres", 2.59),
+        ("1.2 x 10^6 m²", 1.2),
+        ("1.2 × 10⁶ m²", 1.2),
+        ("1,5", 1.5),
+        ("100 km", None),
+        ("1/2 * 100 = 50", 50),
+        ("1/2 of it", None),
+        ("1,000,00", None),
+    ],
+    "count": [
+        ("about 1.9 million", 1.9e6),
+        ("1.9M", 1.9e6),
+        ("1-2 million people", 1e6),
+        ("half a million", 5e5),
+        ("3 hundred thousand", 3e5),
+        ("1.234.567", 1_234_567),
+        ("In 2010, it was 50,000.", 50_000),
+        ("50,000 (2010 census)", 50_000),
+        ("The 3rd largest, with 12k residents", 12_000),
+        ("0", 0),
+        ("No one knows", None),
+    ],
+    "m": [
+        ("-28 m", -28),
+        ("−28 metres", -28),
+        ("28 meters below sea level", -28),
+        ("1,000 feet above sea level", 304.8),
+        ("5 feet 10 inches", 1.778),
+        ("2.5 km", 2500),
+        ("500 in the north", 500),
+    ],
+    "degree": [
+        ("33.9° S", -33.9),
+        ("74 degrees west", -74),
+        ("33°52′30″S", -33.875),
+        ("40.7 N, 74 W", 40.7),
+        ("-12.5", -12.5),
+        ("12.5 so they say", 12.5),
+    ],
+    "kg": [("2 tonnes", 2000), ("10 lb", 4.535924), ("7 or so", 7)],
+}
+
+
+@pytest.mark.parametrize(
+    ("unit", "text", "value"), [(u, *case) for u in CASES for case in CASES[u]]
+)
+def test_an_answer_is_read_in_the_attributes_unit(unit, text, value):
+    assert parse_answer(text, unit=unit) == (
+        value if value is None else pytest.approx(value, rel=1e-4)
+    )
+
+
+@pytest.mark.parametrize("unit", CASES)
+@pytest.mark.parametrize("text", ["I don't know", "", "unknown\n5"])
+def test_no_number_is_none_and_never_zero(unit, text):
+    assert parse_answer(text, unit=unit) is None
+
+
+def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
+    assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
+
+
+def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():
+    answers = pd.DataFrame(
+        {
+            "answer": ["100000000000", "120 people and", "District 9 has 40."],
+            "finished": [False, False, True],
+        }
+    ).assign(attribute="a", name="District 9")
+    assert parse_outputs(answers, {"a": {"unit": "count"}}).fillna(-1).tolist() == [-1, 120, 40]
+
+
+@given(st.floats(-1e12, 1e12), st.sampled_from(["km²", "m", "count", "degree", None]))
+def test_an_example_copied_as_the_answer_parses_to_its_value(value, unit):
+    assert parse_answer(spell_number(value) + "\n", unit) == float(spell_number(value))
+
+
+@given(st.text("0123456789,.-e°'/ kmbc²^x"), st.sampled_from(list(CASES)))
+def test_any_text_gives_a_finite_number_or_none(text, unit):
+    value = parse_answer(text, unit)
+    assert value is None or abs(value) < float("inf")

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+
+from numlens.lm import Edit, Request
+
+PROMPT = "Q: What is the area of Texas?\nA: "
+ARCHITECTURES = ["llama", "gpt2", "sliding", "alibi"]
+
+
+@pytest.fixture
+def vector(rng):
+    return 20 * rng.normal(size=32).astype(np.float32)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_edits_equal_a_plain_hooked_pass_and_never_leak(both, architecture, vector):
+    model, plain = both(architecture)
+    last = len(model.encoder.plain(PROMPT).tokens) - 1
+    near = last - 3  # within the sliding window's reach
+    edits = [Edit(near, 0, vector), None, Edit(near, 1, vector), Edit(near, 1, -vector)]
+    edits += [Edit(near + 1, 1, vector), Edit(last, 2, vector)]
+    prompts = [PROMPT] * len(edits)
+
+    states, texts = model.capture(prompts, edits), model.complete(prompts, 5, edits=edits)
+
+    assert len({state.tobytes() for state in states}) == len(edits) and len(set(texts)) > 1
+    for edit, state, text in zip(edits, states, texts, strict=True):
+        with plain.edit(edit or Edit(0, 0, 0 * vector)):
+            assert state == pytest.approx(plain.states(PROMPT), abs=2e-3)
+            assert text == plain.complete(PROMPT, 5)
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_zero_dose_or_an_earlier_token_after_the_last_block_changes_nothing(
+    both, architecture, vector
+):
+    model, _ = both(architecture)
+    tokens = model.encoder.plain(PROMPT).tokens
+    edits = [None, Edit(4, 1, 0 * vector), Edit(4, model.layers, vector)]
+
+    first, *others = model.replies(
+        [Request(tokens, new_tokens=5, choices=(7, 8), edit=e) for e in edits]
+    )
+
+    for reply in others:
+        assert reply.tokens == first.tokens and reply.logits == pytest.approx(
+            first.logits, abs=1e-4
+        )
+
+
+def test_an_edit_outside_the_prompt_is_refused(both, vector):
+    with pytest.raises(ValueError, match="outside the prompt"):
+        both("llama")[0].capture(["Texas"], [Edit(50, 1, vector)])
