@@ -96,6 +96,10 @@ def test_no_number_is_none_and_never_zero(unit, text):
     assert parse_answer(text, unit=unit) is None
 
 
+def test_digits_that_ran_into_the_token_limit_are_no_number():
+    assert parse_answer("100000000000", "km²", finished=False) is None
+
+
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
 
@@ -103,7 +107,7 @@ def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
 def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():
     answers = pd.DataFrame(
         {
-            "answer": ["100000000000", "120 people and", "District 9 has 40."],
+            "answer": ["1200 square", "120 people and", "District 9 has 40."],
             "finished": [False, False, True],
         }
     ).assign(attribute="a", name="District 9")

@@ -50,6 +50,7 @@ def workbook(*grids):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , "),
+        CLEAN.replace("1234.5", "１２３４．５"),
         CLEAN.replace("São Tomé", "Sa\u0303o\u00a0Tome\u0301"),
         "Places, and people\n\n" + CLEAN.replace("\nNan", "\n,,\n\nNan") + "\nSource: me\n",
         CLEAN.replace("name,birth_year,area", " Name ,Birth Year,AREA,notes"),

@@ -52,6 +52,7 @@ def test_too_few_entities_stop_the_run_before_a_model_is_fetched(unrun, tmp_path
     output = checkout.run(succeeds=False)
 
     assert output.count("Each split needs 20 entities") == 1 and "Traceback" not in output
+    assert "Provided resources: gpu=1" in output  # without a cluster, one GPU job at a time
     assert not (checkout.folder / "results/small/logs/fetch_model").exists()
 
 

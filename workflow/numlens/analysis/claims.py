@@ -120,7 +120,7 @@ def _probing(e: Evidence) -> Iterator[Claim]:
         "mean over pairs of the probe's |r| less the data's",
         e.estimate("question amplification") if len(e.rows("amplification")) else None,
     )
-    for source, target, more, less, published in (
+    for source, target, more, less, figures in (
         ("birth_year", "work_start", "fidelity", "contamination", "over 0.3 against under 0.2"),
         ("work_start", "birth_year", "contamination", "fidelity", "over 0.4 against under 0.2"),
         ("population", "area", "fidelity", "contamination", "over 0.7 against under 0.3"),
@@ -129,7 +129,7 @@ def _probing(e: Evidence) -> Iterator[Claim]:
             f"From {source} to {target}, {more} exceeds {less}",
             f"{more} less {less}",
             e.estimate(f"question {more} {source} {target}", f"question {less} {source} {target}"),
-            origin=f"{TAKAGI}: {published}",
+            origin=f"{TAKAGI}: {figures}",
         )
     yield Claim(
         "The area probe is more contaminated than the population probe",

@@ -93,7 +93,7 @@ def _components(features: Floats, residual: Floats, max_rank: int) -> tuple[Floa
 
     for k in range(min(max_rank, rows - 1, hidden)):
         if gram is None:
-            direction = residual @ features
+            direction: Floats = residual @ features
             score = direction @ features.T
             covariance = np.sum(direction**2, axis=1)
         else:

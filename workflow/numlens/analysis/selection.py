@@ -39,7 +39,7 @@ def maximised(grid: pd.DataFrame, top_pairs: int) -> pd.DataFrame:
 def prompt_specificity(cells: pd.DataFrame) -> pd.DataFrame:
     """Mean and SD of |r| on and off the diagonal of `cross_attribute`. Tables 1 and 2."""
     size, diagonal = cells["rho"].abs(), cells["source"] == cells["target"]
-    row = {}
+    row: dict[str, float] = {}
     for name, part in (("within", size[diagonal]), ("inter", size[~diagonal])):
         row |= {f"{name}_mean": part.mean(), f"{name}_sd": part.std(), f"{name}_n": part.count()}
     return pd.DataFrame([row])

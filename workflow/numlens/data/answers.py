@@ -43,6 +43,7 @@ _NUMBER = re.compile(
     rf"(?: ?(?:-|to|and) ?(?:{_DIGITS}))?"  # the end of a range carries the scale and the unit
     rf"(?P<scale>(?:[ -]?(?:{_SCALE})s?\b)*)"
 )
+_CUT_OFF = re.compile(r"\d[\d.,]* ?(?:square |sq\.? ?)?[^\W\d]*$")
 _SQUARED = r""" ?\^ ?2|2(?!")| 2\b(?! ?(?:in|"))| squared?| sq\b"""
 _ANGLE = re.compile(
     r"""(?: ?(?:°|degrees?,?)(?: ?(?P<minutes>\d+\.?\d*) ?(?:'|minutes?,?))?"""
@@ -57,11 +58,11 @@ def parse_answer(
     """Return the first number on the answer's own line that can be in `unit`, or None.
 
     A bare number is taken to be in `unit`. If generation was not `finished`, a number that runs
-    to the end may lack digits and gives None. `axis` is "latitude" or "longitude".
+    to the end may lack digits or its unit, and gives None. `axis` is "latitude" or "longitude".
     """
     line = re.split("|".join(ANSWER_ENDS), text)[0]
     if not finished and line == text:
-        line = re.sub(r"[\d.,]+$", "", line)
+        line = _CUT_OFF.sub("", line)
     # Normalising would turn 10⁶ into 106, and the ordinal sign that passes for ° into an o.
     line = re.sub(r"(?<=10)(?=[⁰¹²³⁴-⁹])", "^", line).replace("º", "°")
     line = unicodedata.normalize("NFKC", line).translate(str.maketrans("−–—′”", "---'\""))

@@ -10,6 +10,8 @@ from typing import Any
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "?"}
 MARKS = (".", ",")
 
+# Minus signs, and the full-width forms that East Asian keyboards type.
+_PLAIN = str.maketrans("−–－０１２３４５６７８９．，", "---0123456789.,")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
@@ -61,7 +63,7 @@ def readings(cell: Any, *, unit: str | None) -> dict[str, float]:
             raise ValueError("is a date, and this column is not a year")
         found = dict.fromkeys(MARKS, float(year))
     else:
-        found = _numbers(text.replace("−", "-").replace("–", "-"))
+        found = _numbers(text.translate(_PLAIN))
     if not found or not all(map(math.isfinite, found.values())):
         wanted = "a year or a date with a four-digit year" if unit == "year" else "a plain number"
         raise ValueError(f"is not {wanted}. Correct it, or leave the cell empty")

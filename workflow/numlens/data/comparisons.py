@@ -32,7 +32,11 @@ def comparison_prompts(
                 text, ends = _fill(
                     comparison["question"], {"first": first.name, "second": second.name}
                 )
-                row = {"attribute": attribute, "split": split, "pair": f"{split}-{number}"}
+                row: dict[str, Any] = {
+                    "attribute": attribute,
+                    "split": split,
+                    "pair": f"{split}-{number}",
+                }
                 for role, entity in zip(ROLES, (first, second), strict=True):
                     row |= {f"{role}_id": entity.entity_id, f"{role}_value": entity.value}
                     row |= {f"{role}_end": ends[role]}

@@ -1,6 +1,7 @@
 """Annotated heatmaps of one attribute against another."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -44,7 +45,7 @@ def heatmap(
             fontsize=7.5,
             in_layout=False,
         )
-    slant = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(np.arange(len(columns)) + 0.5, values.columns, **slant)
     ax.set_yticks(np.arange(len(rows)) + 0.5, values.index)
     ax.tick_params(length=0)
@@ -79,5 +80,6 @@ def source_by_target(
     )
     for ax, part in panels:
         heatmap(ax, part, rows=names, columns=names, limit=limit)
-        ax.set(xlabel="target", ylabel=source if ax.get_subplotspec().is_first_col() else "")
+        first = (part[columns] == table[columns].iloc[0]).any()
+        ax.set(xlabel="target", ylabel=source if first else "")
     return colour_bar(figure, scale)

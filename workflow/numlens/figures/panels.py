@@ -34,7 +34,7 @@ def facets(
             for key, value in ((rows, row), (columns, column)):
                 if key:
                     part = part[part[key] == value]
-                    names.append(value if key == "model" else label(value))
+                    names.append(str(value) if key == "model" else label(value))
             axes[i, j].set_title((" · " if size[0] >= 3.2 else "\n").join(names))
             panels.append((axes[i, j], part))
     return figure, panels
@@ -61,7 +61,7 @@ def finish(figure: Figure, *, x: str, y: str, whole_x: bool = False) -> Figure:
     """Label the outer axes, and put one legend below the panels."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
-        place = ax.get_subplotspec()
+        place: Any = ax.get_subplotspec()
         ax.set(xlabel=x if place.is_last_row() else "", ylabel=y if place.is_first_col() else "")
         if whole_x:
             ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))

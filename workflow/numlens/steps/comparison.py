@@ -64,7 +64,8 @@ def state_rows(activations: Activations, questions: pd.DataFrame, read: str) -> 
 
 
 def measure_comparison(input: Inputs, output: Outputs, *, judging: dict[str, Any]) -> None:
-    activations, rows, errors, probes = Activations(input["activations"]), [], [], []
+    activations = Activations(input["activations"])
+    rows, errors, probes = [], [], list[tuple[Any, ...]]()
     for judged in judge(input, **judging):
         asked, estimate = judged.asked, comparison.accuracy(judged.asked)
         rows.append(

@@ -65,6 +65,11 @@ def run_model(pin: Path, settings: dict[str, Any], placement: dict[str, Any]) ->
             **({"offload_folder": scratch} if "cpu" in memory else {}),
         )
         devices = getattr(model.network.module, "hf_device_map", {"": model.network.device})
+        if gpus and "cpu" not in memory and {"cpu", "disk"} & set(devices.values()):
+            raise ValueError(
+                f"{origin['source']} does not fit on {count} of these GPUs. Raise `gpus` in its "
+                "`model_catalog` entry, or allow a slow run with `offload_above_mb`."
+            )
         meta = {
             "source": origin["source"],
             "revision": origin["revision"],

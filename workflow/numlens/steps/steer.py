@@ -48,15 +48,18 @@ class Steerer:
     ) -> pd.DataFrame:
         """Ask about `target` under each sweep. Equal requests, such as dose 0, are asked once."""
         rows, requests = [], list[Request]()
+        shifts = [
+            {dose: direction.shift(dose) for dose in doses} for *_, direction, doses in sweeps
+        ]
         for entity, name in entities["name"].items():
             tokens, place = self._encode(target, name)
             unedited = len(requests)
             requests.append(Request(tokens, new_tokens=self.max_new_tokens))
-            for kind, number, layer, direction, doses in sweeps:
+            for (kind, number, layer, *_), vectors in zip(sweeps, shifts, strict=True):
                 rows.append((kind, number, layer, entity, name, 0.0, unedited))
-                for dose in doses:
+                for dose, vector in vectors.items():
                     rows.append((kind, number, layer, entity, name, dose, len(requests)))
-                    edit = Edit(place, layer, direction.shift(dose))
+                    edit = Edit(place, layer, vector)
                     requests.append(Request(tokens, new_tokens=self.max_new_tokens, edit=edit))
         replies = self.running.model.replies(
             requests, stop=ANSWER_ENDS, label=f"{source} → {target}"

@@ -35,7 +35,7 @@ def download_size(entry: dict[str, Any]) -> int:
         )
     except OSError:
         return 0
-    return sum(file.file_size for file in files if file.will_download)
+    return sum(file.file_size or 0 for file in files if file.will_download)
 
 
 def cache_folder() -> Path:
