@@ -190,3 +190,11 @@ def test_the_report_opens_alone_in_a_browser_and_keeps_names_as_text(results, tm
     assert not alarms and [url for url in requests if not url.startswith("data:")] == [
         report.as_uri()
     ]
+
+
+@pytest.mark.parametrize("experiment", ["fewshot", "comparison", "steering"])
+def test_the_report_covers_whichever_experiments_ran(moved, config, experiment):
+    moved.configure(**config | {"experiments": [experiment]})
+    moved.run()
+    page = (moved.folder / "results/small/report.html").read_text()
+    assert f'<figure id="{experiment}">' in page and 'id="cross_attribute"' not in page

@@ -89,9 +89,13 @@ def _body(sheet: Sheet, header: int, attributes: Sequence[str]) -> Rows:
     }
     if repeated := [name for name in places if keys.count(_key(name)) > 1]:
         raise ValueError(f"row {header + 1} has two columns called {repeated[0]}. Keep one.")
+    # Some programs end every row with a delimiter. One longer row has had a cell cut in two.
+    widths = Counter(len(cells) for cells in grid[header + 1 :] if any(cells))
+    usual = max([len(keys), *(width for width, _ in widths.most_common(1))])
     rows = {}
     for number, cells in enumerate(grid[header + 1 :], start=header + 2):
-        if sheet.delimiter and any(map(clean_text, cells[len(keys) :])):
+        longer = len(cells) > usual and any(cells)
+        if sheet.delimiter and (longer or any(map(clean_text, cells[len(keys) :]))):
             raise ValueError(
                 f"row {number} has {len(cells)} cells and the header {len(keys)}. "
                 f"Put quotes around any cell that holds {sheet.delimiter!r}."

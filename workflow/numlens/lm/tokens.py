@@ -21,6 +21,8 @@ class Encoded:
 
         Only starts are used, as some tokenizers report a width of zero for ordinary words.
         """
+        if len(self.starts) != len(self.tokens):
+            raise ValueError("This tokenizer reports no offsets, so a name cannot be edited.")
         return max(position for position, start in enumerate(self.starts) if start < end)
 
 
@@ -89,7 +91,7 @@ class Encoder:
             text,
             add_special_tokens=False,
             split_special_tokens=literal,
-            return_offsets_mapping=True,
+            return_offsets_mapping=self.tokenizer.is_fast,
         )
-        starts = [start - offset for start, _ in found["offset_mapping"]]
+        starts = [start - offset for start, _ in found.get("offset_mapping", ())]
         return Encoded(text, (*lead, *found["input_ids"]), (*[-1] * len(lead), *starts))

@@ -1,5 +1,6 @@
 """What a study found, in sentences made from its tables."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -42,9 +43,8 @@ def _quote(row: Any, value: str) -> str:
 
 
 def _main(table: pd.DataFrame) -> pd.DataFrame:
-    return (
-        table[table["setting"] == "question"] if (table["setting"] == "question").any() else table
-    )
+    asked = table[table["setting"] == "question"]
+    return asked if len(asked) else table
 
 
 def _probing(own: Tables) -> Iterator[str]:
@@ -52,29 +52,32 @@ def _probing(own: Tables) -> Iterator[str]:
     if probes.empty:
         return
     best, worst = probes.iloc[-1], probes.iloc[0]
-    rest = f", and {worst['attribute']} least well, at {_quote(worst, 'rho')}" * (len(probes) > 1)
-    yield (
-        f"Probes read {best['attribute']}{' best' * bool(rest)}, at r = "
-        f"{_quote(best, 'rho')}{rest}."
-    )
+    if len(probes) == 1:
+        yield f"Probes read {best['attribute']} at r = {_quote(best, 'rho')}."
+    else:
+        yield (
+            f"Probes read {best['attribute']} best, at r = {_quote(best, 'rho')}, and "
+            f"{worst['attribute']} least well, at {_quote(worst, 'rho')}."
+        )
     above = (probes["low"] > probes["shuffled_95"]) & ~(probes["low"] <= probes["spelling"])
+    exceptions = "" if above.all() else f" Not so: {_list(probes['attribute'][~above])}."
     yield (
         f"{above.sum()} of {len(probes)} probes clearly beat both shuffled labels and the spelling "
-        f"of the name.{f' Not so: {_list(probes.attribute[~above])}.' * (not above.all())}"
+        f"of the name.{exceptions}"
     )
     if len(pairs := _main(own["amplification"])):
-        counts = pairs["verdict"].value_counts()
+        counts = Counter(pairs["verdict"])
         yield (
-            f"Of {len(pairs)} cross-attribute correlations, "
-            f"{counts.get('amplified', 0)} are stronger "
-            f"than the data's own and {counts.get('weakened', 0)} weaker. The rest "
-            "are undetermined."
+            f"Of {len(pairs)} cross-attribute correlations, the probe's is stronger than the "
+            f"data's own in {counts['amplified']}, weaker in {counts['weakened']}, and "
+            f"undetermined in {counts['undetermined']}."
         )
     for verdict, phrase in (("overlapping", "overlap"), ("separate", "are separate")):
-        layers = (own["overlap"]["verdict"] == verdict).groupby(
-            [own["overlap"]["a"], own["overlap"]["b"]]
-        )
-        named = [f"{a} with {b} ({n} layers)" for (a, b), n in layers.sum().items() if n]
+        named = [
+            f"{a} with {b} ({(layers == verdict).sum()} of {len(layers)} layers)"
+            for (a, b), layers in own["overlap"].groupby(["a", "b"], sort=False)["verdict"]
+            if (layers == verdict).any()
+        ]
         if named:
             yield f"Directions {phrase} for {_list(named)}."
 

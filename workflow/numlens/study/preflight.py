@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from numlens.study import hub
+from numlens.study import designs, hub
 from numlens.study.config import Study
 
-MODEL_RULES = ("capture", "answer_fewshot", "answer_ablation", "compare", "intervene", "steer")
+SAVING_RULES = ("capture", "answer_fewshot", "compare")
+MODEL_RULES = (*SAVING_RULES, "answer_ablation", "intervene", "steer")
 DEMO = (
     "The default study is the paper's, for a cluster with GPUs: add `--profile slurm`. "
     "On a laptop, start with `make demo` or `numlens demo`."
@@ -27,7 +28,7 @@ def preflight(study: Study, jobs: Iterable[Any], *, cluster: bool) -> str | None
             "email address or a URL."
         )
 
-    states = {"capture": 0, "answer_fewshot": 0}  # bytes per prompt, over all pending jobs
+    states = dict.fromkeys(SAVING_RULES, 0)  # bytes per prompt, over all pending jobs
     download, gpus_lacking = 0, False
     for name in study["models"]:
         entry = study["model_catalog"][name]
@@ -39,7 +40,7 @@ def preflight(study: Study, jobs: Iterable[Any], *, cluster: bool) -> str | None
                 f"{name} needs {entry['gpus']} GPU(s), and this machine has {local_gpus()}. Use a "
                 "cluster, or set `device: cpu` in its `model_catalog` entry."
             )
-        if "fetch_model" in rules or "capture" in rules:
+        if set(rules) & {"fetch_model", *SAVING_RULES}:
             try:
                 size = hub.state_size(entry) * (
                     4 if study["activations"]["dtype"] == "float32" else 2
@@ -81,12 +82,10 @@ def _disk_problems(study: Study, states: dict[str, int], download: int) -> Itera
     elif results.stat().st_dev == cache.stat().st_dev:
         free -= download
 
-    prompts = sum(study["data"]["sizes"].values()) * len(study.attributes)
-    per_prompt = sum(states.values())
-    if prompts * per_prompt > free and not study.fetched_sources():
-        prompts = _count_prompts(study)  # the sizes are only upper limits
-    # Few-shot states are kept for about one split's worth of prompts.
-    needed = prompts * (states["capture"] + states["answer_fewshot"] // 3)
+    facts = sum(study["data"]["sizes"].values()) * len(study.attributes)
+    needed = _activation_size(study, states, facts)
+    if needed > free and not study.fetched_sources():
+        needed = _activation_size(study, states, _count_facts(study))  # sizes are upper limits
     if needed > free:
         yield (
             f"The activations need up to {needed / 1e9:.1f} GB under results/, which has "
@@ -95,7 +94,15 @@ def _disk_problems(study: Study, states: dict[str, int], download: int) -> Itera
         )
 
 
-def _count_prompts(study: Study) -> int:
+def _activation_size(study: Study, states: dict[str, int], facts: int) -> int:
+    questions = study["fewshot"]["questions"] * len(designs.fewshot_attributes(study))
+    # Each pair is asked in two orders, and read at both names and at the end.
+    reads = 6 * study["comparison"]["pairs"] * len(designs.compared(study))
+    prompts = {"capture": facts, "answer_fewshot": min(facts, questions), "compare": reads}
+    return sum(states[rule] * prompts[rule] for rule in SAVING_RULES)
+
+
+def _count_facts(study: Study) -> int:
     from numlens.steps.facts import split_sources  # pandas is slow to import
 
     try:
