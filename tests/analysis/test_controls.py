@@ -7,11 +7,12 @@ import pytest
 
 from numlens.analysis import fit_pls, partial_spearman, pattern_overlap
 from numlens.analysis.baselines import spelling_readout
-from numlens.analysis.claims import Claim, Evidence, all_claims
+from numlens.analysis.claims import all_claims
 from numlens.analysis.headline import Headline
 from numlens.analysis.magnitude import folds, shared_magnitude
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
 from numlens.analysis.significance import SelectionNull, holm, partial_p
+from numlens.analysis.verdicts import Claim, Evidence
 
 HIDDEN = 128
 

@@ -1,11 +1,6 @@
-"""The claims of Takagi et al. and El-Shangiti et al., judged on one model's results.
+"""The claims of Takagi et al. and El-Shangiti et al., measured on one model's results."""
 
-A claim holds if its 95% interval lies above its bar, fails if the interval lies below, and is
-otherwise undetermined. It is not tested if the study lacks what it needs.
-"""
-
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +8,7 @@ import pandas as pd
 from numlens.analysis.comparison import COMPETENT_ABOVE
 from numlens.analysis.overlap import THRESHOLD
 from numlens.analysis.resampling import Estimate, Resampled
+from numlens.analysis.verdicts import EL_SHANGITI, TAKAGI, Claim, Evidence
 
 # Mean within-attribute |r| in the question and isolated settings. Takagi et al., Tables 1 and 2.
 PUBLISHED_WITHIN = {
@@ -23,60 +19,6 @@ PUBLISHED_WITHIN = {
 }
 NATURAL = {("birth_year", "work_start"): 0.980, ("area", "population"): 0.574}
 COMPARED = ("birth_year", "death_year", "latitude")
-TAKAGI, EL_SHANGITI = "Takagi et al.", "El-Shangiti et al."
-
-
-@dataclass(frozen=True)
-class Claim:
-    text: str
-    measure: str
-    found: Estimate | None  # None if not tested
-    bar: float = 0
-    published: float = np.nan
-    origin: str = TAKAGI
-    decided: str | None = None  # a verdict by the rule that `measure` states, in place of the bar
-
-    def row(self) -> dict[str, object]:
-        value, low, high = self.found or Estimate()
-        verdict = "holds" if low > self.bar else "fails" if high < self.bar else "undetermined"
-        return {
-            "claim": self.text.replace("_", " "),
-            "published": self.published,
-            "measured": value,
-            "verdict": "not tested" if self.found is None else self.decided or verdict,
-            "low": low,
-            "high": high,
-            "bar": self.bar,
-            "measure": self.measure,
-            "origin": self.origin,
-        }
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """One model's rows of the study's tables, and its resampled statistics by name."""
-
-    model: str
-    tables: Mapping[str, pd.DataFrame]
-    statistics: Mapping[str, Resampled]
-    larger: "Evidence | None" = None  # the largest model of its family
-
-    def rows(self, table: str, **wanted: object) -> pd.DataFrame:
-        rows = self.tables.get(table, pd.DataFrame())
-        for column, value in ({"model": self.model} | wanted).items():
-            rows = rows[rows[column] == value] if column in rows else rows
-        return rows
-
-    def pair(self, table: str, a: str, b: str, **wanted: object) -> pd.DataFrame:
-        rows = self.rows(table, a=a, b=b, **wanted)
-        return rows if len(rows) else self.rows(table, a=b, b=a, **wanted)
-
-    def estimate(self, name: str, less: str | None = None) -> Estimate | None:
-        if name not in self.statistics or (less and less not in self.statistics):
-            return None
-        return (
-            self.statistics[name] - self.statistics[less] if less else self.statistics[name]
-        ).estimate()
 
 
 def all_claims(evidence: Evidence) -> Iterator[Claim]:
@@ -165,7 +107,7 @@ def _geometry(e: Evidence) -> Iterator[Claim]:
         passed, found = rows["p"] <= 0.05, Estimate(rows["rho"].mean())
         decided = "holds" if passed.all() else "undetermined" if passed.any() else "fails"
     yield Claim(
-        "One direction carries magnitude across classes",
+        "A search finds one magnitude direction across classes",
         "mean r on another class; holds if every attribute beats its null, fails if none does",
         found,
         np.nan,

@@ -73,10 +73,11 @@ def _probing(own: Tables) -> Iterator[str]:
             f"undetermined in {counts['undetermined']}."
         )
     for verdict, phrase in (("overlapping", "overlap"), ("separate", "are separate")):
+        reached = own["overlap"][own["overlap"]["verdict"] == verdict]
         named = [
-            f"{a} with {b} ({(layers == verdict).sum()} of {len(layers)} layers)"
-            for (a, b), layers in own["overlap"].groupby(["a", "b"], sort=False)["verdict"]
-            if (layers == verdict).any()
+            f"{a} with {b} (mean cosine {cosines.mean():z.2f} in {len(cosines)} of "
+            f"{own['overlap']['layer'].nunique()} layers)"
+            for (a, b), cosines in reached.groupby(["a", "b"], sort=False)["cosine"]
         ]
         if named:
             yield f"Directions {phrase} for {_list(named)}."

@@ -42,7 +42,7 @@ def render(
     prompts = [
         (model, setting, row.text, row.token)
         for (model, setting), (index, _) in captures.items()
-        for row in index.drop_duplicates("attribute").head(3).itertuples()
+        for row in index.drop_duplicates("attribute").drop_duplicates("text").head(2).itertuples()
     ]
     runs = [
         (

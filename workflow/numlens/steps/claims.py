@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 
-from numlens.analysis.claims import Evidence, all_claims
+from numlens.analysis.claims import all_claims
 from numlens.analysis.resampling import Resampled, read_resampled
+from numlens.analysis.verdicts import Evidence
 from numlens.steps import Inputs, Outputs
 from numlens.storage import read_frame, read_record, write_frames
 

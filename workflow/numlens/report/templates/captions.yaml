@@ -21,7 +21,7 @@ layerwise:
   reading: Fidelity is what the probe reads of its own attribute with the other held fixed. Contamination is what it reads of the other with its own held fixed. Separate storage also produces contamination, so read this with the overlap figure.
 maximised:
   title: Largest correlations
-  reading: Layers and ranks are picked on the test set here, which inflates every cell. Only marked cells exceed what the same picking finds in permuted data.
+  reading: Layers and ranks are picked on the test set here, which inflates every cell. Only marked cells exceed what the same picking finds in permuted data. Where the largest values differ in sign they cancel, and the table's magnitude column gives their size.
 baselines:
   title: Baselines
   reading: A probe shows knowledge only as far as it beats the letters of the name and shuffled labels. Bars are 95% intervals, and for shuffled labels they reach the 95th centile.
