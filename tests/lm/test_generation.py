@@ -54,3 +54,16 @@ def test_states_and_text_come_from_one_run(both, architecture):
 
     assert reply.states == pytest.approx(plain.states(PROMPTS[1]), abs=1e-3)
     assert model.encoder.decode(reply.tokens) == plain.complete(PROMPTS[1], 4)
+
+
+@pytest.mark.parametrize("budget", [4, 16, 256])
+def test_long_answers_that_outlast_their_group_are_unchanged(both, budget, monkeypatch):
+    model, plain = both("gpt2")
+    monkeypatch.setattr(model, "budget", budget)
+    cases = list(zip(PROMPTS * 3, [2, 14, 3, 2, 5, 9, 2, 3, 12] * 2, strict=True))
+
+    replies = model.replies(
+        [Request(model.encoder.plain(p).tokens, new_tokens=n) for p, n in cases]
+    )
+
+    assert [model.encoder.decode(r.tokens) for r in replies] == [plain.complete(*c) for c in cases]

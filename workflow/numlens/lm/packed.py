@@ -20,7 +20,7 @@ DECODE_GROUP = 8
 
 @dataclass
 class _Prefill:
-    """A tree after its forward pass: the continuations still open, and what each may attend to."""
+    """A cache, the continuations still open on it, and the keys that each may attend to."""
 
     cache: Any
     replies: list[Reply]
@@ -45,11 +45,15 @@ def run_packed(
         if still_open.any():
             waiting = [reply for reply, wait in zip(replies, still_open, strict=True) if wait]
             group.append(_Prefill(cache, waiting, visible[tree.ends][still_open]))
-        nodes, width = (sum(part.visible.shape[axis] for part in group) for axis in (1, 0))
-        if nodes >= DECODE_GROUP * budget or width >= budget // 4:
+        while _is_full(group, budget):
             yield from _decode(network, group, is_open)
-    if group:
+    while group:
         yield from _decode(network, group, is_open)
+
+
+def _is_full(group: list[_Prefill], budget: int) -> bool:
+    width, nodes = (sum(part.visible.shape[axis] for part in group) for axis in (0, 1))
+    return nodes >= DECODE_GROUP * budget or width > budget // 2
 
 
 def _prefill(
@@ -66,7 +70,11 @@ def _prefill(
 
 
 def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply]:
-    """Empty the group: join its caches, and extend every open continuation a token at a time."""
+    """Extend the group's continuations a token at a time, and return those that end.
+
+    Once half have ended, the rest stay in the group with only the keys that they can see. They
+    go on beside the next trees, so that no step runs for a few long answers alone.
+    """
     cache = DynamicCache()
     for index, layers in enumerate(zip(*(part.cache.layers for part in group), strict=True)):
         keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
@@ -75,7 +83,7 @@ def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply
     replies = live = [reply for part in group for reply in part.replies]
     group.clear()
 
-    while live:
+    while len(live) > len(replies) // 2:
         positions = visible.sum(axis=1)
         visible = np.hstack([visible, np.eye(len(live), dtype=bool)])
         _, logits = network.forward(
@@ -87,7 +95,13 @@ def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply
             reply.tokens.append(token)
         kept = [index for index, reply in enumerate(live) if is_open(reply)]
         live, visible = [live[index] for index in kept], visible[kept]
-    return replies
+
+    if live:
+        needed = np.flatnonzero(visible.any(axis=0))
+        for layer in cache.layers:
+            layer.keys, layer.values = layer.keys[:, :, needed], layer.values[:, :, needed]
+        group.append(_Prefill(cache, live, visible[:, needed]))
+    return [reply for reply in replies if not is_open(reply)]
 
 
 def _layout(network: Network, positions: Any, visible: Flags, cache: Any) -> dict[str, Any]:
