@@ -14,6 +14,7 @@ CASES = {
         ("\n1920", None),
         ("356 BC", -356),
         ("c. 470 B.C.E.", -470),
+        ("BC 356", -356),
         ("-610", -610),
         ("AD 14", 14),
         ("20 July 356 BC", -356),
@@ -41,6 +42,10 @@ CASES = {
         ("640 acres", 2.59),
         ("1.2 x 10^6 m²", 1.2),
         ("1.2 × 10⁶ m²", 1.2),
+        ("100 km2 (1 km2 = 0.386 sq mi)", 100),
+        ("1.2 M sq km", 1.2e6),
+        ("1,000 (sq mi)", 2589.988),
+        ("1850 (714 sq mi)", 1850),
         ("1,5", 1.5),
         ("100 km", None),
         ("1/2 * 100 = 50", 50),
@@ -57,6 +62,16 @@ CASES = {
         ("In 2010, it was 50,000.", 50_000),
         ("50,000 (2010 census)", 50_000),
         ("The 3rd largest, with 12k residents", 12_000),
+        ("The 2020 population was 5,000", 5000),
+        ("(2011) 5,000", 5000),
+        ("According to the 2010 U.S. Census, 5,000", 5000),
+        ("As of July 1, 2019, 5,000", 5000),
+        ("2000 people, up 5%", 2000),
+        ("2000 (2011 census)", 2000),
+        ("1.5B", 1.5e9),
+        ("a quarter of a million", 250_000),
+        ("twenty five thousand", None),
+        ("two hundred fifty thousand", None),
         ("0", 0),
         ("No one knows", None),
     ],
@@ -74,10 +89,17 @@ CASES = {
         ("74 degrees west", -74),
         ("33°52′30″S", -33.875),
         ("40.7 N, 74 W", 40.7),
+        ("S 33.9", -33.9),
+        ("33.9° (S)", -33.9),
+        ("33°30’S", -33.5),
+        ("74 deg W", -74),
         ("-12.5", -12.5),
         ("12.5 so they say", 12.5),
     ],
-    "kg": [("2 tonnes", 2000), ("10 lb", 4.535924), ("7 or so", 7)],
+    "kg": [("2 tonnes", 2000), ("10 lb", 4.535924), ("7 or so", 7), ("500 g", 0.5), ("5k", 5000)],
+    "K": [("1811 K", 1811), ("100 °C", 373.15)],
+    "MW": [("500 kW", 0.5), ("2 thousand kW", 2)],
+    "m/s": [("340 m/s", 340), ("36 km/h", 10)],
 }
 
 
@@ -97,11 +119,20 @@ def test_no_number_is_none_and_never_zero(unit, text):
 
 
 def test_digits_that_ran_into_the_token_limit_are_no_number():
-    assert parse_answer("100000000000", "km²", finished=False) is None
+    cut = {
+        "km²": "100000000000",
+        "count": "1 234 56",
+        "year": "on 14/03/18",
+        "degree": "33°52'10.1\"",
+    }
+    for unit, text in cut.items():
+        assert parse_answer(text, unit, finished=False) is None
+    assert parse_answer("130.000000", "km²", finished=False) == 130
 
 
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
+    assert parse_answer("40.7128, -74.006", "degree", axis="longitude") == -74.006
 
 
 def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():

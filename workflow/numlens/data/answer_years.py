@@ -4,6 +4,7 @@ import re
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
+DATE = re.compile(rf"\b(?:{_MONTH} {_DAY},?|{_DAY} {_MONTH}) \d{{4}}\b")
 # What surrounds the year in a date, and numbers that are no year at all.
 _NOT_THE_YEAR = re.compile(
     rf"""\b{_DAY}[ -](?:of\ )?{_MONTH}-?
@@ -22,6 +23,7 @@ _YEAR = re.compile(
 def find_year(line: str) -> float | None:
     """Return the year in a lower-case line, BCE negative. A decade or century gives None."""
     line = re.sub(r"\b(c|ca|ad|b|d)\.?(?=\d)", r"\1 ", line)
+    line = re.sub(r"(?<!\d )\b(bce?) (\d+)", r"\2 \1", line)
     found = list(_YEAR.finditer(_NOT_THE_YEAR.sub(" ", line)))
     # A short number gives way to a likelier year, as in "Louis 14 was born in 1638".
     likely = [match for match in found if len(match["digits"]) > 2 or match["era"]]

@@ -2,18 +2,16 @@
 
 import math
 import re
+import string
 import unicodedata
 
-from numlens.data.answer_years import find_year
+from numlens.data.answer_numbers import NUMBER, number_value
+from numlens.data.answer_years import DATE, find_year
 from numlens.data.units import convert
 
 # Generation stops at these, and an answer is read up to the first of them.
 ANSWER_ENDS = ("\n", "Q:")
 
-SCALES = {"hundred": 1e2, "thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7}
-SCALES |= {"billion": 1e9, "trillion": 1e12, "k": 1e3, "mn": 1e6, "mln": 1e6, "bn": 1e9}
-WORDS = {"half a": 0.5, "a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-WORDS |= {"seven": 7, "eight": 8, "nine": 9, "ten": 10}
 # Pint also reads "in", "at" and "as" as units, so the words that count are listed here.
 LENGTHS = {
     "km": r"kilomet(?:er|re)s?|kms?",
@@ -29,27 +27,21 @@ OTHERS = {
     "hectare": r"hectares?|ha",
     "acre": r"acres?",
     "count": r"people|persons|inhabitants|residents",
-    "degree": r"degrees?|°",
+    "degree": r"deg(?:rees?)?|°",
     "percent": r"%|per ?cent",
     "year": r"years?|census",
 }
 
-_SCALE = "|".join(SCALES)
-_DIGITS = r"\d{1,3}(?: \d{3})+(?![\d,])(?:\.\d+)?|\d+(?:[.,'’]\d+)*|\.\d+"
-_NUMBER = re.compile(
-    rf"(?<![\w.,^])(?P<sign>-|minus |negative )?"
-    rf"(?:(?P<digits>{_DIGITS})|(?P<word>{'|'.join(WORDS)})(?= (?:{_SCALE})\b))"
-    r"(?:(?:e| ?[x×*] ?10 ?\^ ?\{?)(?P<power>[-+]?\d+)\}?)?"
-    rf"(?: ?(?:-|to|and) ?(?:{_DIGITS}))?"  # the end of a range carries the scale and the unit
-    rf"(?P<scale>(?:[ -]?(?:{_SCALE})s?\b)*)"
-)
-_CUT_OFF = re.compile(r"\d[\d.,]* ?(?:square |sq\.? ?)?[^\W\d]*$")
+_CUT_OFF = re.compile(r"""\d[\d.,/°'" -]*(?:square |sq\.? ?)?[^\W\d]*$""")
 _SQUARED = r""" ?\^ ?2|2(?!")| 2\b(?! ?(?:in|"))| squared?| sq\b"""
+_SIDE = r"(?:north|south|east|west|[nsew])\b"
 _ANGLE = re.compile(
-    r"""(?: ?(?:°|degrees?,?)(?: ?(?P<minutes>\d+\.?\d*) ?(?:'|minutes?,?))?"""
+    r"""(?: ?(?:°|deg(?:rees?)?,?)(?: ?(?P<minutes>\d+\.?\d*) ?(?:'|minutes?,?))?"""
     r"""(?: ?(?P<seconds>\d+\.?\d*) ?(?:"|''|seconds?))?)? ?(?:l\w+itude )?"""
-    r"(?P<side>(?:north|south|east|west|[nsew])\b)?"
+    rf"(?:\(?(?P<side>{_SIDE}))?"
 )
+_YEAR_LIKE = r"(?:1[5-9]|20)\d\d"
+_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)  # keeps every offset
 
 
 def parse_answer(
@@ -60,67 +52,82 @@ def parse_answer(
     A bare number is taken to be in `unit`. If generation was not `finished`, a number that runs
     to the end may lack digits or its unit, and gives None. `axis` is "latitude" or "longitude".
     """
-    line = re.split("|".join(ANSWER_ENDS), text)[0]
-    if not finished and line == text:
-        line = _CUT_OFF.sub("", line)
-    # Normalising would turn 10⁶ into 106, and the ordinal sign that passes for ° into an o.
-    line = re.sub(r"(?<=10)(?=[⁰¹²³⁴-⁹])", "^", line).replace("º", "°")
-    line = unicodedata.normalize("NFKC", line).translate(str.maketrans("−–—′”", "---'\""))
-    line = re.sub(r"(?<=\d)M\b", " million", line) if unit in ("count", None) else line
-    line = " ".join(line.lower().replace("**", "").split())
-    line = line.rpartition("=")[2].strip()  # in a sum, the answer is the result
+    cased = _own_line(text, finished=finished, counted=unit in ("count", None))
+    line = cased.translate(_LOWER)
     if unit == "year":
         return find_year(line)
-    for match in _NUMBER.finditer(line):
+    line = DATE.sub(lambda date: " " * len(date[0]), line)
+    if unit == "degree" and axis == "longitude":
+        line = re.sub(r"^\(?-?\d+\.\d+°?, (?=-?\d)", "", line)  # a bare pair has latitude first
+    for match in NUMBER.finditer(line):
         before, after = line[: match.start()], line[match.end() :]
-        value = _value(match)
-        if value is None or re.match(r" ?[/*×+] ?\d", after):
+        value = number_value(match)
+        if value is None:
             return None
-        if not _is_aside(before, match[0], after):
-            value = _angle(value, after, axis) if unit == "degree" else _in_unit(value, after, unit)
-            if value is not None and math.isfinite(value):
-                return value + 0.0
+        if _is_aside(before, match[0], after):
+            continue
+        if unit == "degree":
+            value = _angle(value, before, after, axis)
+        elif (special := _in_special_unit(match, cased, unit)) is not None:
+            value = special
+        else:
+            value = _in_unit(value, after, unit)
+        if value is not None and math.isfinite(value):
+            return value + 0.0
     return None
 
 
-def _value(match: re.Match[str]) -> float | None:
-    """Return None for digits that are no number, such as 1,000,00."""
-    digits = re.sub("[ '’]", "", match["digits"] or str(WORDS[match["word"]]))
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?", digits):
-        digits = digits.replace(",", "")
-    elif re.fullmatch(r"[1-9]\d{0,2}((\.\d{3}){2,}(,\d+)?|\.\d{3},\d+)|\d+,\d\d?|0,\d+", digits):
-        digits = digits.replace(".", "").replace(",", ".")
-    if not re.fullmatch(r"\d*\.?\d+", digits):
-        return None
-    scale = math.prod(SCALES[word] for word in re.findall(_SCALE, match["scale"]))
-    value = float(f"{digits}e{match['power'] or 0}") * scale
-    return float(f"{-value if match['sign'] else value:.15g}")
+def _own_line(text: str, *, finished: bool, counted: bool) -> str:
+    """Return the answer's line in plain characters, less a number that was cut off."""
+    line = re.split("|".join(ANSWER_ENDS), text)[0]
+    cut = not finished and line == text
+    # Normalising would turn 10⁶ into 106, and the ordinal sign that passes for ° into an o.
+    line = re.sub(r"(?<=10)(?=[⁰¹²³⁴-⁹])", "^", line).replace("º", "°")
+    line = unicodedata.normalize("NFKC", line).translate(str.maketrans("−–—′’”", "---''\""))
+    # Further decimals would not change the value, as in 1.03333333.
+    if cut and not re.search(r"\d\.\d{4,}$", line):
+        line = _CUT_OFF.sub("", line)
+    line = re.sub(r"(?<=\d) ?M\b" + ("" if counted else "(?= (sq|km))"), " million", line)
+    line = re.sub(r"(?<=\d) ?B\b", " billion", line) if counted else line
+    line = re.sub(r"^[\d .,/*×x+^()-]+=", "", line)  # in a sum, the answer is the result
+    return " ".join(line.replace("**", "").split())
 
 
 def _is_aside(before: str, number: str, after: str) -> bool:
     """Say whether this is an ordinal, a list marker, or the year that the answer refers to."""
-    dated = re.fullmatch(r"(1[5-9]|20)\d\d", number) and re.search(r"\b(in|as of) (\w+ )?$", before)
+    if re.fullmatch(_YEAR_LIKE, number) and _stated_unit(after.strip())[0] in (None, "year"):
+        later = re.sub(rf"\(.*?(\)|$)|\b{_YEAR_LIKE}\b", "", after)
+        if re.search(r"\b(in|as of) (\w+ )?$", before) or re.search(r"\d", later):
+            return True
     listed = not before and number == "1" and re.match(r"[.)] .*\d", after)
-    return bool(dated or listed or re.match(r"(st|nd|rd|th)\b", after))
+    return bool(listed or re.match(r"(st|nd|rd|th)\b", after))
+
+
+def _in_special_unit(number: re.Match[str], cased: str, unit: str | None) -> float | None:
+    """Leave all but lengths and areas to Pint, for which case matters: 1811 K, 500 kW."""
+    if unit in (None, "count") or any(convert(1, source=u, target=str(unit)) for u in ("m", "m²")):
+        return None
+    for start, scaled in ((number.start("scale"), False), (number.end(), True)):
+        word = re.match(r" ?(°?[^\W\d][\w/]*)", cased[start:])
+        value = number_value(number, scaled=scaled)
+        if word and value is not None and word[1] not in ("a", "am", "as", "at", "in", "us"):
+            converted = convert(value, source=word[1], target=str(unit))
+            if converted is not None:
+                return converted
+    return None
 
 
 def _in_unit(value: float, after: str, unit: str | None) -> float | None:
     if re.match(r"[^\d,;.(]*\b(below|under) (mean |the )?sea", after):
         value = -abs(value)
-    stated, rest = _stated_unit(after.lstrip(" -"))
+    stated, rest = _stated_unit(after.lstrip(" -("))
     if stated == "foot" and (inches := re.match(r",? ?(\d+) ?(inch|in\b|\")", rest)):
         value += math.copysign(int(inches[1]) / 12, value)
     if unit is None or stated == unit:
         return value
     if unit == "count" or stated == "count":
         return value if stated is None else None
-    if stated:
-        return convert(value, source=stated, target=unit)
-    word = re.match(r" ?([^\W\d]{2,}(?:/\w+)?)", after)
-    if word and word[1] not in ("in", "as", "at", "am", "us"):
-        converted = convert(value, source=word[1], target=unit)
-        return value if converted is None else converted
-    return value
+    return convert(value, source=stated, target=unit) if stated else value
 
 
 def _stated_unit(text: str) -> tuple[str | None, str]:
@@ -133,12 +140,13 @@ def _stated_unit(text: str) -> tuple[str | None, str]:
     return None, text
 
 
-def _angle(value: float, after: str, axis: str | None) -> float | None:
+def _angle(value: float, before: str, after: str, axis: str | None) -> float | None:
     angle = _ANGLE.match(after)
     assert angle is not None  # every part is optional
     if not angle[0].strip() and (after[:1] in ("'", '"') or _stated_unit(after.strip())[0]):
         return None
-    side = (angle["side"] or " ")[0]
+    leading = re.search(rf"(?:^|[,:;] ?)({_SIDE}) $", before)
+    side = (leading[1] if leading else angle["side"] or " ")[0]
     if side in {"latitude": "ew", "longitude": "ns"}.get(axis or "", ""):
         return None
     size = abs(value) + float(angle["minutes"] or 0) / 60 + float(angle["seconds"] or 0) / 3600
