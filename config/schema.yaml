@@ -112,7 +112,7 @@ properties:
         type: object
         additionalProperties: false
         properties:
-          pairs: {$ref: "#/$defs/count"}
+          pairs: {type: integer, minimum: 5}
           layers: {$ref: "#/$defs/count"}
           doses: {$ref: "#/$defs/doses", type: array}
           controls: {$ref: "#/$defs/count"}

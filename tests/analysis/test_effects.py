@@ -119,10 +119,12 @@ def test_a_planted_steering_slope_survives_answers_that_go_missing_by_entity(rng
     trials["score"] = level + 0.2 * trials["dose"] + rng.normal(0, 0.2, len(trials))
     trials.loc[(level > 0) & (trials["dose"] == 3), "score"] = np.nan
     trials = trials.assign(source="a", target="a", direction="pls", control=0, layer=1, output=1.0)
+    trials = trials.assign(floor=-9, ceiling=9)
 
     row, curve = steering.slopes(trials, ["source"]).iloc[0], steering.dose_response(trials)
 
     assert 0.17 < row["low"] < 0.2 < row["high"] < 0.23
+    assert row["parsed_min"] < 0.6 and row["worst_low"] < 0 < row["high"] < row["worst_high"]
     assert curve["change"].tolist() == pytest.approx([-0.6, -0.2, 0, 0.2, 0.6], abs=0.12)
 
 

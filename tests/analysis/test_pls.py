@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.preprocessing import PowerTransformer, QuantileTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, PowerTransformer, QuantileTransformer
 
 from numlens.analysis import fit_pls
 from numlens.analysis.pls import fit_pls_many
@@ -116,7 +117,7 @@ def test_transforms_equal_scikit_learns(rng):
     train, new = rng.lognormal(size=(200, 1)), rng.lognormal(sigma=2, size=(50, 1))
     references = {
         "quantile": QuantileTransformer(n_quantiles=200),
-        "yeo-johnson": PowerTransformer(standardize=False),
+        "yeo-johnson": make_pipeline(PowerTransformer(), MinMaxScaler()),
     }
     for kind, reference in references.items():
         expected = reference.fit(train).transform(new)

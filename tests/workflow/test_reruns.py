@@ -96,10 +96,10 @@ def test_new_data_reruns_every_model_step(moved):
     assert len(model_rules(moved)) == 2 * (len(MODEL_RULES) + 1)
 
 
-@pytest.mark.parametrize("change", ["dtype", "revision"])
+@pytest.mark.parametrize("change", ["dtype", "gpus", "revision"])
 def test_a_new_dtype_or_revision_reruns_that_model_alone(moved, config, change):
-    if change == "dtype":
-        config["model_catalog"]["random"]["dtype"] = "bfloat16"
+    if change != "revision":  # on a GPU, `auto` is another dtype
+        config["model_catalog"]["random"][change] = {"dtype": "bfloat16", "gpus": 1}[change]
         moved.configure(**config)
     else:
         weights = moved.folder / "my models/random/model.safetensors"

@@ -7,22 +7,39 @@
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.resampling import clustered_ratio
+from numlens.analysis.resampling import Estimate, clustered_ratio
 
 SERIES = ["source", "target", "direction", "control", "layer", "entity_id"]
 
 
 def slopes(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Return the change of the answer per unit dose, each entity compared with itself."""
+    """Return the change of the answer per unit dose, each entity compared with itself.
+
+    A strong dose can break the answers that it moves most. So `parsed_min` gives the worst dose's
+    share, and `worst_low` and `worst_high` bound the slope if each unparsed answer lay anywhere
+    between the trial's `floor` and `ceiling`.
+    """
     rows = []
     for group, asked in trials.groupby(keys, sort=False):
-        parsed = asked.dropna(subset="score")
-        series = parsed.groupby(SERIES)
-        dose, score = (parsed[key] - series[key].transform("mean") for key in ("dose", "score"))
-        dose, score, entities = (part[dose != 0] for part in (dose, score, parsed["entity_id"]))
-        estimate = clustered_ratio(dose * score, dose**2, clusters=entities)
-        rows.append((*group, *estimate, entities.nunique(), len(parsed) / len(asked)))
-    return pd.DataFrame(rows, columns=[*keys, "slope", "low", "high", "n", "parsed"])
+        parsed, found = asked.dropna(subset="score"), asked["score"].notna()
+        answered = parsed[parsed.duplicated(SERIES, keep=False)]["entity_id"].nunique()
+        shares = found.mean(), found.groupby(asked["dose"]).mean().min()
+        rising = asked["dose"] > asked.groupby(SERIES)["dose"].transform("mean")
+        extremes = (
+            asked["floor"].where(rising, asked["ceiling"]),
+            asked["ceiling"].where(rising, asked["floor"]),
+        )
+        bounds = [_slope(asked.assign(score=asked["score"].fillna(e))).value for e in extremes]
+        rows.append((*group, *_slope(parsed), answered, *shares, *bounds))
+    measures = ["slope", "low", "high", "n", "parsed", "parsed_min", "worst_low", "worst_high"]
+    return pd.DataFrame(rows, columns=[*keys, *measures])
+
+
+def _slope(parsed: pd.DataFrame) -> Estimate:
+    series = parsed.groupby(SERIES)
+    dose, score = (parsed[key] - series[key].transform("mean") for key in ("dose", "score"))
+    dose, score, entities = (part[dose != 0] for part in (dose, score, parsed["entity_id"]))
+    return clustered_ratio(dose * score, dose**2, clusters=entities)
 
 
 def dose_response(trials: pd.DataFrame) -> pd.DataFrame:

@@ -26,7 +26,9 @@ class Transform:
         if self.kind == "yeo-johnson":
             from scipy.stats import yeojohnson  # a second to import, and rarely needed
 
-            return yeojohnson(values, self.power)
+            # Years can fit a power of 26, so the training range is scaled to [0, 1].
+            low, high = yeojohnson(self.knots[[0, -1]], self.power)
+            return (yeojohnson(values, self.power) - low) / (high - low)
         return values
 
 

@@ -120,6 +120,11 @@ def _steering(own: Tables) -> Iterator[str]:
             "In SDs per SD of dose, steering moves the answer more than its controls do "
             f"for {_list(slopes)}."
         )
+    if (fragile := moved & (cells["parsed_min"] < 0.8)).any():
+        yield (
+            f"For {_list(cells['source'][fragile])}, some dose leaves over a fifth of the answers "
+            "without a number, so the slope rests on a selected few."
+        )
     if not moved.all():
         yield (
             "Steering has no clear effect beyond its controls for "

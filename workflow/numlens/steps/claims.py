@@ -1,5 +1,6 @@
 """Judge the papers' claims on each model."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -42,5 +43,5 @@ def judge_claims(
 
 
 def _family(model: str) -> str:
-    """Return a model's name less its size: llama-3.1 for llama-3.1-8b."""
-    return model.rpartition("-")[0]
+    """Return a model's name less its size, such as 8b or 135m. Without one, it has no relatives."""
+    return "-".join(p for p in model.lower().split("-") if not re.fullmatch(r"[\d.]+[bm]", p))

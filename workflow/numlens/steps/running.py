@@ -59,7 +59,7 @@ def run_model(pin: Path, settings: dict[str, Any], placement: dict[str, Any]) ->
         options = {"max_memory": memory} if memory else {"device": "cpu"}
         model = load_model(
             _folder(origin),
-            "float32" if settings["dtype"] == "auto" and not gpus else settings["dtype"],
+            settings["dtype"],
             untrained_seed=settings["untrained_seed"],
             **options,
             **({"offload_folder": scratch} if "cpu" in memory else {}),

@@ -21,6 +21,7 @@ def score_trials(trials: pd.DataFrame, facts: pd.DataFrame, design: dict[str, An
     for target, rows in trials.groupby("target"):
         spread = scales[target](train.loc[train["attribute"] == target, "value"]).std(ddof=1)
         trials.loc[rows.index, "score"] = scales[target](rows["output"]) / spread
+        trials.loc[rows.index, ["floor", "ceiling"]] = scales[target].levels[[0, -1]] / spread
     return trials
 
 
@@ -28,7 +29,7 @@ def measure_steering(input: Inputs, output: Outputs, *, design: dict[str, Any]) 
     trials = score_trials(read_frame(input["trials"]), read_frame(input["facts"]), design)
     test, dev = (trials[trials["split"] == split] for split in ("test", "dev"))
     cells = slopes(test, [*CELL, "layer"])
-    cells = cells[[*CELL, "slope", "low", "high", "n", "parsed", "layer"]]
+    cells["layer"] = cells.pop("layer")  # it follows from the source, and is no part of the key
     each_control = slopes(test[test["direction"] == "control"], ["source", "target", "control"])
     # Controls have random signs, so their mean slope is near zero however much each one does.
     sizes = (

@@ -129,7 +129,9 @@ class Study:
         """Return what, beside its files, decides a model's outputs."""
         entry = self.model(wildcards)
         seed = self["seed"] if entry["untrained"] else None
-        return {"dtype": entry["dtype"], "chat": entry["chat"], "untrained_seed": seed}
+        on_cpu = not self.model_placement(wildcards)["gpus"]
+        dtype = "float32" if entry["dtype"] == "auto" and on_cpu else entry["dtype"]
+        return {"dtype": dtype, "chat": entry["chat"], "untrained_seed": seed}
 
     def model_placement(self, wildcards: Any) -> dict[str, Any]:
         """Return where a model computes, which is no reason to run it again."""
