@@ -58,15 +58,17 @@ class Checkout:
         assert (process.returncode == 0) == succeeds, output[-6000:]
         return output
 
+    def dry_run(self, *arguments, **options):
+        """Return the jobs that a dry run lists, as (rule, its lines)."""
+        output = self.run(*arguments, "--dry-run", **options)
+        jobs = re.findall(r"^(?:local)?rule (\w+):\n((?: .*\n)+)", output, re.M)
+        assert jobs or "Nothing to be done" in output, output
+        return [job for job in jobs if job[0] != "all"]
+
     def plan(self, *arguments, **options):
-        """Return the jobs that a dry run lists, as (rule, wildcards)."""
-        blocks = self.run(*arguments, "--dry-run", **options).split("\n\n")
-        rules = ((re.search(r"^(?:local)?rule (\w+):", block, re.M), block) for block in blocks)
-        return [
-            (rule[1], "".join(re.findall(r"^ +wildcards: (.*)", block, re.M)))
-            for rule, block in rules
-            if rule and rule[1] != "all"
-        ]
+        """Return those jobs as (rule, wildcards)."""
+        jobs = self.dry_run(*arguments, **options)
+        return [(rule, "".join(re.findall(r"wildcards: (.*)", lines))) for rule, lines in jobs]
 
     def table(self, name, study="small"):
         return pd.read_csv(self.folder / "results" / study / "tables" / f"{name}.csv")

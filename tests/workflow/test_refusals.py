@@ -1,5 +1,6 @@
 """Mistakes stop a study early, with a message that says what to change."""
 
+import re
 from collections import Counter
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
@@ -52,7 +53,8 @@ def test_too_few_entities_stop_the_run_before_a_model_is_fetched(unrun, tmp_path
     output = checkout.run(succeeds=False)
 
     assert output.count("Each split needs 20 entities") == 1 and "Traceback" not in output
-    assert "Provided resources: gpu=1" in output  # without a cluster, one GPU job at a time
+    # Without a cluster, one GPU job runs at a time.
+    assert re.search(r"Provided resources: gpu=\D*1\b", output)
     assert not (checkout.folder / "results/small/logs/fetch_model").exists()
 
 
@@ -105,12 +107,15 @@ def test_too_little_disk_is_found_by_counting_the_real_prompts(unrun, config, mo
 
 def test_the_papers_studies_pass_a_dry_run_offline_with_gpus_on_model_rules_alone(tmp_path):
     checkout = Checkout.fresh(tmp_path)
-    output = checkout.run("--dry-run", "--profile", "slurm", configured=False)
-    asking = [block for block in output.split("\n\n") if "gpu=" in block]
-    rules = Counter(block.partition("rule ")[2].partition(":")[0] for block in asking)
+    listed = checkout.dry_run("--profile", "slurm", configured=False)
+    asking = [(rule, lines) for rule, lines in listed if "gpu=" in lines]
 
-    assert rules == {"capture": 8, "answer_fewshot": 4, "answer_ablation": 4}
-    assert all(("gpu=2" in block) == ("70b" in block) for block in asking)
+    assert Counter(rule for rule, _ in asking) == {
+        "capture": 8,
+        "answer_fewshot": 4,
+        "answer_ablation": 4,
+    }
+    assert all(("gpu=2" in lines) == ("70b" in lines) for _, lines in asking)
     jobs = checkout.plan("--configfile", "config/comparison.yaml", configured=False)
     assert ("intervene", "model=llama-3-8b-instruct") in jobs
 
