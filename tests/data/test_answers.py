@@ -128,6 +128,8 @@ def test_digits_that_ran_into_the_token_limit_are_no_number():
     for unit, text in cut.items():
         assert parse_answer(text, unit, finished=False) is None
     assert parse_answer("130.000000", "km²", finished=False) == 130
+    assert parse_answer("10,000,000 square kilometers", "km²", finished=False) == 1e7
+    assert parse_answer("1. The area of Peru is 1", "km²", finished=False) is None
 
 
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():

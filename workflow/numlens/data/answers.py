@@ -33,6 +33,8 @@ OTHERS = {
 }
 
 _CUT_OFF = re.compile(r"""\d[\d.,/°'" -]*(?:square |sq\.? ?)?[^\W\d]*$""")
+# Endings that nothing further would change: many decimals, or a whole unit.
+_SETTLED = re.compile(r"(\d\.\d{4,}|met(er|re)s|miles|feet|acres|hectares|people)$")
 _SQUARED = r""" ?\^ ?2|2(?!")| 2\b(?! ?(?:in|"))| squared?| sq\b"""
 _SIDE = r"(?:north|south|east|west|[nsew])\b"
 _ANGLE = re.compile(
@@ -84,8 +86,7 @@ def _own_line(text: str, *, finished: bool, counted: bool) -> str:
     # Normalising would turn 10⁶ into 106, and the ordinal sign that passes for ° into an o.
     line = re.sub(r"(?<=10)(?=[⁰¹²³⁴-⁹])", "^", line).replace("º", "°")
     line = unicodedata.normalize("NFKC", line).translate(str.maketrans("−–—′’”", "---''\""))
-    # Further decimals would not change the value, as in 1.03333333.
-    if cut and not re.search(r"\d\.\d{4,}$", line):
+    if cut and not _SETTLED.search(line):
         line = _CUT_OFF.sub("", line)
     line = re.sub(r"(?<=\d) ?M\b" + ("" if counted else "(?= (sq|km))"), " million", line)
     line = re.sub(r"(?<=\d) ?B\b", " billion", line) if counted else line
@@ -99,7 +100,7 @@ def _is_aside(before: str, number: str, after: str) -> bool:
         later = re.sub(rf"\(.*?(\)|$)|\b{_YEAR_LIKE}\b", "", after)
         if re.search(r"\b(in|as of) (\w+ )?$", before) or re.search(r"\d", later):
             return True
-    listed = not before and number == "1" and re.match(r"[.)] .*\d", after)
+    listed = not before and number == "1" and re.match(r"[.)] \w", after)
     return bool(listed or re.match(r"(st|nd|rd|th)\b", after))
 
 
