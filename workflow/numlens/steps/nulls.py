@@ -24,9 +24,12 @@ def shuffled_probes(probed: Probed, *, top_pairs: int, shuffles: int, seed: int)
             paths = fit_pls_many(probed.activations.states(layer, train), labels, max(ranks) + 1)
             weights = np.concatenate([[path.weights[rank] for path in paths] for rank in ranks])
             predicted.append(readout(probed.activations.states(layer, test), weights, np.zeros(1)))
-        for target in probed.probes if chosen else ():
+        if not chosen:
+            continue
+        readouts = np.hstack(predicted)
+        for target in probed.probes:
             own = (test["attribute"] == target).to_numpy()
-            rho = partial_spearman(np.hstack(predicted)[own], values[own]).reshape(-1, shuffles)
+            rho = partial_spearman(readouts[own], values[own]).reshape(-1, shuffles)
             sizes = pd.Series(np.abs(mean_defined(rho, axis=0)))
             rows.append((source, target, sizes.mean(), sizes.quantile(0.95)))
     return pd.DataFrame(rows, columns=["source", "target", "shuffled", "shuffled_95"])

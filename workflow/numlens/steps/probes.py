@@ -21,11 +21,12 @@ def fit_probes(input: Inputs, output: Outputs, *, max_rank: int, transform: str)
     for attribute, own in rows.groupby("attribute", sort=False):
         train, dev = (own[own["split"] == split] for split in ("train", "dev"))
         scale = fit_transform(train["value"], transform)
+        fitted, held_out = scale(train["value"]), scale(dev["value"])
         paths, scores = [], []
         for layer in activations.layers:
-            path = fit_pls(activations.states(layer, train), scale(train["value"]), max_rank)
+            path = fit_pls(activations.states(layer, train), fitted, max_rank)
             paths.append(path)
-            scores.append(dev_r2(path, activations.states(layer, dev), scale(dev["value"])))
+            scores.append(dev_r2(path, activations.states(layer, dev), held_out))
         collect_probes(paths, scores, scale).save(output["probes"] / f"{attribute}.npz")
 
 

@@ -45,7 +45,8 @@ def summarise_probes(
     first = [*CELL, "rho", "n", "low", "high", "p", "p_holm", "shuffled", "shuffled_95"]
     scores = grid[grid["source"] == grid["target"]].rename(columns={"source": "attribute"})
     scores["n"] = scores["attribute"].map(probed.split("dev")["attribute"].value_counts())
-    _, low, high = headline.statistics()["within"].estimate()
+    resampled = headline.statistics()
+    _, low, high = resampled["within"].estimate()
     write_frames(
         output,
         cross_attribute=cells[list(dict.fromkeys([*first, *cells.columns]))],
@@ -59,7 +60,7 @@ def summarise_probes(
         baselines=_baselines(cells, read_frame(input["spelling"])),
         amplification=headline.amplification(),
         controlled=headline.controlled(),
-        resamples=resampled_frame(headline.statistics()),
+        resamples=resampled_frame(resampled),
     )
 
 

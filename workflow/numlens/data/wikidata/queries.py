@@ -1,4 +1,4 @@
-"""Plain SPARQL 1.1 that Blazegraph, QLever and Oxigraph all accept.
+"""Plain SPARQL 1.1, with no engine's extensions.
 
 Only checked ids, language codes and integers enter a query, so no text can alter its structure.
 """
