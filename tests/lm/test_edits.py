@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import torch
 
-from numlens.lm import Edit, Request
+from numlens.lm import Edit, Request, load_model
 
 PROMPT = "Q: What is the area of Texas?\nA: "
 ARCHITECTURES = ["llama", "gpt2", "sliding", "alibi"]
@@ -51,3 +52,46 @@ def test_a_zero_dose_or_an_earlier_token_after_the_last_block_changes_nothing(
 def test_an_edit_outside_the_prompt_is_refused(both, vector):
     with pytest.raises(ValueError, match="outside the prompt"):
         both("llama")[0].capture(["Texas"], [Edit(50, 1, vector)])
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_doses_share_the_blocks_below_the_edit(both, architecture, vector):
+    model, _ = both(architecture)
+    tokens = model.encoder.plain(PROMPT).tokens
+    requests = [Request(tokens, choices=(7,), edit=Edit(4, 1, d * vector)) for d in range(1, 7)]
+
+    with torch.profiler.profile(record_shapes=True) as profile:
+        model.replies(requests)
+
+    products = ("mkldnn::_linear_pointwise", "aten::linear", "aten::addmm")
+    shapes = [e.input_shapes for e in profile.events() if e.name in products]
+    rows = [next(shape for shape in own if len(shape) > 1)[-2] for own in shapes][:-1]  # no head
+    assert rows[0] == len(tokens) and rows[-1] == 4 + 6 * (len(tokens) - 4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_random_sweep_over_prompts_and_layers_equals_plain_passes(both, seed):
+    (model, plain), rng = both("llama"), np.random.default_rng(seed)
+    prompts = list(rng.choice([PROMPT, PROMPT.replace("Texas", "Ohio")], 16))
+    edits = [
+        Edit(int(rng.integers(3, 9)), int(rng.integers(3)), 5 * rng.normal(size=32).astype("f4"))
+        for _ in prompts
+    ]
+
+    states, texts = model.capture(prompts, edits), model.complete(prompts, 6, edits=edits)
+
+    for prompt, edit, state, text in zip(prompts, edits, states, texts, strict=True):
+        with plain.edit(edit):
+            assert state == pytest.approx(plain.states(prompt), abs=2e-3)
+            assert text == plain.complete(prompt, 6)
+
+
+def test_weights_changed_between_runs_take_effect(checkpoint):
+    model = load_model(checkpoint("llama"), "float32")
+    before = model.capture([PROMPT])[0]
+
+    for weight in model.network.blocks[0].parameters():
+        weight.data.zero_()
+    after = model.capture([PROMPT])[0]
+
+    assert not np.array_equal(before[1], before[0]) and np.array_equal(after[1], after[0])

@@ -10,7 +10,8 @@ import numpy as np
 import torch
 
 from numlens.arrays import Floats
-from numlens.lm.requests import Edit, Reply, Request
+from numlens.lm.requests import Edit, Origin, Reply, Request
+from numlens.lm.reuse import reuse_below_edits
 
 # Its replacement, `cache=`, is silently ignored by transformers 5.17.
 warnings.filterwarnings("ignore", message="`past_key_values` is deprecated")
@@ -41,9 +42,13 @@ class Network:
         read: Sequence[Place] = (),
         predict: Sequence[Place] = (),
         edits: Mapping[Place, Edit] | None = None,
+        origins: Sequence[Origin] = (),
         **inputs: Any,
     ) -> tuple[Floats, torch.Tensor]:
-        """Return states (read, layers + 1, hidden) and logits (predict, vocabulary)."""
+        """Return states (read, layers + 1, hidden) and logits (predict, vocabulary).
+
+        `origins`, one for each token of a single row, lets edits share the layers below them.
+        """
         states: list[torch.Tensor] = []
         reading, predicting = _index(read), _index(predict)
 
@@ -53,6 +58,8 @@ class Network:
 
         with ExitStack() as hooks:
             hooks.enter_context(self.editing(edits or {}))
+            if any(edit for _, edit in origins):
+                hooks.enter_context(reuse_below_edits(self.blocks, origins))
             for layer in range(len(self.blocks) + 1) if read else ():
                 hooks.enter_context(self._hook(layer, record))
             # The head costs as much as several blocks, so it sees only the tokens that need it.

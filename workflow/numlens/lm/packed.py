@@ -46,9 +46,9 @@ def run_packed(
             waiting = [reply for reply, wait in zip(replies, still_open, strict=True) if wait]
             group.append(_Prefill(cache, waiting, visible[tree.ends][still_open]))
         while _is_full(group, budget):
-            yield from _decode(network, group, is_open)
+            yield from _decode(network, requests, group, is_open)
     while group:
-        yield from _decode(network, group, is_open)
+        yield from _decode(network, requests, group, is_open)
 
 
 def _is_full(group: list[_Prefill], budget: int) -> bool:
@@ -65,11 +65,14 @@ def _prefill(
         {row: (0, end) for row, end in zip(tree.rows, tree.ends, strict=True)},
         [tree.tokens],
         edits={(0, node): edit for node, edit in tree.edits.items()},
+        origins=tree.origins() if tree.edits else (),
         **_layout(network, tree.positions, visible, cache),
     )
 
 
-def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply]:
+def _decode(
+    network: Network, requests: Sequence[Request], group: list[_Prefill], is_open: Any
+) -> list[Reply]:
     """Extend the group's continuations a token at a time, and return those that end.
 
     Once half have ended, the rest stay in the group with only the keys that they can see. They
@@ -89,6 +92,7 @@ def _decode(network: Network, group: list[_Prefill], is_open: Any) -> list[Reply
         _, logits = network.forward(
             [[reply.tokens[-1] for reply in live]],
             predict=[(0, column) for column in range(len(live))],
+            origins=[((requests[r.row].tokens, *r.tokens), requests[r.row].edit) for r in live],
             **_layout(network, positions, visible, cache),
         )
         for reply, token in zip(live, greedy(logits), strict=True):

@@ -1,12 +1,12 @@
 """Merge prompts that share a prefix into trees, so that each shared token is computed once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from numlens.arrays import Flags
-from numlens.lm.requests import Edit, Request
+from numlens.lm.requests import Edit, Origin, Request
 
 
 @dataclass
@@ -29,6 +29,17 @@ class Tree:
             path[position:] = [node]
         nodes = np.arange(size)
         return (nodes[:, None] >= nodes) & (nodes[:, None] < subtree_end)
+
+    def origins(self) -> list[Origin]:
+        """Return, for each node, a number for its text and the edit at or before it."""
+        texts: dict[tuple[Hashable, int], int] = {}
+        path: list[Origin] = [(-1, None)]
+        found: list[Origin] = []
+        for node, (token, position) in enumerate(zip(self.tokens, self.positions, strict=True)):
+            before, edit = path[position]
+            found.append((texts.setdefault((before, token), node), self.edits.get(node, edit)))
+            path[position + 1 :] = found[-1:]
+        return found
 
 
 def pack(requests: Sequence[Request], budget: int) -> Iterator[Tree]:

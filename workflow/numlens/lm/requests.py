@@ -1,6 +1,6 @@
 """What the engine is asked, and what it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from numlens.arrays import Floats
@@ -16,6 +16,10 @@ class Edit:
     position: int
     layer: int
     vector: Floats  # (hidden,)
+
+
+# A token of a pass: what identifies the text up to it, and the edit that reaches it.
+Origin = tuple[Hashable, Edit | None]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,31 @@
+# The reference study: every experiment on three small models, cut to fit two cores.
+# This file crawls Wikidata for its test set. The published run read a 2021 extract instead,
+# which docs/reference.md describes. `make reference` runs it and rewrites that page.
+study: reference
+models: [smollm2-135m, smollm2-360m, smollm2-1.7b]
+experiments: [probing, fewshot, comparison, steering]
+data:
+  fit: corpus
+  test: wikidata
+  sizes: {train: 250, dev: 60, test: 150}
+fewshot:
+  attributes: [birth_year, area]
+  questions: 40
+  shots: [0, 1, 4]
+  max_new_tokens: 10
+  pull: {shots: 2, questions_per_context: 4, cross: [[population, area]]}
+  ablation: {run: false, questions: 32}
+comparison:
+  pairs: 32
+  max_new_tokens: 8
+  edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 3}
+steering:
+  attributes: [birth_year, area, population]
+  entities: 16
+  dev_entities: 10
+  layers: 4
+  doses: [-3, -1, 1, 3]
+  joint_doses: [-3, 3]
+  controls: 3
+  controls_on_all_targets: false
+  max_new_tokens: 10
