@@ -3,7 +3,7 @@ CORES ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-slurm lint benchmark
+.PHONY: install demo test test-slurm lint benchmark reference
 
 install: $(INSTALLED)
 
@@ -28,4 +28,11 @@ lint: $(INSTALLED)
 	$(BIN)/snakemake --lint
 
 benchmark: $(INSTALLED)
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable ".[benchmark]"
+	$(BIN)/python benchmarks/run.py $(CASES)
+
+reference: $(INSTALLED)
+	PATH="$(CURDIR)/$(BIN):$$PATH" CORES=$(CORES) reference/run.sh $(OVERLAY)
+
+docs/images/rules.svg: $(INSTALLED) $(wildcard workflow/rules/*.smk)
+	$(BIN)/snakemake --rulegraph --configfile config/reference.yaml | dot -Tsvg > $@

@@ -6,32 +6,48 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pingouin
+from ikpls.numpy import PLS
 from sklearn.cross_decomposition import PLSRegression
 
 from numlens.analysis import fit_pls
-from numlens.analysis.grid import MEASURES, layer_grid, pair_rows
-from timing import Result, timed
+from numlens.analysis.grid import MEASURES, Readouts, layer_grid, pair_rows
+from numlens.analysis.pls import fit_pls_many
+from numlens.arrays import Floats
+from timing import Row, speedup, timed
 
-RANKS = 50
+RANKS, SHUFFLES = 50, 20
 
 
-def pls() -> Iterator[Result]:
+def pls() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     factors = rng.normal(size=(1000, 64))
     states = (factors @ rng.normal(size=(64, 4096)) + rng.normal(size=(1000, 4096))).astype("f4")
     values = factors[:, 0] + rng.normal(size=1000)
+    shuffled = rng.permuted(np.tile(values, (SHUFFLES, 1)), axis=1).T
 
-    ours, path = timed(lambda: fit_pls(states, values, RANKS), repeats=3)
+    def kernel_pls(target: Floats) -> PLS:
+        return PLS(dtype=np.float64).fit(states, target, RANKS)
+
+    ours, path = timed(lambda: fit_pls(states, values, RANKS), repeats=5)
+    theirs, fit = timed(lambda: kernel_pls(values), repeats=5)
+    np.testing.assert_allclose(path.predict(states), fit.predict(states)[:, :, 0].T, atol=1e-5)
+    work = "PLS, 50 ranks, 1,000 × 4,096"
+    yield speedup(work, "ikpls, float64", ours=ours, theirs=theirs, target=1.3)
+
     theirs, fits = timed(lambda: [PLSRegression(k + 1).fit(states, values) for k in range(RANKS)])
-
     expected = np.column_stack([fit.predict(states) for fit in fits])
     np.testing.assert_allclose(path.predict(states), expected, atol=1e-5)
-    yield Result(
-        "PLS, 50 ranks, 1,000 × 4,096", "scikit-learn, refitted per rank", ours, theirs, 200
-    )
+    yield speedup("", "scikit-learn, refitted per rank", ours=ours, theirs=theirs, target=200)
+
+    ours, paths = timed(lambda: fit_pls_many(states, shuffled, RANKS), repeats=2)
+    theirs, fits = timed(lambda: [kernel_pls(target) for target in shuffled.T], repeats=2)
+    for path, fit in zip(paths, fits, strict=True):
+        np.testing.assert_allclose(path.predict(states), fit.predict(states)[:, :, 0].T, atol=1e-5)
+    work = f"The same for {SHUFFLES} shuffled targets"
+    yield speedup(work, "ikpls, float64", ours=ours, theirs=theirs, target=5)
 
 
-def grid() -> Iterator[Result]:
+def grid() -> Iterator[Row]:
     rng, attributes, n = np.random.default_rng(0), list("abcde"), 777
     test = pd.MultiIndex.from_product([attributes, range(n)], names=["attribute", "entity_id"])
     values = rng.normal(size=len(test))
@@ -50,9 +66,12 @@ def grid() -> Iterator[Result]:
         return [result["r"].item() for result in results]
 
     frame = test.to_frame(index=False)
-    ours, table = timed(lambda: layer_grid(predicted, values, pair_rows(frame)), repeats=3)
+    ours, table = timed(
+        lambda: layer_grid(Readouts(predicted), values, pair_rows(frame)), repeats=3
+    )
     cells = [(s, t, rank) for s, t in permutations(attributes, 2) for rank in range(RANKS)]
     theirs, expected = timed(lambda: [one_cell(*cell) for cell in cells])
 
     np.testing.assert_allclose(table.query("source != target")[MEASURES], expected, atol=1e-10)
-    yield Result("Grid, one layer, 5 attributes, 777 entities", "a pingouin loop", ours, theirs, 60)
+    work = "Grid, one layer, 5 attributes, 777 entities"
+    yield speedup(work, "A pingouin loop", ours=ours, theirs=theirs, target=60)

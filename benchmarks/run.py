@@ -6,15 +6,21 @@ Each pair runs in this one process, and its results must agree. Run it on an idl
 import argparse
 from collections.abc import Callable, Iterator
 
-import language
+import capture
+import generation
 import probes
-from timing import Result
+import studies
+from timing import HEADER, Row
 
-CASES: dict[str, Callable[[], Iterator[Result]]] = {
+CASES: dict[str, Callable[[], Iterator[Row]]] = {
+    "capture": capture.capture,
+    "fewshot": generation.fewshot,
+    "steering": generation.steering,
     "pls": probes.pls,
     "grid": probes.grid,
-    "capture": language.capture,
-    "fewshot": language.fewshot,
+    "large": studies.large,
+    "growth": studies.growth,
+    "startup": studies.startup,
 }
 
 
@@ -24,10 +30,10 @@ def main() -> None:
     chosen = parser.parse_args().cases or list(CASES)
     if unknown := set(chosen) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
-    print("| Work | Against | numlens | Theirs | Ratio | Target |\n|---|---|--:|--:|--:|--:|")
+    print(HEADER)
     for name in chosen:
-        for result in CASES[name]():
-            print(result.row(), flush=True)
+        for row in CASES[name]():
+            print(row, flush=True)
 
 
 if __name__ == "__main__":

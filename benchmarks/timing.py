@@ -7,20 +7,30 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+HEADER = "| Work | Against | Measured | Result | Target |\n|---|---|---|--:|--:|"
+
 
 @dataclass(frozen=True)
-class Result:
+class Row:
     work: str
     against: str
-    ours: float
-    theirs: float
-    target: float
+    measured: str
+    result: str
+    target: str = ""
+    met: bool = True
 
-    def row(self) -> str:
-        ratio = self.theirs / self.ours
-        target = f"{self.target:g}×" + ("" if ratio >= self.target else ", missed")
-        times = f"{self.ours:.3g} s | {self.theirs:.3g} s"
-        return f"| {self.work} | {self.against} | {times} | {ratio:.1f}× | {target} |"
+    def __str__(self) -> str:
+        target = self.target + ("" if self.met else ", missed")
+        return f"| {' | '.join([self.work, self.against, self.measured, self.result, target])} |"
+
+
+def speedup(work: str, against: str, *, ours: float, theirs: float, target: float) -> Row:
+    ratio, times = theirs / ours, f"{seconds(ours)} against {seconds(theirs)}"
+    return Row(work, against, times, f"{ratio:.1f}×", f"{target:g}×", ratio >= target)
+
+
+def seconds(value: float) -> str:
+    return f"{value:,.0f} s" if value >= 100 else f"{value:.3g} s"
 
 
 def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:

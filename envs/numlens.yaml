@@ -20,8 +20,8 @@ dependencies:
       - PyYAML==6.0.5
       - scikit-learn==1.9.1
       - scipy==1.17.1
-      - seaborn==0.13.2
       - SPARQLWrapper==2.0.0
+      - threadpoolctl==3.8.0
       - torch==2.13.0
       - tqdm==4.70.2
       - transformers==5.27.1

@@ -8,8 +8,9 @@ import pytest
 from numlens.analysis import fit_pls, partial_spearman, pattern_overlap
 from numlens.analysis.baselines import spelling_readout
 from numlens.analysis.claims import all_claims
+from numlens.analysis.correlations import unit_ranks
 from numlens.analysis.headline import Headline
-from numlens.analysis.magnitude import folds, shared_magnitude
+from numlens.analysis.magnitude import folds, search_layer, shared_magnitude
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
 from numlens.analysis.significance import SelectionNull, holm, partial_p
 from numlens.analysis.verdicts import Claim, Evidence
@@ -107,11 +108,11 @@ def test_the_partial_test_keeps_its_level_under_a_curved_confounder_and_has_powe
 def test_the_selection_null_keeps_its_level_and_has_power(rng):
     def p(signal):
         values, drift = rng.normal(size=100), rng.normal(size=(100, 6))
-        null = SelectionNull(values, permutations=99, top=5, rng=rng)
+        null, layers = SelectionNull(values, permutations=99, top=5, rng=rng), []
         for _ in range(6):
             drift = 0.7 * drift + 0.7 * rng.normal(size=drift.shape)
-            null.add("source", drift + signal * values[:, None])
-        return null.test("source")[1]
+            layers.append(null.strongest(unit_ranks(drift.T + signal * values)))
+        return null.test(layers)[1]
 
     assert 0.025 < np.mean([p(0) <= 0.05 for _ in range(500)]) < 0.08
     assert p(0.5) == 0.01
@@ -154,7 +155,8 @@ def magnitude(rng, shared):
             values, states = rng.random(60), rng.normal(size=(60, 16)) + offset
             states[:, 0 if shared else number] += 5 * values
             layer[attribute][split] = states, values
-    return shared_magnitude([(1, layer)], folds(classes), shuffles=19, seed=int(rng.integers(99)))
+    seed = int(rng.integers(99))
+    return shared_magnitude([search_layer(1, layer, folds(classes), shuffles=19, seed=seed)])
 
 
 def test_a_shared_magnitude_direction_is_found_only_where_it_was_planted(rng):

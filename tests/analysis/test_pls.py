@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ikpls.numpy import PLS
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PowerTransformer, QuantileTransformer
@@ -26,6 +27,13 @@ def test_every_rank_equals_scikit_learn(rng, rows, hidden):
     for rank in (1, 2, 5, 20, 50):
         expected = PLSRegression(rank).fit(states[30:], values[30:]).predict(states[:30])
         assert predicted[:, rank - 1] == pytest.approx(expected, abs=1e-7 * values.std())
+
+
+def test_the_whole_path_equals_ikpls(rng):
+    states, values = problem(rng, 230, 300)
+    expected = PLS().fit(states[30:], values[30:], 15).predict(states[:30])[:, :, 0].T
+    predicted = fit_pls(states[30:], values[30:], max_rank=15).predict(states[:30])
+    assert predicted == pytest.approx(expected, abs=1e-6 * values.std())
 
 
 @given(st.integers(0, 10**6), st.integers(6, 30), st.integers(3, 60))

@@ -7,6 +7,7 @@ from safetensors.torch import load_file, save_file
 
 from numlens.activations import write_layers
 from numlens.lm import Request, exactness, load_model
+from numlens.lm.attention import BlockAttention
 from numlens.lm.devices import claim_gpus
 from numlens.lm.packing import pack
 from numlens.lm.tokens import Encoder
@@ -165,3 +166,17 @@ def test_jobs_get_different_gpus_and_a_missing_one_is_an_error(tmp_path, monkeyp
         assert freed == [0, 1, 2]
     with pytest.raises(ValueError, match="asks for 1 GPU"), claim_gpus(1, []):
         pass
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_attention_by_blocks_equals_attention_over_all_keys(seed):
+    torch.manual_seed(seed)
+    query, key, value = (torch.randn(1, 2, size, 8) for size in (130, 300, 300))
+    visible = (torch.rand(130, 300) < 0.005) | torch.eye(130, 300, dtype=torch.bool)
+    mask = torch.where(visible, 0, torch.finfo(torch.float32).min)[None, None]
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3)
+
+    assert BlockAttention.takes(query, attn_mask=mask)
+    found = BlockAttention()(query, key, value, attn_mask=mask, scale=0.3)
+
+    assert torch.allclose(found, expected, atol=1e-5)

@@ -44,11 +44,12 @@ rule fit_probes:
 
 
 rule correlate_probes:
-    """The source × target × layer × rank grid, audited against scikit-learn and pingouin."""
+    """The source × target × layer × rank grid with its null, audited against reference libraries."""
     input:
         **PROBED,
     output:
         grid="<results>/measures/{model}/{setting}/grid.parquet",
+        null="<results>/measures/{model}/{setting}/null.parquet",
         audit="<results>/measures/{model}/{setting}/audit.parquet",
     log:
         "<logs>/correlate_probes/{model}/{setting}.log",
@@ -58,16 +59,22 @@ rule correlate_probes:
     resources:
         **SITE.cpu_job(),
     params:
-        **step("grid.correlate_probes", seed=STUDY["seed"]),
+        **step(
+            "grid.correlate_probes",
+            top_pairs=PROBES["top_pairs"],
+            permutations=STUDY["statistics"]["permutations"],
+            seed=STUDY["seed"],
+        ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"
 
 
 rule summarise_probes:
-    """The paper's summaries of the grid, with intervals, nulls and baselines."""
+    """The paper's summaries of the grid, with intervals and baselines."""
     input:
         **PROBED,
         grid="<results>/measures/{model}/{setting}/grid.parquet",
+        null="<results>/measures/{model}/{setting}/null.parquet",
         spelling="<results>/tables/spelling.csv",
     output:
         resamples="<results>/measures/{model}/{setting}/resamples.parquet",
@@ -76,6 +83,7 @@ rule summarise_probes:
         "<logs>/summarise_probes/{model}/{setting}.log",
     conda:
         ENV
+    threads: STUDY.analysis_threads
     resources:
         **SITE.cpu_job(),
     params:
@@ -83,8 +91,8 @@ rule summarise_probes:
             "summaries.summarise_probes",
             top_pairs=PROBES["top_pairs"],
             top_ranks=PROBES["top_ranks"],
-            statistics=STUDY["statistics"],
-            seed=STUDY["seed"],
+            shuffles=STUDY["statistics"]["shuffles"],
+            **RESAMPLING,
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"

@@ -2,7 +2,7 @@ rule judge_claims:
     """The papers' claims, each judged by a stated rule."""
     localrule: True
     input:
-        resamples=catalog.resamples(STUDY),
+        resamples=list(catalog.resamples(STUDY)),
         sized=expand("<results>/activations/{model}/fewshot", model=MODELS if "fewshot" in STUDY["experiments"] else []),
         **catalog.paths(catalog.measured_tables(STUDY)),
     output:
@@ -15,6 +15,7 @@ rule judge_claims:
         **step(
             "claims.judge_claims",
             models=MODELS,
+            keys=list(catalog.resamples(STUDY).values()),
             untrained=[name for name in MODELS if STUDY["model_catalog"][name]["untrained"]],
             transform=STUDY["probes"]["transform"],
         ),

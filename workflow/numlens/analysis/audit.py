@@ -13,13 +13,14 @@ from numlens.arrays import Floats
 PROBE_TOLERANCE = 1e-3  # in SDs of the target; saved weights are float32
 CELL_TOLERANCE = 1e-6
 
+# A probe that fits its training values exactly is no fault.
+warnings.filterwarnings("ignore", message="y residual is constant")
+
 
 def reference_predictions(train: Floats, values: Floats, new: Floats, *, rank: int) -> Floats:
     """Predict with scikit-learn, less the constant features whose rounding it would blow up."""
     varies = standardise(train)[2] > 0
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", message="y residual is constant")
-        fitted = PLSRegression(rank).fit(train[:, varies].astype(np.float64), values)
+    fitted = PLSRegression(rank).fit(train[:, varies].astype(np.float64), values)
     return fitted.predict(new[:, varies].astype(np.float64)).ravel()
 
 

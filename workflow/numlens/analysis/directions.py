@@ -1,6 +1,8 @@
 """Directions along which to edit a state, in the model's own units."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,6 +20,21 @@ class Direction:
 
     def shift(self, dose: float) -> Floats:
         return (dose * self.sd * self.unit).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The doses at which one direction is tried at one layer."""
+
+    kind: str
+    layer: int
+    direction: Direction
+    doses: Sequence[float]
+    control: int = 0  # its number among the controls, counted from 1
+
+    @cached_property
+    def shifts(self) -> dict[float, Floats]:
+        return {dose: self.direction.shift(dose) for dose in self.doses}
 
 
 def pls_direction(states: Floats, values: Floats) -> Direction:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -38,29 +39,34 @@ def pair_rows(test: pd.DataFrame) -> dict[tuple[str, str], Pair]:
     return pairs
 
 
-def layer_grid(
-    predicted: Mapping[str, Floats], values: Floats, pairs: Mapping[tuple[str, str], Pair]
-) -> pd.DataFrame:
-    """Return the three measures for each source, target and rank at one layer.
+class Readouts:
+    """One layer's predictions, by source: (test rows, ranks). Each set of rows is ranked once."""
 
-    `predicted[source]` is (test rows, ranks): that source's probes on every test prompt.
-    """
-    ranked: dict[tuple[str, bytes], Floats] = {}
+    def __init__(self, predicted: Mapping[str, Floats]) -> None:
+        self._predicted = predicted
+        self._ranked: dict[tuple[str, bytes], Floats] = {}
 
-    def readouts(source: str, rows: Ints) -> Floats:
+    def ranks(self, source: str, rows: Ints) -> Floats:
+        """Return `unit_ranks` of shape (PLS ranks, rows)."""
         key = source, rows.tobytes()
-        if key not in ranked:
-            ranked[key] = unit_ranks(np.ascontiguousarray(predicted[source][rows].T))
-        return ranked[key]
+        if key not in self._ranked:
+            self._ranked[key] = unit_ranks(np.ascontiguousarray(self._predicted[source][rows].T))
+        return self._ranked[key]
 
+
+def layer_grid(
+    readouts: Readouts, values: Floats, pairs: Mapping[tuple[str, str], Pair]
+) -> pd.DataFrame:
+    """Return the three measures for each source, target and rank at one layer."""
     cells = []
     for (source, target), pair in pairs.items():
-        apparent = correlate_ranks(readouts(source, pair.target), unit_ranks(values[pair.target]))
+        ranked = partial(readouts.ranks, source)
+        apparent = correlate_ranks(ranked(pair.target), unit_ranks(values[pair.target]))
         fidelity = contamination = np.full(len(apparent), np.nan)
         if source != target and len(pair.shared_source):
             ys, yt = unit_ranks(values[pair.shared_source]), unit_ranks(values[pair.shared_target])
-            fidelity = correlate_ranks(readouts(source, pair.shared_source), ys, yt[None])
-            contamination = correlate_ranks(readouts(source, pair.shared_target), yt, ys[None])
+            fidelity = correlate_ranks(ranked(pair.shared_source), ys, yt[None])
+            contamination = correlate_ranks(ranked(pair.shared_target), yt, ys[None])
         cells.append(np.column_stack([apparent, fidelity, contamination]))
 
     keys = pd.DataFrame(

@@ -35,41 +35,39 @@ def folds(classes: Mapping[str, str]) -> list[Fold]:
     ]
 
 
-def shared_magnitude(
-    layers: Iterable[tuple[int, Layer]], plan: Sequence[Fold], *, shuffles: int, seed: int
+def search_layer(
+    layer: int, samples: Layer, plan: Sequence[Fold], *, shuffles: int, seed: int
 ) -> pd.DataFrame:
-    """Fit one probe to several attributes, and test it on those that it never saw.
+    """Fit one probe to each fold's attributes, and test it on those that it never saw.
 
-    Its layer and rank are chosen on the fitted attributes' dev sets. Each shuffled-label probe
-    of the null makes that choice for itself, against dev labels shuffled likewise.
+    Shuffle 0 has the real labels. Each shuffle takes the rank with its own least `error` on dev.
     """
     rows = []
-    for layer, samples in layers:
-        for number, fold in enumerate(plan):
-            rng = np.random.default_rng([seed, number])  # the same shuffles at every layer
-            train, dev = (
-                _pooled(samples, fold.fitted, split, shuffles, rng) for split in ("train", "dev")
+    for number, fold in enumerate(plan):
+        rng = np.random.default_rng([seed, number])  # the same shuffles at every layer
+        train, dev = (_pooled(samples, fold.fitted, s, shuffles, rng) for s in ("train", "dev"))
+        paths = fit_pls_many(*train, max_rank=MAX_RANK)
+        weights = np.stack([path.weights for path in paths])  # (shuffles + 1, ranks, hidden)
+        predicted = np.tensordot(dev[0], weights, axes=(1, 2))
+        errors = np.mean((predicted - dev[1][:, :, None]) ** 2, axis=0)
+        errors[[path.rank == 0 for path in paths]] = np.inf
+        best = errors.argmin(axis=1)
+        for attribute in fold.left_out:
+            states, values = samples[attribute]["test"]
+            readouts = (states - states[0]) @ weights[np.arange(len(best)), best].T
+            found = zip(
+                errors.min(axis=1), best + 1, partial_spearman(readouts, values), strict=True
             )
-            paths = fit_pls_many(*train, max_rank=MAX_RANK)
-            weights = np.stack([path.weights for path in paths])
-            predicted = (dev[0] @ weights.reshape(-1, weights.shape[-1]).T).reshape(
-                -1, *weights.shape[:2]
-            )
-            errors = np.mean((predicted - dev[1][:, :, None]) ** 2, axis=0)
-            errors[[path.rank == 0 for path in paths]] = np.inf
-            best = errors.argmin(axis=1)
-            for attribute in fold.left_out:
-                states, values = samples[attribute]["test"]
-                rho = partial_spearman(
-                    (states - states[0]) @ weights[np.arange(len(best)), best].T, values
-                )
-                found = zip(errors.min(axis=1), best + 1, rho, strict=True)
-                rows += [
-                    (fold.design, attribute, layer, i, *f, len(values)) for i, f in enumerate(found)
-                ]
+            rows += [
+                (fold.design, attribute, layer, i, *f, len(values)) for i, f in enumerate(found)
+            ]
+    columns = ["design", "attribute", "layer", "shuffle", "error", "rank", "rho", "n"]
+    return pd.DataFrame(rows, columns=columns)
 
-    keys = ["design", "attribute"]
-    grid = pd.DataFrame(rows, columns=[*keys, "layer", "shuffle", "error", "rank", "rho", "n"])
+
+def shared_magnitude(searched: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Choose among `search_layer`'s layers on dev, for the real labels and each shuffle alike."""
+    keys, grid = ["design", "attribute"], pd.concat(searched, ignore_index=True)
     chosen = grid.loc[grid.groupby([*keys, "shuffle"], sort=False)["error"].idxmin()]
     table = []
     for key, own in chosen.groupby(keys, sort=False):

@@ -30,7 +30,7 @@ def pattern_overlap(
     Row i of each argument is the same entity; `states_a` come from prompts on a. The values are
     only standardised, so pass skewed ones as `normal_scores`.
     """
-    a, b = (np.asarray(states, dtype=np.float64) for states in (states_a, states_b))
+    a, b = np.asarray(states_a), np.asarray(states_b)
     values = np.column_stack([values_a, values_b]).astype(np.float64)
     if a.ndim != 2 or a.shape != b.shape or values.shape != (len(a), 2):
         raise ValueError("Both states must be (entities, hidden), with one value per entity.")
@@ -45,9 +45,10 @@ def pattern_overlap(
     if np.linalg.eigvalsh(normal).min() < DETERMINED * len(a):
         return Overlap()
     hat = np.linalg.solve(normal, design.T * kept)  # (fits, 3, entities)
-    a, b = a - a[0], b - b[0]
+    first, second = _Side.fit(a, 1, design, normal), _Side.fit(b, 2, design, normal)
     products = [
-        _debiased(design, hat, *pair) for pair in ((a, 1, b, 2), (a, 1, a, 1), (b, 2, b, 2))
+        _debiased(design, hat, *pair)
+        for pair in ((first, second), (first, first), (second, second))
     ]
 
     lengths = np.array(products[1:])
@@ -72,14 +73,34 @@ def normal_scores(values: Floats) -> Floats:
     return ndtri((np.cumsum(counts) - counts / 2) / len(values))[group]
 
 
-def _debiased(design: Floats, hat: Floats, x: Floats, i: int, y: Floats, j: int) -> Floats:
-    """Return, for each fit, x's i-th pattern times y's j-th, less what their shared noise adds."""
-    flat = hat.reshape(-1, len(design))
-    on_x, on_y = flat @ x, flat @ y
-    patterns = on_x.reshape(len(hat), 3, -1) @ on_y.reshape(len(hat), 3, -1).mT
+@dataclass(frozen=True)
+class _Side:
+    """One attribute's states, and their regression on the design in every fit."""
+
+    states: Floats  # (entities, hidden)
+    slopes: Floats  # (fits, 3, hidden)
+    term: int  # the attribute's own column of the design
+
+    @classmethod
+    def fit(cls, states: Floats, term: int, design: Floats, normal: Floats) -> "_Side":
+        states = np.subtract(states, states[0], dtype=np.float64)
+        groups = np.array([design[g::GROUPS].T @ states[g::GROUPS] for g in range(GROUPS)])
+        total = groups.sum(axis=0, keepdims=True)
+        return cls(states, np.linalg.inv(normal) @ np.concatenate([total, total - groups]), term)
+
+    def against(self, other: "_Side") -> Floats:
+        """Return (fits × 3, entities): each slope times each of the other's states."""
+        return self.slopes.reshape(-1, self.states.shape[1]) @ other.states.T
+
+
+def _debiased(design: Floats, hat: Floats, x: _Side, y: _Side) -> Floats:
+    """Return, for each fit, x's pattern times y's, less what their shared noise adds."""
+    i, j, patterns = x.term, y.term, x.slopes @ y.slopes.mT
     # Each entity's residuals multiplied together, expanded so that no fit has to form them.
-    cross = (on_x @ y.T + on_y @ x.T).reshape(hat.shape)
-    residuals = np.sum(x * y, axis=1) + np.sum(design.T * (patterns @ design.T - cross), axis=1)
+    cross = (2 * x.against(x) if x is y else x.against(y) + y.against(x)).reshape(hat.shape)
+    residuals = np.vecdot(x.states, y.states) + np.sum(
+        design.T * (patterns @ design.T - cross), axis=1
+    )
     leverage = np.sum(design.T * hat, axis=1)
     with np.errstate(divide="ignore", invalid="ignore"):
         return patterns[:, i, j] - np.sum(

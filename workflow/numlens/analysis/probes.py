@@ -11,6 +11,9 @@ from numlens.analysis.transforms import Transform
 from numlens.arrays import Floats, Ints
 from numlens.storage import FORMAT, check_format
 
+# States are widened to float64 this many at a time, which spares a copy of the whole layer.
+BLOCK_ROWS = 384
+
 
 @dataclass(frozen=True)
 class Probes:
@@ -71,7 +74,10 @@ def readout(states: Floats, weights: Floats, intercepts: Floats) -> Floats:
     places: dict[bytes, int] = {}
     first = np.array([places.setdefault(row.tobytes(), i) for i, row in enumerate(states)], int)
     distinct, inverse = np.unique(first, return_inverse=True)
-    products = states[distinct].astype(np.float64) @ weights.T.astype(np.float64)
+    wide, products = weights.T.astype(np.float64), np.empty((len(distinct), len(weights)))
+    for start in range(0, len(distinct), BLOCK_ROWS):
+        block = slice(start, start + BLOCK_ROWS)
+        products[block] = states[distinct[block]].astype(np.float64) @ wide
     return (products + intercepts)[inverse]
 
 

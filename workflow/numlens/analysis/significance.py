@@ -1,5 +1,7 @@
 """Tests that stay near 5% false positives where the usual ones do not."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
@@ -47,19 +49,19 @@ class SelectionNull:
         ranks = np.tile(unit_ranks(values).astype(np.float32), (permutations + 1, 1))
         rng.permuted(ranks[1:], axis=1, out=ranks[1:])  # the first row stays as observed
         self._ranks, self._top = ranks, top
-        self._best: dict[str, Floats] = {}
 
-    def add(self, source: str, predicted: Floats) -> None:
-        """Take in one layer's (entities, ranks) predictions."""
-        ranks = unit_ranks(np.ascontiguousarray(predicted.T)).astype(np.float32)
-        found = np.abs(self._ranks @ ranks[~np.isnan(ranks[:, 0])].T)
-        found = np.hstack([self._best.get(source, found[:, :0]), found])
-        self._best[source] = np.sort(found, axis=1)[:, -self._top :].copy()
+    def strongest(self, ranks: Floats) -> Floats:
+        """Return (permutations + 1, top): the largest |r| among one layer's `unit_ranks`."""
+        defined = ranks[~np.isnan(ranks[:, 0])].astype(np.float32)
+        return self._largest(np.abs(self._ranks @ defined.T))
 
-    def test(self, source: str) -> tuple[float, float]:
-        """Return the null's mean, and p."""
-        best = self._best[source]
+    def test(self, layers: Sequence[Floats]) -> tuple[float, float]:
+        """Return the null's mean, and p, from each layer's `strongest`."""
+        best = self._largest(np.hstack(layers))
         if not best.size or np.isnan(best).any():
             return np.nan, np.nan
         statistic = best.mean(axis=1)
         return float(statistic[1:].mean()), float(np.mean(statistic >= statistic[0]))
+
+    def _largest(self, sizes: Floats) -> Floats:
+        return np.sort(sizes, axis=1)[:, -self._top :].copy()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from numlens.arrays import Floats
@@ -46,3 +47,9 @@ def fit_transform(train: ArrayLike, kind: str) -> Transform:
 
         power = float(yeojohnson_normmax(train))
     return Transform(kind, knots, Transform(kind, knots, knots, power)(knots), power)
+
+
+def fit_scales(facts: pd.DataFrame, kind: str) -> dict[str, Transform]:
+    """Fit each attribute's transform on its training facts."""
+    train = facts[facts["split"] == "train"].groupby("attribute")["value"]
+    return {attribute: fit_transform(values, kind) for attribute, values in train}

@@ -2,13 +2,14 @@
 
 import re
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+from numlens.data.cells import MONTH
+
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
-DATE = re.compile(rf"\b(?:{_MONTH} {_DAY},?|{_DAY} {_MONTH}) \d{{4}}\b")
+DATE = re.compile(rf"\b(?:{MONTH} {_DAY},?|{_DAY} {MONTH}) \d{{4}}\b")
 # What surrounds the year in a date, and numbers that are no year at all.
 _NOT_THE_YEAR = re.compile(
-    rf"""\b{_DAY}[ -](?:of\ )?{_MONTH}-?
-    | \b{_MONTH}\ {_DAY}\b(?!\ ?(?:b\.?c|a\.?d|c\.?e))
+    rf"""\b{_DAY}[ -](?:of\ )?{MONTH}-?
+    | \b{MONTH}\ {_DAY}\b(?!\ ?(?:b\.?c|a\.?d|c\.?e))
     | (?<![\d.,/-])\d\d?([-/.])\d\d?\1(?:(?=\d{{3}})|\d\d?\b)
     | (?<=\d{{3}})([-/.])\d\d?\2\d\d?\b
     | \b\d[\d,.]*(?:st|nd|rd|th|'?s|\ years?|\ (?:mill|bill)ion)\b""",

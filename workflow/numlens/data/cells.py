@@ -9,10 +9,10 @@ from typing import Any
 
 MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "\\n", "-", "–", "—", "?"}
 MARKS = (".", ",")
+MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 
 # Minus signs, and the full-width forms that East Asian keyboards type.
 _PLAIN = str.maketrans("−–－０１２３４５６７８９．，", "---0123456789.,")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"(?:0?[1-9]|[12]\d|3[01])"
 _TIME = r"(?:[t ]\d\d?:\d\d.*)?"
 _DATES = [
@@ -22,8 +22,8 @@ _DATES = [
         r"(\d{4})-(?:0[1-9]|1[0-2])",
         # Day first or month first, the year is the same.
         rf"{_DAY}[-/.] ?{_DAY}[-/.] ?(\d{{4}})",
-        rf"(?:[a-z]+day, )?(?:{_DAY}(?:st|nd|rd|th|\.)?[- ])?{_MONTH},?[- ](\d{{4}})",
-        rf"(?:[a-z]+day, )?{_MONTH} {_DAY}(?:st|nd|rd|th)?,? (\d{{3,4}})",
+        rf"(?:[a-z]+day, )?(?:{_DAY}(?:st|nd|rd|th|\.)?[- ])?{MONTH},?[- ](\d{{4}})",
+        rf"(?:[a-z]+day, )?{MONTH} {_DAY}(?:st|nd|rd|th)?,? (\d{{3,4}})",
         r"(\d{1,4}) ?(?:ad|ce)",
         r"ad ?(\d{1,4})",
     )

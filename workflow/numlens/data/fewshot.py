@@ -50,9 +50,9 @@ class FewShot:
         self, attribute: str, count: int, shots: Sequence[int], style: Style, window: int
     ) -> Iterator[dict[str, Any]]:
         """Ask each question after the first k examples of one draw, for each k in `shots`."""
-        train, most = self._train(attribute), max(shots)
+        train, most = _Pool(self._train(attribute)), max(shots)
         for target in self._targets(attribute, count):
-            pool = _without(train, [target])
+            pool = train.without([target])
             if len(pool) < most:
                 raise ValueError(
                     f"{attribute}: {most} shots need as many training entities, and there are "
@@ -77,9 +77,10 @@ class FewShot:
         """
         train, targets = self._train(examples), self._targets(attribute, count)
         third = len(train) // 3
+        thirds = {"low": _Pool(train[:third]), "high": _Pool(train[-third:])}
         for start in range(0, len(targets), group):
             asked = targets[start : start + group]
-            pools = {"low": _without(train[:third], asked), "high": _without(train[-third:], asked)}
+            pools = {arm: pool.without(asked) for arm, pool in thirds.items()}
             k = min(shots, *map(len, pools.values()))
             for arm, pool in pools.items():
                 rng = generator(self.seed, "pull", attribute, examples, asked[0].entity_id, arm)
@@ -133,6 +134,15 @@ class FewShot:
         )
 
 
-def _without(pool: list[Example], targets: Sequence[Example]) -> list[Example]:
-    ids, keys = {t.entity_id for t in targets}, {t.key for t in targets}
-    return [example for example in pool if example.entity_id not in ids and example.key not in keys]
+class _Pool:
+    """Examples to draw from. Few questions collide with one, so the list is rarely searched."""
+
+    def __init__(self, examples: list[Example]) -> None:
+        self._examples = examples
+        self._ids, self._keys = {e.entity_id for e in examples}, {e.key for e in examples}
+
+    def without(self, targets: Sequence[Example]) -> list[Example]:
+        ids, keys = {t.entity_id for t in targets}, {t.key for t in targets}
+        if not (ids & self._ids or keys & self._keys):
+            return self._examples
+        return [e for e in self._examples if e.entity_id not in ids and e.key not in keys]

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -31,8 +30,10 @@ def heatmap(
     """Draw `cells` of row, column, value and note. An undefined value reads n/a."""
     values = cells.pivot(index="row", columns="column", values="value")
     values = values.reindex(index=rows, columns=columns).rename(index=label, columns=label)
-    options = {"vmin": -limit, "vmax": limit, "cmap": "RdBu_r", "linewidths": 0.5}
-    sns.heatmap(values, ax=ax, cbar=False, xticklabels=False, yticklabels=False, **options)
+    colours: dict[str, Any] = {"vmin": -limit, "vmax": limit, "cmap": "RdBu_r"}
+    ax.pcolormesh(values.astype(float), edgecolors="white", linewidth=0.5, **colours)
+    ax.invert_yaxis()
+    ax.spines[:].set_visible(False)
     for cell in cells.itertuples():
         number = "n/a" if np.isnan(cell.value) else f"{cell.value:z.2f}".replace("-", "−")
         ax.text(

@@ -1,4 +1,4 @@
-"""Faster matrix products on the CPU, for the same numbers up to the order of summation."""
+"""Faster products and attention on the CPU, for the same numbers up to the order of summation."""
 
 import platform
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
+from numlens.lm.attention import BlockAttention
 from numlens.lm.requests import Reply
 
 # Weights are copied into oneDNN's own layout up to this size. Small layers gain the most.
 REORDERED_BYTES = 2**31
 
 
-class _OneDNN(TorchFunctionMode):
+class _Kernels(TorchFunctionMode):
     """Sends linear layers to oneDNN, as torch's default library is slow on AMD processors.
 
     A processor without bfloat16 instructions multiplies ten times faster in float32, which is
@@ -27,10 +28,14 @@ class _OneDNN(TorchFunctionMode):
         native = torch.ops.mkldnn._is_mkldnn_bf16_supported()
         self._dtypes = (torch.float32,) if native else (torch.float32, torch.bfloat16)
         self._reordered, self._room = WeakIdKeyDictionary(), REORDERED_BYTES
+        self._attention = BlockAttention()
 
     def __torch_function__(self, func: Any, _: Any, args: tuple = (), kwargs: Any = None) -> Any:
         if func is torch.nn.functional.linear and not kwargs and self._takes(*args):
             return self._linear(*args)
+        attends = func is torch.nn.functional.scaled_dot_product_attention and len(args) == 3
+        if attends and self._attention.takes(args[0], **kwargs or {}):
+            return self._attention(*args, **kwargs)
         return func(*args, **kwargs or {})
 
     def _takes(self, states: torch.Tensor, weight: torch.Tensor, _: Any = None) -> bool:
@@ -51,15 +56,15 @@ class _OneDNN(TorchFunctionMode):
         ).to(states.dtype)
 
 
-def with_fast_products(replies: Iterator[Reply], device: torch.device) -> Iterator[Reply]:
+def with_fast_kernels(replies: Iterator[Reply], device: torch.device) -> Iterator[Reply]:
     """Speed up the passes behind `replies`, and leave alone the caller's code between them.
 
     The copies of the weights last for this one run, so a model may be changed between runs.
     """
     suits = platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
-    products = _OneDNN() if suits and device.type == "cpu" else nullcontext()
+    kernels = _Kernels() if suits and device.type == "cpu" else nullcontext()
     while True:
-        with products:
+        with kernels:
             reply = next(replies, None)
         if reply is None:
             return

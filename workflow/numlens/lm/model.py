@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from numlens.arrays import Floats
 from numlens.lm.exactness import packing_obstacle
-from numlens.lm.kernels import with_fast_products
+from numlens.lm.kernels import with_fast_kernels
 from numlens.lm.network import Network
 from numlens.lm.packed import run_packed
 from numlens.lm.padded import run_padded
@@ -64,7 +64,7 @@ class LanguageModel:
             self._check(request)
         path = run_packed if self.packed else run_padded
         replies = path(self.network, requests, lambda new: self.finished(new, stop), self.budget)
-        replies = with_fast_products(replies, self.network.device)
+        replies = with_fast_kernels(replies, self.network.device)
         for reply in tqdm(replies, label, len(requests), disable=not label, mininterval=5):
             if reply.states is not None and not np.isfinite(reply.states).all():
                 raise ValueError(

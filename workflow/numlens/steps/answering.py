@@ -4,7 +4,6 @@ from typing import Any
 
 import pandas as pd
 
-from numlens.data.answers import ANSWER_ENDS
 from numlens.lm.requests import Request
 from numlens.steps import Inputs, Outputs
 from numlens.steps.capture import save_states
@@ -24,21 +23,16 @@ def answer(
     """With `storage`, also save the state at the end of each question under the most shots."""
     prompts = read_frame(input["prompts"])
     with run_model(input["pin"], model, placement) as running:
-        requests = [
-            Request(running.to_answer(text).tokens, new_tokens=max_new_tokens)
-            for text in prompts["text"]
-        ]
+        requests = running.questions(prompts["text"], max_new_tokens)
         if storage:
             index = _questions(prompts)
             reads = [Request(running.to_read(text).tokens, capture=True) for text in index["text"]]
             folder = output["activations"]
-            replies = save_states(
-                running, folder, index, reads + requests, storage=storage, stop=ANSWER_ENDS
-            )
+            replies = save_states(running, folder, index, reads + requests, storage=storage)
+            answers = running.answers(replies)
         else:
-            replies = running.model.replies(requests, stop=ANSWER_ENDS, label="Prompts")
-        answers = prompts[["prompt_id"]].assign(**running.answers(replies, ANSWER_ENDS))
-    write_frames(output, answers=answers)
+            answers = running.ask(requests, "Prompts")
+    write_frames(output, answers=prompts[["prompt_id"]].assign(**answers))
 
 
 def _questions(prompts: pd.DataFrame) -> pd.DataFrame:

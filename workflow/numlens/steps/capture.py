@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from numlens.activations import write_layers
+from numlens.data.answers import ANSWER_ENDS
 from numlens.lm.requests import Reply, Request
 from numlens.steps import Inputs, Outputs
 from numlens.steps.running import Running, run_model
@@ -39,7 +40,6 @@ def save_states(
     requests: Sequence[Request],
     *,
     storage: str,
-    stop: Sequence[str] = (),
 ) -> list[Reply]:
     """Run the requests and save the states of the first ones, which `index` describes.
 
@@ -47,7 +47,7 @@ def save_states(
     """
     model, texts, others = running.model, index["text"].tolist(), []
     with write_layers(folder, (len(index), model.layers + 1, model.hidden), storage) as writer:
-        for reply in model.run(requests, stop=stop, label="Prompts"):
+        for reply in model.run(requests, stop=ANSWER_ENDS, label="Prompts"):
             if reply.states is None:
                 others.append(reply)
             else:

@@ -13,20 +13,22 @@ from numlens.storage import read_frame, read_record, write_frames
 
 
 def judge_claims(
-    input: Inputs, output: Outputs, *, models: list[str], untrained: list[str], transform: str
+    input: Inputs,
+    output: Outputs,
+    *,
+    models: list[str],
+    keys: list[tuple[str, str]],
+    untrained: list[str],
+    transform: str,
 ) -> None:
+    """`keys` holds the model, and the setting if any, of each file of resamples."""
     tables = {name: read_frame(path) for name, path in input.items() if not isinstance(path, list)}
     statistics: dict[str, dict[str, Resampled]] = {model: {} for model in models}
-    for path in input["resamples"]:
-        by_setting = path.stem == "resamples"
-        model, prefix = (
-            (path.parts[-3], f"{path.parts[-2]} ") if by_setting else (path.parts[-2], "")
-        )
-        statistics[model] |= {
-            prefix + name: r for name, r in read_resampled(read_frame(path)).items()
-        }
+    for path, (model, setting) in zip(input["resamples"], keys, strict=True):
+        for name, resampled in read_resampled(read_frame(path)).items():
+            statistics[model][f"{setting} {name}".strip()] = resampled
 
-    shapes = {folder.parent.name: read_record(folder / "meta.json") for folder in input["sized"]}
+    shapes = {m: read_record(f / "meta.json") for m, f in zip(models, input["sized"], strict=False)}
     sizes = {m: s["layers"] * s["hidden"] ** 2 for m, s in shapes.items() if m not in untrained}
     evidence = {model: Evidence(model, tables, statistics[model]) for model in models}
     rows = []

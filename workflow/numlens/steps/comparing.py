@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.data.answers import ANSWER_ENDS
 from numlens.data.comparisons import ROLES
 from numlens.lm.requests import Reply, Request
 from numlens.lm.tokens import Encoder
@@ -85,11 +84,5 @@ def compare(
             running, output["activations"], described, reads + asks, storage=storage
         )
         margins = prompts[["prompt_id"]].assign(margin=list(map(asker.margin, replies)))
-
-        requests = [
-            Request(running.to_answer(t).tokens, new_tokens=max_new_tokens) for t in direct["text"]
-        ]
-        replies = running.model.replies(requests, stop=ANSWER_ENDS, label="Values")
-        write_frames(
-            output, margins=margins, stated=direct.assign(**running.answers(replies, ANSWER_ENDS))
-        )
+        stated = running.ask(running.questions(direct["text"], max_new_tokens), "Values")
+    write_frames(output, margins=margins, stated=direct.assign(**stated))

@@ -10,10 +10,10 @@ from numlens.activations import Activations
 from numlens.analysis import comparison
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.pull import knows
-from numlens.analysis.transforms import Transform
+from numlens.analysis.transforms import Transform, fit_scales
 from numlens.limits import MIN_PAIRS
 from numlens.steps import Inputs, Outputs
-from numlens.steps.parsing import fit_scales, parse_outputs
+from numlens.steps.parsing import parse_outputs
 from numlens.storage import read_frame, write_frames
 
 

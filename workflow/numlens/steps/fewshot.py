@@ -9,8 +9,9 @@ from numlens.analysis import fewshot
 from numlens.analysis.probes import load_probes
 from numlens.analysis.pull import knows, pull
 from numlens.analysis.resampling import Resampled, resampled_frame
+from numlens.analysis.transforms import fit_scales
 from numlens.steps import Inputs, Outputs
-from numlens.steps.parsing import fit_scales, parse_outputs
+from numlens.steps.parsing import parse_outputs
 from numlens.steps.probes import selected_readouts
 from numlens.storage import read_frame, write_frames
 

@@ -1,14 +1,15 @@
 """Edit the second entity's last token in a comparison, and record the Yes−No logit."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from numlens.activations import Activations
 from numlens.analysis.comparison import edit_effects
-from numlens.analysis.directions import Direction, control_directions, pls_direction, spaced_layers
+from numlens.analysis.directions import Sweep, control_directions, pls_direction, spaced_layers
 from numlens.lm.model import LanguageModel
 from numlens.lm.requests import Edit, Request
 from numlens.seeding import generator
@@ -22,8 +23,6 @@ logger = logging.getLogger(__name__)
 
 QUESTION = ["attribute", "split", "prompt_id", "pair", "polarity"]
 COLUMNS = [*QUESTION, "direction", "control", "layer", "dose", "edited", "margin"]
-
-Labelled = tuple[str, int, int, Direction]  # kind, number among the controls, layer, direction
 
 
 def intervene(
@@ -73,47 +72,40 @@ def _sweep(
     train, dev, test = (judged.kept[judged.kept["split"] == s] for s in ("train", "dev", "test"))
     train = state_rows(activations, train, "second")
     values = judged.scale(train["second_value"])
-    directions: list[Labelled] = [
-        ("pls", 0, layer, pls_direction(activations.states(layer, train), values))
+    sweeps = [
+        Sweep("pls", layer, pls_direction(activations.states(layer, train), values), doses)
         for layer in spaced_layers(model.layers, layers)
     ]
-    tried = _trials(model, asker, dev.head(2 * pairs), directions, sorted({min(doses), max(doses)}))
+    strongest = [replace(sweep, doses=sorted({min(doses), max(doses)})) for sweep in sweeps]
+    tried = _trials(model, asker, dev.head(2 * pairs), strongest)
     chosen = int(edit_effects(tried, ["layer"]).set_index("layer")["slope"].idxmax())
 
     rng = generator(seed, "comparison controls", judged.attribute)
     drawn = control_directions(activations.states(chosen, train), values, controls, rng)
-    directions += [
-        (kind, number, chosen, direction) for number, (kind, direction) in enumerate(drawn, 1)
-    ]
-    trials = pd.concat([tried, _trials(model, asker, test.head(2 * pairs), directions, doses)])
+    sweeps += [Sweep(kind, chosen, d, doses, control=n) for n, (kind, d) in enumerate(drawn, 1)]
+    trials = pd.concat([tried, _trials(model, asker, test.head(2 * pairs), sweeps)])
     return trials.assign(chosen=trials["layer"] == chosen)
 
 
 def _trials(
-    model: LanguageModel,
-    asker: YesNo,
-    questions: pd.DataFrame,
-    directions: Sequence[Labelled],
-    doses: list[float],
+    model: LanguageModel, asker: YesNo, questions: pd.DataFrame, sweeps: Sequence[Sweep]
 ) -> pd.DataFrame:
-    shifts = [
-        ((kind, number, layer, dose), direction.shift(dose))
-        for kind, number, layer, direction in directions
-        for dose in doses
-    ]
+    edits = [(sweep, dose) for sweep in sweeps for dose in sweep.doses]
+    requests = []
+    for question in questions.itertuples():
+        tokens, places = asker.encode(question)
+        plain = Request(tokens, choices=asker.choices)
+        requests.append(plain)
+        requests += [
+            replace(plain, edit=Edit(places["second"], sweep.layer, sweep.shifts[dose]))
+            for sweep, dose in edits
+        ]
 
-    def requests() -> Iterator[Request]:
-        for question in questions.itertuples():
-            tokens, places = asker.encode(question)
-            yield Request(tokens, choices=asker.choices)
-            for (_, _, layer, _), shift in shifts:
-                yield Request(
-                    tokens, choices=asker.choices, edit=Edit(places["second"], layer, shift)
-                )
-
-    margins = map(asker.margin, model.replies(list(requests()), label="Edits"))
-    rows = []
+    margins, rows = map(asker.margin, model.replies(requests, label="Edits")), []
     for question in questions[QUESTION].itertuples(index=False):
         unedited = next(margins)
-        rows += [(*question, *keys, next(margins), unedited) for keys, _ in shifts]
+        rows += [
+            (*question, sweep.kind, sweep.control, sweep.layer, dose, next(margins), unedited)
+            for sweep, dose in edits
+        ]
     return pd.DataFrame(rows, columns=COLUMNS)

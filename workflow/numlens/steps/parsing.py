@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from numlens.analysis.transforms import Transform, fit_transform
 from numlens.data.answers import parse_answer
 
 
@@ -18,8 +17,3 @@ def parse_outputs(answers: pd.DataFrame, formats: Mapping[str, Mapping[str, Any]
         text = row.answer.replace(row.name, " ") if echoes else row.answer
         outputs.append(parse_answer(text, finished=row.finished, **formats[row.attribute]))
     return pd.Series(outputs, answers.index, dtype=float)
-
-
-def fit_scales(facts: pd.DataFrame, kind: str) -> dict[str, Transform]:
-    train = facts[facts["split"] == "train"].groupby("attribute")["value"]
-    return {attribute: fit_transform(values, kind) for attribute, values in train}

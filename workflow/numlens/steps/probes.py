@@ -6,28 +6,37 @@ import numpy as np
 import pandas as pd
 
 from numlens.activations import Activations
-from numlens.analysis.pls import fit_pls
+from numlens.analysis.pls import PLSPath, fit_pls
 from numlens.analysis.probes import Probes, best_probes, collect_probes, dev_r2, load_probes
-from numlens.analysis.transforms import fit_transform
+from numlens.analysis.transforms import Transform, fit_scales
 from numlens.arrays import Floats
 from numlens.steps import Inputs, Outputs
+from numlens.steps.threads import in_threads
 from numlens.storage import read_frame
 
 
 def fit_probes(input: Inputs, output: Outputs, *, max_rank: int, transform: str) -> None:
     activations = Activations(input["activations"])
     rows = activations.with_facts(read_frame(input["facts"]))
+    scales = fit_scales(rows, transform)
     output["probes"].mkdir()
     for attribute, own in rows.groupby("attribute", sort=False):
-        train, dev = (own[own["split"] == split] for split in ("train", "dev"))
-        scale = fit_transform(train["value"], transform)
-        fitted, held_out = scale(train["value"]), scale(dev["value"])
-        paths, scores = [], []
-        for layer in activations.layers:
-            path = fit_pls(activations.states(layer, train), fitted, max_rank)
-            paths.append(path)
-            scores.append(dev_r2(path, activations.states(layer, dev), held_out))
-        collect_probes(paths, scores, scale).save(output["probes"] / f"{attribute}.npz")
+        probes = _fit_attribute(activations, own, scales[attribute], max_rank)
+        probes.save(output["probes"] / f"{attribute}.npz")
+
+
+def _fit_attribute(
+    activations: Activations, rows: pd.DataFrame, scale: Transform, max_rank: int
+) -> Probes:
+    train, dev = (rows[rows["split"] == split] for split in ("train", "dev"))
+    fitted, held_out = scale(train["value"]), scale(dev["value"])
+
+    def fit(layer: int) -> tuple[PLSPath, Floats]:
+        path = fit_pls(activations.states(layer, train), fitted, max_rank)
+        return path, dev_r2(path, activations.states(layer, dev), held_out)
+
+    paths, scores = zip(*in_threads(fit, activations.layers), strict=True)
+    return collect_probes(paths, scores, scale)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -11,10 +11,11 @@ from typing import Any
 
 from huggingface_hub import try_to_load_from_cache
 
+from numlens.data.answers import ANSWER_ENDS
 from numlens.lm.devices import claim_gpus, free_memory, visible_gpus
 from numlens.lm.loading import load_model
 from numlens.lm.model import LanguageModel
-from numlens.lm.requests import Reply
+from numlens.lm.requests import Reply, Request
 from numlens.lm.tokens import Encoded
 from numlens.storage import read_record
 
@@ -38,11 +39,18 @@ class Running:
         encoder = self.model.encoder
         return encoder.chat(text) if self.chat else encoder.plain(text, literal=True)
 
-    def answers(self, replies: Sequence[Reply], stop: Sequence[str]) -> dict[str, list[Any]]:
+    def questions(self, texts: Iterable[str], new_tokens: int) -> list[Request]:
+        return [Request(self.to_answer(text).tokens, new_tokens=new_tokens) for text in texts]
+
+    def ask(self, requests: Sequence[Request], label: str) -> dict[str, list[Any]]:
+        """Return `answers` to the requests, in their order."""
+        return self.answers(self.model.replies(requests, stop=ANSWER_ENDS, label=label))
+
+    def answers(self, replies: Sequence[Reply]) -> dict[str, list[Any]]:
         """Return the columns `answer` and `finished`, which is false if the tokens ran out."""
         return {
             "answer": [self.model.encoder.decode(reply.tokens) for reply in replies],
-            "finished": [self.model.finished(reply.tokens, stop) for reply in replies],
+            "finished": [self.model.finished(reply.tokens, ANSWER_ENDS) for reply in replies],
         }
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from numlens.analysis.baselines import spelling_readout
 from numlens.analysis.resampling import Bootstrap
-from numlens.analysis.transforms import fit_transform
+from numlens.analysis.transforms import fit_scales
 from numlens.seeding import generator
 from numlens.steps import Inputs, Outputs
 from numlens.storage import read_frame, write_frames
@@ -13,10 +13,11 @@ from numlens.storage import read_frame, write_frames
 def probe_spelling(
     input: Inputs, output: Outputs, *, transform: str, draws: int, seed: int
 ) -> None:
-    rows = []
-    for attribute, own in read_frame(input["facts"]).groupby("attribute", sort=False):
+    facts, rows = read_frame(input["facts"]), []
+    scales = fit_scales(facts, transform)
+    for attribute, own in facts.groupby("attribute", sort=False):
         train, dev, test = (own[own["split"] == split] for split in ("train", "dev", "test"))
-        scale = fit_transform(train["value"], transform)
+        scale = scales[attribute]
         predicted = spelling_readout(
             (train["name"], scale(train["value"])), (dev["name"], scale(dev["value"])), test["name"]
         )

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis.steering import dose_response, side_effects, slopes
+from numlens.analysis.transforms import fit_scales
 from numlens.steps import Inputs, Outputs
-from numlens.steps.parsing import fit_scales, parse_outputs
+from numlens.steps.parsing import parse_outputs
 from numlens.storage import read_frame, write_frames
 
 CELL = ["source", "target", "direction"]

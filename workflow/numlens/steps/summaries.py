@@ -1,7 +1,5 @@
 """The paper's tables for one model and setting."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -11,8 +9,8 @@ from numlens.analysis.probes import best_probes, component_scores
 from numlens.analysis.resampling import Bootstrap, resampled_frame
 from numlens.seeding import generator
 from numlens.steps import Inputs, Outputs
-from numlens.steps.nulls import selection_null, shuffled_probes
 from numlens.steps.probes import Probed
+from numlens.steps.shuffled import shuffled_probes
 from numlens.storage import read_frame, write_frames
 
 CELL = selection.CELL
@@ -24,21 +22,17 @@ def summarise_probes(
     *,
     top_pairs: int,
     top_ranks: int,
-    statistics: dict[str, Any],
+    shuffles: int,
+    draws: int,
     seed: int,
 ) -> None:
     grid, probed = read_frame(input["grid"]), Probed.read(input)
     test = probed.split("test")
-    bootstrap = Bootstrap(test["entity_id"], statistics["bootstrap"], generator(seed, "bootstrap"))
+    bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"))
     headline = Headline(
         test, {a: probed.selected(a, test, top_pairs) for a in probed.probes}, bootstrap
     )
-    shuffled = shuffled_probes(
-        probed, top_pairs=top_pairs, shuffles=statistics["shuffles"], seed=seed
-    )
-    null = selection_null(
-        probed, top_pairs=top_pairs, permutations=statistics["permutations"], seed=seed
-    )
+    shuffled = shuffled_probes(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
 
     cells = selection.cross_attribute(grid, top_pairs).merge(headline.intervals(), on=CELL)
     cells = cells.merge(shuffled, on=CELL, how="left")
@@ -51,7 +45,7 @@ def summarise_probes(
         output,
         cross_attribute=cells[list(dict.fromkeys([*first, *cells.columns]))],
         layerwise=selection.layerwise(grid, top_ranks),
-        maximised=selection.maximised(grid, top_pairs).merge(null, on=CELL),
+        maximised=selection.maximised(grid, top_pairs).merge(read_frame(input["null"]), on=CELL),
         prompt_specificity=selection.prompt_specificity(cells).assign(
             within_low=low, within_high=high
         ),

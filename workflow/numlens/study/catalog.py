@@ -145,11 +145,16 @@ def paths(names: list[str]) -> dict[str, str]:
     return {name: f"<results>/tables/{name}.csv" for name in names}
 
 
-def resamples(study: Study) -> list[str]:
-    """Return the files of bootstrap draws from which the claims get their intervals."""
-    files = [f"{setting}/resamples" for setting in _settings(study)]
-    files += ["fewshot_resamples", "fewshot_state_resamples"] * ("fewshot" in study["experiments"])
-    return [f"<results>/measures/{m}/{file}.parquet" for m in study["models"] for file in files]
+def resamples(study: Study) -> dict[str, tuple[str, str]]:
+    """Return the files of bootstrap draws behind the claims, with each one's model and setting."""
+    files = {f"{setting}/resamples": setting for setting in _settings(study)}
+    if "fewshot" in study["experiments"]:
+        files |= {"fewshot_resamples": "", "fewshot_state_resamples": ""}
+    return {
+        f"<results>/measures/{model}/{file}.parquet": (model, setting)
+        for model in study["models"]
+        for file, setting in files.items()
+    }
 
 
 def activations(study: Study) -> list[str]:

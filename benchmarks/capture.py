@@ -1,0 +1,100 @@
+"""Capture at every layer, beside three other ways and beside the machine's own limit."""
+
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import torch
+from nnsight import NNsight
+
+from numlens.arrays import Floats
+from numlens.data.prompts import probing_prompts
+from numlens.lm import load_model
+from timing import Row, speedup, timed
+from workload import MODELS, QUESTIONS, USUAL_BATCH, assert_close, batches, facts, last_states
+
+# Model, dtype, and the padded tokens on which each peer is timed.
+CASES = [
+    ("135M", "float32", 5000),
+    ("135M", "bfloat16", 500),
+    ("1.7B", "float32", 450),
+    ("1.7B", "bfloat16", 90),
+]
+TOLERANCE = {"float32": 1e-4, "bfloat16": 0.2}
+SHARE_OF_RATE = {"135M": 0.6, "1.7B": 0.8}
+BATCH_SIZES = (8, 32, 128)
+
+
+def capture() -> Iterator[Row]:
+    # A study's own order, attribute by attribute, which pads less than a shuffled one would.
+    texts = probing_prompts(facts(12), QUESTIONS)["text"].tolist()
+    for size, dtype, allowance in CASES:
+        yield from _compare(texts, size, dtype, allowance)
+
+
+def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
+    model = load_model(MODELS[size], dtype, device="cpu")
+    module, before = model.network.module, model.network.computed_tokens
+    ours, states = timed(partial(model.capture, texts))
+    tokens = model.network.computed_tokens - before
+
+    def peer(run: Callable[[Any], Floats], order: Any, batch: int) -> float:
+        """Time evenly spaced batches, cut to the allowance, and scale up by padded tokens."""
+        encoded = batches([texts[row] for row in order], batch)
+        total = sum(part.input_ids.numel() for part in encoded)
+        count = min(len(encoded), max(1, allowance * len(encoded) // total))
+        spent = done = 0.0
+        for place in ((np.arange(count) + 0.5) * len(encoded) / count).astype(int):
+            rows = allowance // encoded[place].input_ids.shape[1]
+            part = {key: value[:rows] for key, value in encoded[place].items()}
+            elapsed, found = timed(partial(run, part))
+            assert_close(states[order[place * batch :][: len(found)]], found, TOLERANCE[dtype])
+            spent, done = spent + elapsed, done + part["input_ids"].numel()
+        return spent * total / done
+
+    by_length = np.argsort([len(model.encoder.plain(t).tokens) for t in texts], kind="stable")
+    usual = peer(partial(last_states, module), np.arange(len(texts)), USUAL_BATCH)
+    # Batches beyond the allowance are cut to one size, and the smallest of them pads least.
+    sizes = [n for n in BATCH_SIZES if n == BATCH_SIZES[0] or 10 * n <= allowance]
+    plain, best = min((peer(partial(last_states, module.model), by_length, n), n) for n in sizes)
+    traced = peer(partial(_traced_states, NNsight(module.model)), by_length, best)
+
+    work = f"Capture, {size}, {dtype}"
+    yield speedup(work, "The usual loop", ours=ours, theirs=usual, target=3)
+    yield speedup(
+        "", f"The best plain loop, batches of {best}", ours=ours, theirs=plain, target=1.7
+    )
+    yield speedup("", "nnsight, batched likewise", ours=ours, theirs=traced, target=1.7)
+    weights = sum(weight.numel() for weight in model.network.blocks.parameters())
+    rate, limit, goal = 2 * weights * tokens / ours, _product_rate(dtype), SHARE_OF_RATE[size]
+    measured, share = f"{rate / 1e9:.1f} of {limit / 1e9:.1f} GFLOP/s", rate / limit
+    yield Row(
+        "", "The matrix-multiply rate", measured, f"{share:.0%}", f"{goal:.0%}", share >= goal
+    )
+
+
+def _traced_states(model: Any, batch: Any) -> Floats:
+    found = []
+    with torch.no_grad(), model.trace(**batch, use_cache=False):
+        found.append(model.embed_tokens.output[:, -1])
+        for block in model.layers:
+            found.append(block.output[:, -1])
+    return torch.stack(found, dim=1).float().numpy()
+
+
+@cache
+def _product_rate(dtype: str) -> float:
+    """Return the best FLOP/s of any kernel that could serve this dtype, float32's included."""
+    rates = []
+    for rows, width in ((256, 2048), (1024, 1024)):
+        x, weight = torch.randn(rows, width), torch.randn(width, width)
+        kernels = [
+            partial(torch.mm, x.to(t), weight.to(t)) for t in {x.dtype, getattr(torch, dtype)}
+        ]
+        if torch.backends.mkldnn.is_available():
+            reordered = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
+            product = torch.ops.mkldnn._linear_pointwise
+            kernels.append(partial(product, x, reordered, None, "none", [], ""))
+        rates += [2 * rows * width**2 / timed(kernel, repeats=5)[0] for kernel in kernels]
+    return max(rates)

@@ -1,0 +1,95 @@
+"""The few-shot study and a steering sweep on SmolLM2-135M, beside batched `generate`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+
+from numlens.analysis.directions import pls_direction
+from numlens.arrays import Floats
+from numlens.data.answers import ANSWER_ENDS
+from numlens.data.fewshot import FewShot, Style
+from numlens.data.prompts import direct_prompt
+from numlens.lm import Edit, Request, load_model
+from timing import Row, speedup, timed
+from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_states, tokenizer
+
+NEW_TOKENS, SHOTS, DOSES = 16, [0, 1, 2, 4, 8], [-3, -2, -1, 0, 1, 2, 3]
+
+
+def _generate(module: Any, batch: Any) -> list[str]:
+    options = {"max_new_tokens": NEW_TOKENS, "stop_strings": ANSWER_ENDS, "tokenizer": tokenizer()}
+    new = module.generate(**batch, **options)[:, batch.input_ids.shape[1] :]
+    return tokenizer().batch_decode(new, skip_special_tokens=True)
+
+
+def fewshot() -> Iterator[Row]:
+    model = load_model(MODELS["135M"], "float32", device="cpu")
+    module, maker = model.network.module, FewShot(facts(100), QUESTIONS, 0)
+    rows = pd.DataFrame(
+        row
+        for a in ("birth_year", "area", "population")
+        for row in maker.by_shots(a, 10, SHOTS, Style(), 16)
+    ).sort_values("shots", kind="stable")
+    cut = [row.text[: row.question_end] for row in rows[rows["shots"] == SHOTS[-1]].itertuples()]
+
+    def together() -> list[Any]:
+        requests = [Request(model.encoder.plain(text).tokens, capture=True) for text in cut]
+        requests += [
+            Request(model.encoder.plain(t).tokens, new_tokens=NEW_TOKENS) for t in rows["text"]
+        ]
+        return model.replies(requests, stop=ANSWER_ENDS)
+
+    def apart() -> tuple[list[str], Floats]:
+        groups = [b for _, own in rows.groupby("shots")["text"] for b in batches(own.tolist())]
+        texts = [text for batch in groups for text in _generate(module, batch)]
+        return texts, np.concatenate([last_states(module, batch) for batch in batches(cut)])
+
+    (ours, replies), (theirs, (texts, states)) = timed(together), timed(apart)
+
+    assert [model.encoder.decode(reply.tokens) for reply in replies[len(cut) :]] == texts
+    assert_close(np.stack([reply.states for reply in replies[: len(cut)]]), states, 1e-4)
+    work, against = (
+        f"Few-shot, {len(cut)} questions, 0 to 8 shots",
+        "`generate`, then a capture pass",
+    )
+    yield speedup(work, against, ours=ours, theirs=theirs, target=3)
+
+
+def steering() -> Iterator[Row]:
+    model = load_model(MODELS["135M"], "float32", device="cpu")
+    module, layer = model.network.module, model.layers // 2
+    people = facts(32).query("attribute == 'birth_year'")
+    train, test = (people[people["split"] == split] for split in ("train", "test"))
+    fitting, asked = (
+        [direct_prompt(QUESTIONS["birth_year"], name) for name in part["name"]]
+        for part in (train, test)
+    )
+    states = model.capture([text[:end] for text, end in fitting])[:, layer]
+    direction = pls_direction(states, train["value"].rank().to_numpy())
+    texts = [text for text, _ in asked]
+    places = [model.encoder.plain(text).token_before(end) for text, end in asked]
+
+    def together() -> list[str]:
+        edits = [Edit(p, layer, direction.shift(d)) if d else None for d in DOSES for p in places]
+        return model.complete(texts * len(DOSES), NEW_TOKENS, stop=ANSWER_ENDS, edits=edits)
+
+    def hooked(dose: float) -> list[str]:
+        (batch,) = batches(texts)
+        columns = torch.tensor(places) + (batch.attention_mask == 0).sum(dim=1)
+
+        def add(_: Any, __: Any, hidden: torch.Tensor) -> None:
+            if hidden.shape[1] > 1:
+                hidden[range(len(texts)), columns] += torch.from_numpy(direction.shift(dose))
+
+        with model.network.blocks[layer - 1].register_forward_hook(add):
+            return _generate(module, batch)
+
+    ours, answers = timed(together)
+    theirs, expected = timed(lambda: [answer for dose in DOSES for answer in hooked(dose)])
+
+    assert answers == expected and answers[: len(texts)] != answers[-len(texts) :]
+    work = f"Steering, {len(texts)} entities, {len(DOSES)} doses, middle layer"
+    yield speedup(work, "A hooked `generate` for each dose", ours=ours, theirs=theirs, target=3)

@@ -1,0 +1,143 @@
+"""Whole studies: the statistics at the size of Llama 70B, growth with the entities, start-up."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import transformers
+
+from numlens.activations import layer_path
+from numlens.storage import read_frame, write_frame, write_record
+from numlens.study.catalog import FIGURES
+from timing import Row, seconds, timed
+from workflow_runs import Usage, run_study
+from workload import CATALOG, tokenizer
+
+LAYERS, HIDDEN = 81, 8192
+DISTINCT_LAYERS = 3  # the others are links to these, as all 81 would fill 56 GB
+TEST_ENTITIES = {"person": 402, "place": 777}  # as in the paper
+ANALYSIS_RULES = [
+    "correlate_facts",
+    "fit_probes",
+    "correlate_probes",
+    "summarise_probes",
+    "probe_spelling",
+    "measure_geometry",
+    "gather_probing",
+    "gather_geometry",
+    "draw_figure",
+]
+
+
+def _write_table(path: Path, counts: dict[str, int], rng: np.random.Generator) -> None:
+    """Invent entities, each with all the attributes of its class, which correlate."""
+    parts = []
+    for kind, count in counts.items():
+        names = ["".join(row).title() for row in rng.choice(list("aeioubdklmnrst"), (count, 9))]
+        shared = rng.normal(size=count)
+        own = [name for name, entry in CATALOG.items() if entry["class"] == kind]
+        values = {name: 1000 + 100 * (shared + rng.normal(size=count)) for name in own}
+        parts.append(pd.DataFrame({"name": names} | values))
+    pd.concat(parts).to_parquet(path, index=False)
+
+
+def _simulate_states(results: Path, rng: np.random.Generator) -> None:
+    index = read_frame(results / "prompts/question.parquet").reset_index(names="row")
+    facts = read_frame(results / "facts.parquet")
+    wide = facts.pivot(index="entity_id", columns="attribute", values="value")
+    signal = ((wide - wide.mean()) / wide.std()).fillna(0).loc[index["entity_id"]].to_numpy("f4")
+    folder = results / "activations/llama-3.1-70b/question"
+    folder.mkdir(parents=True)
+    for layer in range(LAYERS):
+        if layer >= DISTINCT_LAYERS:
+            layer_path(folder, layer).hardlink_to(layer_path(folder, layer % DISTINCT_LAYERS))
+            continue
+        factors = np.hstack([signal, rng.standard_normal((len(index), 56), "f4")])
+        states = rng.standard_normal((len(index), HIDDEN), "f4")
+        states += factors @ (0.1 * rng.standard_normal((factors.shape[1], HIDDEN), "f4"))
+        np.save(layer_path(folder, layer), states)
+    write_frame(folder / "index.parquet", index)
+    write_record(folder / "meta.json", {"layers": LAYERS - 1, "hidden": HIDDEN})
+
+
+def large() -> Iterator[Row]:
+    config = {
+        "study": "large",
+        "models": ["llama-3.1-70b"],
+        "experiments": ["probing"],
+        "data": {"fit": "fit.parquet", "test": "test.parquet"},
+        "probes": {"settings": ["question"], "threads": 2},
+    }
+    figures = [name for name, figure in FIGURES.items() if figure.experiment == "probing"]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, rng = Path(scratch), np.random.default_rng(0)
+        _write_table(folder / "fit.parquet", dict.fromkeys(TEST_ENTITIES, 2000), rng)
+        _write_table(folder / "test.parquet", TEST_ENTITIES, rng)
+        run_study(folder, config, "results/large/prompts/question.parquet")
+        _simulate_states(folder / "results/large", rng)
+        targets = [f"results/large/figures/{name}.pdf" for name in figures]
+        usage = run_study(folder, config, *targets, "--allowed-rules", *ANALYSIS_RULES)
+        found = read_frame(folder / "results/large/tables/prompt_specificity.csv")
+    assert found["within_mean"].item() > 0.9  # the planted values
+
+    work = f"Statistics and {len(figures)} figures, {LAYERS} × {HIDDEN:,}, 8 attributes"
+    profile = ", ".join(f"`{s}` {seconds(t)}" for s, t in usage.step_seconds.most_common(5))
+    minutes, size = usage.seconds / 60, usage.peak_bytes / 1e9
+    yield Row(work, "", f"Processor time: {profile}", f"{minutes:.1f} min", "10 min", minutes <= 10)
+    square = rng.normal(size=(2000, 2000))
+    rate = 2 * len(square) ** 3 / timed(partial(np.dot, square, square.copy()), repeats=3)[0]
+    yield Row("", "", "The float64 matrix-multiply rate", f"{rate / 1e9:.0f} GFLOP/s")
+    yield Row("", "", "Peak memory of all processes", f"{size:.1f} GB", "6 GB", size < 6)
+
+
+def _probing_study(entities: int) -> Usage:
+    """Probe a small random Llama, so that all but the model's own arithmetic stands out."""
+    config: dict[str, Any] = {
+        "study": "growth",
+        "models": ["random"],
+        "model_catalog": {"random": {"source": "model"}},
+        "attributes": ["birth_year", "death_year"],
+        "experiments": ["probing"],
+        "data": {"fit": "table.parquet", "test": "table.parquet"},
+        "probes": {"settings": ["question"]},
+    }
+    config["data"]["sizes"] = dict.fromkeys(("train", "dev", "test"), entities)
+    shape = {"hidden_size": 256, "intermediate_size": 256, "num_attention_heads": 2}
+    llama = transformers.LlamaConfig(num_hidden_layers=4, vocab_size=len(tokenizer()), **shape)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        transformers.LlamaForCausalLM(llama).save_pretrained(folder / "model")
+        tokenizer().save_pretrained(folder / "model")
+        _write_table(folder / "table.parquet", {"person": entities}, np.random.default_rng(0))
+        return run_study(folder, config, "results/growth/tables/cross_attribute.csv")
+
+
+def growth() -> Iterator[Row]:
+    few, many = _probing_study(1500), _probing_study(15000)
+    ratio = many.seconds / few.seconds
+    times = f"{seconds(many.seconds)} against {seconds(few.seconds)}"
+    yield Row("Probing, 15,000 entities", "1,500", times, f"{ratio:.1f}×", "under 10×", ratio < 10)
+    small, big = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
+    sizes = f"Capture's memory: {big:.0f} MB against {small:.0f} MB"
+    yield Row("", "", sizes, f"{big / small:.2f}×", "under 1.1×", big < 1.1 * small)
+
+
+def startup() -> Iterator[Row]:
+    imports = {
+        "`numlens.data` and `numlens.analysis`": "numlens.data, numlens.analysis",
+        "A heatmap's job": "numlens.steps.figure, numlens.figures.cross_attribute",
+        "`correlate_probes`, which needs pingouin": "numlens.steps.grid",
+        "A model's job, which needs torch and transformers": "numlens.steps.capture",
+    }
+    for place, (name, modules) in enumerate(imports.items()):
+        run = partial(subprocess.run, [sys.executable, "-c", f"import {modules}"], check=True)
+        yield Row("" if place else "Start-up", "", name, seconds(timed(run, repeats=2)[0]))
+    with tempfile.TemporaryDirectory() as scratch:
+        usage = run_study(Path(scratch), {"study": "paper"}, "--dry-run")
+    yield Row("", "", "A dry run of the paper's study", seconds(usage.seconds))
