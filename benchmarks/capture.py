@@ -14,13 +14,14 @@ from numlens.lm import load_model
 from timing import Row, speedup, timed
 from workload import MODELS, QUESTIONS, USUAL_BATCH, assert_close, batches, facts, last_states
 
-# Model, dtype, and the padded tokens on which each peer is timed.
-CASES = [
-    ("135M", "float32", 5000),
-    ("135M", "bfloat16", 500),
-    ("1.7B", "float32", 450),
-    ("1.7B", "bfloat16", 90),
-]
+# The padded tokens on which each peer is timed, by model and dtype.
+NATIVE_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+ALLOWANCES = {
+    ("135M", "float32"): 5000,
+    ("135M", "bfloat16"): 5000 if NATIVE_BFLOAT16 else 500,
+    ("1.7B", "float32"): 500,
+    ("1.7B", "bfloat16"): 2000 if NATIVE_BFLOAT16 else 90,
+}
 TOLERANCE = {"float32": 1e-4, "bfloat16": 0.2}
 SHARE_OF_RATE = {"135M": 0.6, "1.7B": 0.8}
 BATCH_SIZES = (8, 32, 128)
@@ -29,7 +30,7 @@ BATCH_SIZES = (8, 32, 128)
 def capture() -> Iterator[Row]:
     # A study's own order, attribute by attribute, which pads less than a shuffled one would.
     texts = probing_prompts(facts(12), QUESTIONS)["text"].tolist()
-    for size, dtype, allowance in CASES:
+    for (size, dtype), allowance in ALLOWANCES.items():
         yield from _compare(texts, size, dtype, allowance)
 
 
@@ -44,6 +45,7 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
         encoded = batches([texts[row] for row in order], batch)
         total = sum(part.input_ids.numel() for part in encoded)
         count = min(len(encoded), max(1, allowance * len(encoded) // total))
+        run({key: value[:1, -2:] for key, value in encoded[0].items()})  # one-off costs
         spent = done = 0.0
         for place in ((np.arange(count) + 0.5) * len(encoded) / count).astype(int):
             rows = allowance // encoded[place].input_ids.shape[1]

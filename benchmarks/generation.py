@@ -1,11 +1,13 @@
 """The few-shot study and a steering sweep on SmolLM2-135M, beside batched `generate`."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
+from transformers import StoppingCriteriaList, StopStringCriteria
 
 from numlens.analysis.directions import pls_direction
 from numlens.arrays import Floats
@@ -19,8 +21,14 @@ from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_state
 NEW_TOKENS, SHOTS, DOSES = 16, [0, 1, 2, 4, 8], [-3, -2, -1, 0, 1, 2, 3]
 
 
+@cache
+def _stop() -> Any:
+    """Called before any timing, as it reads the whole vocabulary."""
+    return StoppingCriteriaList([StopStringCriteria(tokenizer(), list(ANSWER_ENDS))])
+
+
 def _generate(module: Any, batch: Any) -> list[str]:
-    options = {"max_new_tokens": NEW_TOKENS, "stop_strings": ANSWER_ENDS, "tokenizer": tokenizer()}
+    options = {"max_new_tokens": NEW_TOKENS, "stopping_criteria": _stop()}
     new = module.generate(**batch, **options)[:, batch.input_ids.shape[1] :]
     return tokenizer().batch_decode(new, skip_special_tokens=True)
 
@@ -45,8 +53,9 @@ def fewshot() -> Iterator[Row]:
     def apart() -> tuple[list[str], Floats]:
         groups = [b for _, own in rows.groupby("shots")["text"] for b in batches(own.tolist())]
         texts = [text for batch in groups for text in _generate(module, batch)]
-        return texts, np.concatenate([last_states(module, batch) for batch in batches(cut)])
+        return texts, np.concatenate([last_states(module.model, batch) for batch in batches(cut)])
 
+    _stop()
     (ours, replies), (theirs, (texts, states)) = timed(together), timed(apart)
 
     assert [model.encoder.decode(reply.tokens) for reply in replies[len(cut) :]] == texts
@@ -87,6 +96,7 @@ def steering() -> Iterator[Row]:
         with model.network.blocks[layer - 1].register_forward_hook(add):
             return _generate(module, batch)
 
+    _stop()
     ours, answers = timed(together)
     theirs, expected = timed(lambda: [answer for dose in DOSES for answer in hooked(dose)])
 

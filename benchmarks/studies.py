@@ -119,10 +119,12 @@ def _probing_study(entities: int) -> Usage:
 
 
 def growth() -> Iterator[Row]:
-    few, many = _probing_study(1500), _probing_study(15000)
-    ratio = many.seconds / few.seconds
-    times = f"{seconds(many.seconds)} against {seconds(few.seconds)}"
-    yield Row("Probing, 15,000 entities", "1,500", times, f"{ratio:.1f}×", "under 10×", ratio < 10)
+    least, few, many = (_probing_study(entities) for entities in (100, 2100, 20100))
+    times = [usage.seconds - least.seconds for usage in (many, few)]  # start-up would hide growth
+    ratio, measured = times[0] / times[1], " against ".join(map(seconds, times))
+    yield Row(
+        "Probing, 20,000 more entities", "2,000 more", measured, f"{ratio:.1f}×", "10×", ratio <= 10
+    )
     small, big = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
     sizes = f"Capture's memory: {big:.0f} MB against {small:.0f} MB"
     yield Row("", "", sizes, f"{big / small:.2f}×", "under 1.1×", big < 1.1 * small)

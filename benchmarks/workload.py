@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 import yaml
+from scipy.spatial.distance import cdist
 from transformers import AutoTokenizer
 
 from numlens.arrays import Floats
@@ -47,3 +48,6 @@ def assert_close(ours: Floats, theirs: Floats, tolerance: float) -> None:
     """The last entry of `hidden_states` has the final norm applied, and is left out."""
     errors = np.linalg.norm(ours - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
     assert errors[:, :-1].max() < tolerance, errors[:, :-1].max()
+    # Two entities' states can lie within bfloat16's tolerance, so each must also be the nearest.
+    distances = cdist(*(states[:, :-1].reshape(len(states), -1) for states in (ours, theirs)))
+    assert np.allclose(distances.diagonal(), distances.min(axis=0), rtol=0.01, atol=0.1)

@@ -54,7 +54,7 @@ probes:
   top_ranks: 3
   # Pairs drawn in the layer-wise figure, each in both directions. The table holds all pairs.
   pairs: [[birth_year, work_start], [area, population]]
-  # Threads of each fitting and statistics job.
+  # Threads of each fitting and statistics job. Each holds a layer in memory.
   threads: 1
 
 fewshot:
@@ -113,6 +113,11 @@ statistics:
   permutations: 1999
   # Shuffled-label probes behind each baseline.
   shuffles: 39
+
+figures:
+  # Matplotlib settings laid over the theme, such as {font.size: 10, image.cmap: PuOr}.
+  # axes.prop_cycle gives the colours of curves and points.
+  style: {}
 
 # config/README.md explains the keys of an entry.
 model_catalog:

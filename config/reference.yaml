@@ -14,7 +14,7 @@ fewshot:
   shots: [0, 1, 4]
   max_new_tokens: 10
   pull: {shots: 2, questions_per_context: 4, cross: [[population, area]]}
-  ablation: {run: false, questions: 32}
+  ablation: {run: false, questions: 24}
 comparison:
   pairs: 32
   max_new_tokens: 8
@@ -22,10 +22,10 @@ comparison:
 steering:
   attributes: [birth_year, area, population]
   entities: 16
-  dev_entities: 10
-  layers: 4
-  doses: [-3, -1, 1, 3]
-  joint_doses: [-3, 3]
+  dev_entities: 8
+  layers: 3
+  doses: [-3, 3]
+  joint_doses: null
   controls: 3
   controls_on_all_targets: false
   max_new_tokens: 10

@@ -136,6 +136,11 @@ properties:
       bootstrap: {type: integer, minimum: 100, maximum: 100000}
       permutations: {type: integer, minimum: 19, maximum: 100000}
       shuffles: {type: integer, minimum: 19, maximum: 1000}
+  figures:
+    type: object
+    additionalProperties: false
+    properties:
+      style: {type: object}
   model_catalog:
     type: object
     propertyNames: {$ref: "#/$defs/name"}

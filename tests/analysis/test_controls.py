@@ -108,11 +108,11 @@ def test_the_partial_test_keeps_its_level_under_a_curved_confounder_and_has_powe
 def test_the_selection_null_keeps_its_level_and_has_power(rng):
     def p(signal):
         values, drift = rng.normal(size=100), rng.normal(size=(100, 6))
-        null, layers = SelectionNull(values, permutations=99, top=5, rng=rng), []
+        null, best = SelectionNull(values, permutations=99, top=5, rng=rng), None
         for _ in range(6):
             drift = 0.7 * drift + 0.7 * rng.normal(size=drift.shape)
-            layers.append(null.strongest(unit_ranks(drift.T + signal * values)))
-        return null.test(layers)[1]
+            best = null.merge(best, null.strongest(unit_ranks(drift.T + signal * values)))
+        return null.test(best)[1]
 
     assert 0.025 < np.mean([p(0) <= 0.05 for _ in range(500)]) < 0.08
     assert p(0.5) == 0.01

@@ -131,3 +131,17 @@ def test_transforms_equal_scikit_learns(rng):
         expected = reference.fit(train).transform(new)
         assert fit_transform(train[:, 0], kind)(new) == pytest.approx(expected, abs=1e-5)
     assert fit_transform([1, 2], "log")([1 - np.e, 0]) == pytest.approx([-1, 0])
+
+
+@pytest.mark.parametrize("kind", ["quantile", "identity", "log", "yeo-johnson"])
+def test_the_best_probe_reads_planted_values_in_their_own_unit(rng, kind):
+    values = 100 * rng.lognormal(size=60) - 80
+    scale, states = fit_transform(values, kind), rng.normal(size=(60, 2, 4))
+    states[:, 1, 0] = scale(values)
+    paths = [fit_pls(states[:, layer], scale(values), max_rank=4) for layer in (0, 1)]
+    scores = [dev_r2(paths[layer], states[:, layer], scale(values)) for layer in (0, 1)]
+    probes = collect_probes(paths, scores, scale)
+
+    assert probes.read(states) == pytest.approx(values, abs=0.01)
+    with pytest.raises(ValueError, match="These probes read"):
+        probes.read(states[:, 1])

@@ -180,3 +180,10 @@ def test_attention_by_blocks_equals_attention_over_all_keys(seed):
     found = BlockAttention()(query, key, value, attn_mask=mask, scale=0.3)
 
     assert torch.allclose(found, expected, atol=1e-5)
+
+
+def test_capture_can_encode_as_a_study_does(both):
+    model, plain = both("llama")
+    name, chat = model.capture(["Texas"], start_token=True), model.capture(["Texas"], chat=True)
+    assert name[0] == pytest.approx(plain.states("<s>Texas"), abs=2e-3)
+    assert chat[0] == pytest.approx(plain.states("<s>user: Texas"), abs=2e-3)

@@ -36,6 +36,8 @@ SAMPLE = {"fit": "sample", "test": "sample"}
             "No selected attribute can be compared",
         ),
         ({"steering": {"doses": [0, 1]}}, "always measured"),
+        ({"figures": {"style": {"font.sise": 9}}}, "`figures.style`: font.sise"),
+        ({"figures": {"style": {"image.cmap": "Rainbowish"}}}, "`figures.style`: image.cmap"),
     ],
 )
 def test_a_mistake_in_the_config_is_named(overlay, message):

@@ -5,7 +5,9 @@ import signal
 import subprocess
 import time
 
+import numpy as np
 import pytest
+from matplotlib.image import imread
 
 from support.checkout import MODEL_RULES
 
@@ -56,6 +58,26 @@ def test_touching_switching_branches_moving_and_reinstalling_rerun_nothing(moved
     edit(moved.folder / "workflow/numlens/lm/packed.py", "DECODE_GROUP = ", "DECODE_GROUP = 1 + ")
 
     assert moved.plan() == []
+
+
+def test_the_order_of_a_configs_keys_reruns_nothing(moved, config):
+    def backwards(value):
+        return {k: backwards(value[k]) for k in reversed(value)} if type(value) is dict else value
+
+    config["steering"]["layers"] = 16  # the default, written out
+    moved.configure(**backwards(config))
+    assert moved.plan() == []
+
+
+def test_a_style_redraws_figures_and_reaches_their_pixels(moved, config):
+    png = "results/small/figures/cross_attribute.png"
+    moved.configure(**config, figures={"style": {"image.cmap": "Greys"}})
+    assert moved.plan(png) == [("draw_figure", "figure=cross_attribute")]
+    coloured = np.ptp(imread(moved.folder / png)[..., :3], axis=2).max()
+
+    moved.run(png)
+
+    assert np.ptp(imread(moved.folder / png)[..., :3], axis=2).max() < 0.02 < coloured
 
 
 def test_adding_a_model_runs_its_jobs_and_those_across_models(moved, config):

@@ -1,5 +1,6 @@
 """Hidden states on disk: one plain NumPy file per layer, written a prompt at a time."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,6 +11,9 @@ import pandas as pd
 
 from numlens.arrays import Floats
 from numlens.storage import read_frame, read_record
+
+# NumPy parses a header with `ast`, which is not thread-safe before Python 3.11.8.
+_OPENING = threading.Lock()
 
 
 def layer_path(folder: Path, layer: int) -> Path:
@@ -75,4 +79,6 @@ class Activations:
 
     def states(self, layer: int, rows: pd.DataFrame) -> Floats:
         """Return one layer's states, (len(rows), hidden), for the frame's `row` column."""
-        return np.load(layer_path(self.folder, layer), mmap_mode="r")[rows["row"].to_numpy()]
+        with _OPENING:
+            saved = np.load(layer_path(self.folder, layer), mmap_mode="r")
+        return saved[rows["row"].to_numpy()]

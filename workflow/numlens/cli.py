@@ -45,7 +45,8 @@ def demo(arguments: list[str]) -> int:
     files = [str(ROOT / "config" / "demo.yaml"), *overlays.configfile]
     status = subprocess.call(_snakemake([*others, "--configfile", *files]), env=_environment())
     report = Path("results/demo/report.html")
-    if status == 0 and report.exists():
+    whole = not any(word in ("-n", "--dry-run") or word.startswith("results/") for word in others)
+    if status == 0 and whole and report.exists():
         print(f"Report: {report.resolve()}")
     return status
 

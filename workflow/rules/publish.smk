@@ -39,6 +39,7 @@ rule draw_figure:
             uses=lambda w: [f"numlens.figures.{catalog.FIGURES[w.figure].module}"],
             module=lambda w: catalog.FIGURES[w.figure].module,
             options=lambda w: catalog.FIGURES[w.figure].options(STUDY),
+            style=STUDY["figures"]["style"],
         ),
     shell:
         "{params.launch} {params.settings:q} {log:q}"

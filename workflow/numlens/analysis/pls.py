@@ -26,7 +26,6 @@ class PLSPath:
     intercepts: Floats  # (max_rank,)
     rank: int
     mean: Floats  # (hidden,)
-    scale: Floats  # (hidden,) feature SDs, zero for a constant feature
 
     def predict(self, states: ArrayLike) -> Floats:
         """Return (rows, max_rank) predictions."""
@@ -57,7 +56,7 @@ def fit_pls_many(states: ArrayLike, values: Floats, max_rank: int = 50) -> list[
     weights = np.cumsum(steps, axis=1, out=steps)
     weights *= np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
     return [
-        PLSPath(path, offset - path @ mean, int(rank), mean, scale)
+        PLSPath(path, offset - path @ mean, int(rank), mean)
         for path, offset, rank in zip(weights, values.mean(axis=0), ranks, strict=True)
     ]
 

@@ -29,6 +29,16 @@ class Probes:
         """Return (rows, max_rank) predictions from one layer's states."""
         return readout(states, self.weights[layer], self.intercepts[layer])
 
+    def read(self, states: Floats) -> Floats:
+        """Apply the best probe on dev to (rows, layers + 1, hidden), in the attribute's unit."""
+        shape = len(self.weights), self.weights.shape[-1]
+        if np.shape(states)[1:] != shape:
+            raise ValueError(f"These probes read (rows, *{shape}), not {np.shape(states)}.")
+        if not (best := best_probes(self.r2, 1)):
+            raise ValueError("No probe could be fitted to this attribute.")
+        layer, rank = best[0]
+        return self.transform.inverse(self.predict(states[:, layer], layer)[:, rank - 1])
+
     def save(self, path: Path) -> None:
         np.savez(
             path,

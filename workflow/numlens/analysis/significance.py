@@ -1,7 +1,5 @@
 """Tests that stay near 5% false positives where the usual ones do not."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
@@ -55,9 +53,13 @@ class SelectionNull:
         defined = ranks[~np.isnan(ranks[:, 0])].astype(np.float32)
         return self._largest(np.abs(self._ranks @ defined.T))
 
-    def test(self, layers: Sequence[Floats]) -> tuple[float, float]:
-        """Return the null's mean, and p, from each layer's `strongest`."""
-        best = self._largest(np.hstack(layers))
+    def merge(self, so_far: Floats | None, layer: Floats) -> Floats:
+        """Add one layer's `strongest` to those of the layers before it."""
+        return layer if so_far is None else self._largest(np.hstack([so_far, layer]))
+
+    @staticmethod
+    def test(best: Floats) -> tuple[float, float]:
+        """Return the null's mean, and p, from all layers' merged `strongest`."""
         if not best.size or np.isnan(best).any():
             return np.nan, np.nan
         statistic = best.mean(axis=1)

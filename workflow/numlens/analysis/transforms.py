@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import inv_boxcox1p
 
 from numlens.arrays import Floats
 
@@ -31,6 +32,23 @@ class Transform:
             low, high = yeojohnson(self.knots[[0, -1]], self.power)
             return (yeojohnson(values, self.power) - low) / (high - low)
         return values
+
+    def inverse(self, scaled: ArrayLike) -> Floats:
+        """Return values in the attribute's unit. Quantiles stay within the training range."""
+        scaled = np.asarray(scaled, dtype=np.float64)
+        if self.kind == "quantile":
+            return np.interp(scaled, self.levels, self.knots)
+        if self.kind == "log":
+            return np.sign(scaled) * np.expm1(np.abs(scaled))
+        if self.kind == "yeo-johnson":
+            from scipy.stats import yeojohnson
+
+            low, high = yeojohnson(self.knots[[0, -1]], self.power)
+            raw = low + scaled * (high - low)
+            return np.sign(raw) * inv_boxcox1p(
+                np.abs(raw), np.where(raw < 0, 2 - self.power, self.power)
+            )
+        return scaled
 
 
 def fit_transform(train: ArrayLike, kind: str) -> Transform:

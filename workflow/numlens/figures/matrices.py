@@ -30,8 +30,7 @@ def heatmap(
     """Draw `cells` of row, column, value and note. An undefined value reads n/a."""
     values = cells.pivot(index="row", columns="column", values="value")
     values = values.reindex(index=rows, columns=columns).rename(index=label, columns=label)
-    colours: dict[str, Any] = {"vmin": -limit, "vmax": limit, "cmap": "RdBu_r"}
-    ax.pcolormesh(values.astype(float), edgecolors="white", linewidth=0.5, **colours)
+    ax.pcolormesh(values.astype(float), vmin=-limit, vmax=limit, edgecolors="white", linewidth=0.5)
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     for cell in cells.itertuples():

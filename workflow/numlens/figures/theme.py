@@ -1,6 +1,6 @@
 """One look for every figure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -16,21 +16,25 @@ GREY = "#777777"
 NO_PAIRS = "Too few entities have two of this study's attributes."
 
 
-def apply_theme() -> None:
+def apply_theme(style: Mapping[str, Any]) -> None:
+    """Set the look, and then the user's own Matplotlib settings."""
     matplotlib.rcParams.update(
         {
+            "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.titlesize": 9,
             "axes.labelsize": 9,
             "figure.titlesize": 10.5,
             "font.size": 8.5,
+            "image.cmap": "RdBu_r",
             "legend.frameon": False,
             "lines.linewidth": 1.2,
             "pdf.fonttype": 42,  # journals refuse Type 3 fonts
             "text.parse_math": False,  # a dollar sign in a name is a dollar sign
         }
     )
+    matplotlib.rcParams.update(style)
 
 
 def label(name: object) -> str:
@@ -40,7 +44,8 @@ def label(name: object) -> str:
 def styles(names: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """Give each name a colour and a marker, so that colour is never the only cue."""
     unique = dict.fromkeys(names)
-    return {n: {"color": c, "marker": m} for n, c, m in zip(unique, cycle(COLOURS), cycle(MARKERS))}
+    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", COLOURS)
+    return {n: {"color": c, "marker": m} for n, c, m in zip(unique, cycle(colours), cycle(MARKERS))}
 
 
 def blank(title: str, width: float, height: float) -> Figure:

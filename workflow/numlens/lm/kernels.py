@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from numlens.lm.attention import BlockAttention
+from numlens.lm.network import Network
 from numlens.lm.requests import Reply
 
 # Weights are copied into oneDNN's own layout up to this size. Small layers gain the most.
@@ -23,11 +24,11 @@ class _Kernels(TorchFunctionMode):
     also the precision in which a bfloat16 product is summed.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, room: int) -> None:
         super().__init__()
         native = torch.ops.mkldnn._is_mkldnn_bf16_supported()
         self._dtypes = (torch.float32,) if native else (torch.float32, torch.bfloat16)
-        self._reordered, self._room = WeakIdKeyDictionary(), REORDERED_BYTES
+        self._reordered, self._room = WeakIdKeyDictionary(), room
         self._attention = BlockAttention()
 
     def __torch_function__(self, func: Any, _: Any, args: tuple = (), kwargs: Any = None) -> Any:
@@ -42,7 +43,8 @@ class _Kernels(TorchFunctionMode):
         return states.dtype == weight.dtype in self._dtypes and states.is_cpu and states.numel() > 0
 
     def _linear(self, states: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> torch.Tensor:
-        if weight not in self._reordered and 4 * weight.numel() <= self._room:
+        lasting = isinstance(weight, torch.nn.Parameter)  # unlike a slice of all experts' weights
+        if lasting and weight not in self._reordered and 4 * weight.numel() <= self._room:
             self._room -= 4 * weight.numel()
             self._reordered[weight] = torch.ops.mkldnn._reorder_linear_weight(weight.float(), 256)
         wide = self._reordered[weight] if weight in self._reordered else weight.float()
@@ -56,13 +58,15 @@ class _Kernels(TorchFunctionMode):
         ).to(states.dtype)
 
 
-def with_fast_kernels(replies: Iterator[Reply], device: torch.device) -> Iterator[Reply]:
+def with_fast_kernels(replies: Iterator[Reply], network: Network) -> Iterator[Reply]:
     """Speed up the passes behind `replies`, and leave alone the caller's code between them.
 
     The copies of the weights last for this one run, so a model may be changed between runs.
     """
     suits = platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
-    kernels = _Kernels() if suits and device.type == "cpu" else nullcontext()
+    offloaded = any(weight.is_meta for weight in network.module.parameters())
+    room = 0 if offloaded else REORDERED_BYTES
+    kernels = _Kernels(room) if suits and network.device.type == "cpu" else nullcontext()
     while True:
         with kernels:
             reply = next(replies, None)

@@ -52,7 +52,7 @@ def load_model(
         do_sample=False, eos_token_id=ends, pad_token_id=pad
     )
     tokenizer = AutoTokenizer.from_pretrained(source, revision=revision)
-    return LanguageModel(module.eval(), tokenizer, revision=getattr(config, "_commit_hash", None))
+    return LanguageModel(module.eval(), tokenizer)
 
 
 def _untrained(seed: int, options: dict[str, Any]) -> Any:

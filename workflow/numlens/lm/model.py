@@ -1,7 +1,8 @@
 """A loaded model, and the one entry to the engine that capture, generation and edits share."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from numlens.lm.network import Network
 from numlens.lm.packed import run_packed
 from numlens.lm.padded import run_padded
 from numlens.lm.requests import Edit, Reply, Request
-from numlens.lm.tokens import Encoder
+from numlens.lm.tokens import Encoded, Encoder
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +23,8 @@ logger = logging.getLogger(__name__)
 class LanguageModel:
     """Made by `load_model`. `packed` says which path of the engine it takes."""
 
-    def __init__(self, module: Any, tokenizer: Any, *, revision: str | None = None) -> None:
-        self.network, self.encoder, self.revision = Network(module), Encoder(tokenizer), revision
+    def __init__(self, module: Any, tokenizer: Any) -> None:
+        self.network, self.encoder = Network(module), Encoder(tokenizer)
         self.layers, self.hidden = len(self.network.blocks), self.network.config.hidden_size
         self.dtype = str(module.dtype).removeprefix("torch.")
         # Attention over a tree is quadratic, and wider models can afford more of it.
@@ -35,10 +36,25 @@ class LanguageModel:
         self.packed = obstacle is None
         logger.info("Engine: %s", f"padded, as {obstacle}" if obstacle else "packed prefixes")
 
-    def capture(self, prompts: Sequence[str], edits: Sequence[Edit | None] = ()) -> Floats:
-        """Return the last token's states, float32 (prompts, layers + 1, hidden)."""
+    def capture(
+        self,
+        prompts: Sequence[str],
+        edits: Sequence[Edit | None] = (),
+        *,
+        start_token: bool = False,
+        chat: bool = False,
+    ) -> Floats:
+        """Return the last token's states, float32 (prompts, layers + 1, hidden).
+
+        A study captures isolated names with `start_token`, and a `chat: true` model with `chat`.
+        """
+        encode = (
+            partial(self.encoder.chat, cut=True)
+            if chat
+            else partial(self.encoder.plain, start_token=start_token)
+        )
         states = np.empty((len(prompts), self.layers + 1, self.hidden), dtype=np.float32)
-        for reply in self.run(self._requests(prompts, edits, capture=True)):
+        for reply in self.run(_requests(encode, prompts, edits, capture=True)):
             states[reply.row] = reply.states
         return states
 
@@ -52,7 +68,8 @@ class LanguageModel:
     ) -> list[str]:
         """Return greedy continuations, each ending with the token that completes a `stop` text."""
         texts = [""] * len(prompts)
-        for reply in self.run(self._requests(prompts, edits, new_tokens=max_new_tokens), stop=stop):
+        requests = _requests(self.encoder.plain, prompts, edits, new_tokens=max_new_tokens)
+        for reply in self.run(requests, stop=stop):
             texts[reply.row] = self.encoder.decode(reply.tokens)
         return texts
 
@@ -64,7 +81,7 @@ class LanguageModel:
             self._check(request)
         path = run_packed if self.packed else run_padded
         replies = path(self.network, requests, lambda new: self.finished(new, stop), self.budget)
-        replies = with_fast_kernels(replies, self.network.device)
+        replies = with_fast_kernels(replies, self.network)
         for reply in tqdm(replies, label, len(requests), disable=not label, mininterval=5):
             if reply.states is not None and not np.isfinite(reply.states).all():
                 raise ValueError(
@@ -85,16 +102,6 @@ class LanguageModel:
         text = self.encoder.decode(new) if stop else ""
         return any(ending in text for ending in stop)
 
-    def _requests(
-        self, prompts: Sequence[str], edits: Sequence[Edit | None], **wanted: Any
-    ) -> list[Request]:
-        if isinstance(prompts, str):
-            raise TypeError("Pass a list of prompts, not one string.")
-        return [
-            Request(self.encoder.plain(prompt).tokens, edit=edit, **wanted)
-            for prompt, edit in zip(prompts, edits or [None] * len(prompts), strict=True)
-        ]
-
     def _check(self, request: Request) -> None:
         length, edit = len(request.tokens), request.edit
         limit = getattr(self.network.config, "max_position_embeddings", None)
@@ -113,3 +120,17 @@ class LanguageModel:
 
     def _quote(self, request: Request) -> str:
         return repr(self.encoder.decode(list(request.tokens))[-200:])
+
+
+def _requests(
+    encode: Callable[[str], Encoded],
+    prompts: Sequence[str],
+    edits: Sequence[Edit | None],
+    **wanted: Any,
+) -> list[Request]:
+    if isinstance(prompts, str):
+        raise TypeError("Pass a list of prompts, not one string.")
+    return [
+        Request(encode(prompt).tokens, edit=edit, **wanted)
+        for prompt, edit in zip(prompts, edits or [None] * len(prompts), strict=True)
+    ]

@@ -8,8 +8,10 @@ from numlens.steps import Inputs, Outputs
 from numlens.storage import read_frame
 
 
-def draw(input: Inputs, output: Outputs, *, module: str, options: dict[str, Any]) -> None:
-    apply_theme()
+def draw(
+    input: Inputs, output: Outputs, *, module: str, options: dict[str, Any], style: dict[str, Any]
+) -> None:
+    apply_theme(style)
     drawing = importlib.import_module(f"numlens.figures.{module}")
     figure = drawing.draw(*map(read_frame, input["tables"]), **options)
     figure.savefig(output["png"], dpi=150)

@@ -43,9 +43,12 @@ def correlate_probes(
             for (s, t), pair in pairs.items()
         }
 
-    layers, strongest = zip(*in_threads(measure, probed.activations.layers), strict=True)
+    layers, strongest = [], dict[tuple[str, str], Floats]()
+    for cells, found in in_threads(measure, probed.activations.layers):
+        layers.append(cells)
+        strongest = {c: nulls[c[1]].merge(strongest.get(c), own) for c, own in found.items()}
     grid = pd.concat(layers, ignore_index=True)
-    tests = [(s, t, *nulls[t].test([layer[s, t] for layer in strongest])) for s, t in pairs]
+    tests = [(s, t, *nulls[t].test(strongest[s, t])) for s, t in pairs]
     null = pd.DataFrame(tests, columns=["source", "target", "null_magnitude", "p"])
     write_frames(
         output,

@@ -8,7 +8,9 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from numlens.paths import SAMPLE
+import yaml
+
+from numlens.paths import DEFAULTS, SAMPLE
 from numlens.study import problems
 from numlens.study.fingerprints import checkpoint_digest, file_digest, folder_digest
 from numlens.study.schema import fill_catalogs, schema_problems
@@ -16,14 +18,24 @@ from numlens.study.schema import fill_catalogs, schema_problems
 
 def load_study(config: Mapping[str, Any]) -> "Study":
     """Check a merged config. One ValueError lists all that is wrong with it."""
-    settings = copy.deepcopy(dict(config))
+    settings = _in_order(config, yaml.safe_load(DEFAULTS.read_bytes()))
     found = schema_problems(settings)
     if not found:
         fill_catalogs(settings)
         found = [*problems.selection_problems(settings), *problems.source_problems(settings)]
+        found += problems.style_problems(settings)
     if found:
         raise ValueError("The config needs changing:\n- " + "\n- ".join(dict.fromkeys(found)))
     return Study(settings)
+
+
+def _in_order(value: Any, default: Any) -> Any:
+    """Copy with keys in the defaults' order, so that the order of a user's keys reruns nothing."""
+    if not isinstance(value, Mapping):
+        return copy.deepcopy(value)
+    known = default if isinstance(default, Mapping) else {}
+    keys = [key for key in known if key in value] + sorted(set(value) - set(known), key=str)
+    return {key: _in_order(value[key], known.get(key)) for key in keys}
 
 
 class Study:

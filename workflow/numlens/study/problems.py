@@ -103,3 +103,15 @@ def _crawl_problems(config: dict[str, Any], attributes: dict[str, Any]) -> Itera
             )
         if entry["wikidata"] == "P625" and entry["kind"] not in ("latitude", "longitude"):
             yield f"`{name}` is a coordinate. Give it `kind: latitude` or `kind: longitude`."
+
+
+def style_problems(config: dict[str, Any]) -> Iterator[str]:
+    for key, value in config["figures"]["style"].items():
+        import matplotlib  # slow, and needed only by those who restyle
+
+        try:
+            matplotlib.RcParams({key: value})
+            if key == "image.cmap":
+                matplotlib.colormaps[value]
+        except (KeyError, TypeError, ValueError) as error:
+            yield f"`figures.style`: {key}: {error.args[0][:200]}"

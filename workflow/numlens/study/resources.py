@@ -36,7 +36,7 @@ class Site:
 
     def cpu_job(self) -> dict[str, Any]:
         return {
-            "mem_mb": lambda wildcards, attempt: 8000 * attempt,
+            "mem_mb": lambda wildcards, threads, attempt: (7000 + 1000 * threads) * attempt,
             "runtime": lambda wildcards, attempt: 60 * attempt,
             **_given(slurm_account=self.account, slurm_partition=self.cpu_partition),
         }
