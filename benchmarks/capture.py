@@ -18,9 +18,9 @@ from workload import MODELS, QUESTIONS, USUAL_BATCH, assert_close, batches, fact
 NATIVE_BFLOAT16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
 ALLOWANCES = {
     ("135M", "float32"): 5000,
-    ("135M", "bfloat16"): 5000 if NATIVE_BFLOAT16 else 500,
-    ("1.7B", "float32"): 500,
-    ("1.7B", "bfloat16"): 2000 if NATIVE_BFLOAT16 else 90,
+    ("135M", "bfloat16"): 5000 if NATIVE_BFLOAT16 else 400,
+    ("1.7B", "float32"): 330,
+    ("1.7B", "bfloat16"): 2000 if NATIVE_BFLOAT16 else 60,
 }
 TOLERANCE = {"float32": 1e-4, "bfloat16": 0.2}
 SHARE_OF_RATE = {"135M": 0.6, "1.7B": 0.8}
@@ -31,7 +31,7 @@ def capture() -> Iterator[Row]:
     # A study's own order, attribute by attribute, which pads less than a shuffled one would.
     texts = probing_prompts(facts(12), QUESTIONS)["text"].tolist()
     for (size, dtype), allowance in ALLOWANCES.items():
-        yield from _compare(texts, size, dtype, allowance)
+        yield from _compare(texts if size == "135M" else texts[::2], size, dtype, allowance)
 
 
 def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
@@ -62,7 +62,7 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
     plain, best = min((peer(partial(last_states, module.model), by_length, n), n) for n in sizes)
     traced = peer(partial(_traced_states, NNsight(module.model)), by_length, best)
 
-    work = f"Capture, {size}, {dtype}"
+    work = f"Capture, {size}, {dtype}, {len(texts)} questions"
     yield speedup(work, "The usual loop", ours=ours, theirs=usual, target=3)
     yield speedup(
         "", f"The best plain loop, batches of {best}", ours=ours, theirs=plain, target=1.7

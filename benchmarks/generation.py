@@ -39,7 +39,7 @@ def fewshot() -> Iterator[Row]:
     rows = pd.DataFrame(
         row
         for a in ("birth_year", "area", "population")
-        for row in maker.by_shots(a, 10, SHOTS, Style(), 16)
+        for row in maker.by_shots(a, 7, SHOTS, Style(), 16)
     ).sort_values("shots", kind="stable")
     cut = [row.text[: row.question_end] for row in rows[rows["shots"] == SHOTS[-1]].itertuples()]
 

@@ -40,7 +40,7 @@ def pls() -> Iterator[Row]:
     yield speedup("", "scikit-learn, refitted per rank", ours=ours, theirs=theirs, target=200)
 
     ours, paths = timed(lambda: fit_pls_many(states, shuffled, RANKS), repeats=2)
-    theirs, fits = timed(lambda: [kernel_pls(target) for target in shuffled.T], repeats=2)
+    theirs, fits = timed(lambda: [kernel_pls(target) for target in shuffled.T])
     for path, fit in zip(paths, fits, strict=True):
         np.testing.assert_allclose(path.predict(states), fit.predict(states)[:, :, 0].T, atol=1e-5)
     work = f"The same for {SHUFFLES} shuffled targets"

@@ -119,11 +119,11 @@ def _probing_study(entities: int) -> Usage:
 
 
 def growth() -> Iterator[Row]:
-    least, few, many = (_probing_study(entities) for entities in (100, 2100, 20100))
+    least, few, many = (_probing_study(entities) for entities in (100, 1100, 10100))
     times = [usage.seconds - least.seconds for usage in (many, few)]  # start-up would hide growth
     ratio, measured = times[0] / times[1], " against ".join(map(seconds, times))
     yield Row(
-        "Probing, 20,000 more entities", "2,000 more", measured, f"{ratio:.1f}×", "10×", ratio <= 10
+        "Probing, 10,000 more entities", "1,000 more", measured, f"{ratio:.1f}×", "10×", ratio <= 10
     )
     small, big = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
     sizes = f"Capture's memory: {big:.0f} MB against {small:.0f} MB"

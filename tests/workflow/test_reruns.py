@@ -149,7 +149,7 @@ def test_a_killed_run_leaves_no_result_and_the_same_command_gives_identical_tabl
         stdout=subprocess.DEVNULL,
         start_new_session=True,
     )
-    while not (half_written := list(captures.glob("*/.partial*"))):
+    while not (half_written := list(captures.glob("*/.partial*/*.npy"))):
         assert process.poll() is None
         time.sleep(0.002)
     os.killpg(process.pid, signal.SIGKILL)

@@ -82,6 +82,8 @@ def _decode(
     for index, layers in enumerate(zip(*(part.cache.layers for part in group), strict=True)):
         keys, values = [layer.keys for layer in layers], [layer.values for layer in layers]
         cache.update(torch.cat(keys, dim=-2), torch.cat(values, dim=-2), index)
+        for layer in layers:
+            layer.keys = layer.values = None  # or the group would be in memory twice
     visible = torch.block_diag(*(torch.from_numpy(part.visible) for part in group)).numpy()
     replies = live = [reply for part in group for reply in part.replies]
     group.clear()

@@ -22,10 +22,15 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
     partials = {
         key: p.with_name(f".partial-{os.getpid():08}.{p.name}") for key, p in finals.items()
     }
+    # When another job fails, Snakemake removes empty folders, and hours of work could not be saved.
+    holders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
     _start_log(log)
     try:
-        for path in finals.values():
-            _remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}"))  # left by killed jobs
+        for key, path in finals.items():
+            for ending in ("", ".hold"):  # left by killed jobs
+                _remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}{ending}"))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            holders[key].touch()
         module, _, function = name.rpartition(".")
         step = getattr(importlib.import_module(f"numlens.steps.{module}"), function)
         step(inputs, partials, **settings, **job["untracked"])
@@ -40,7 +45,7 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
             logger.error("\nnumlens: %s\n", error)
         return 1
     finally:
-        _remove(*partials.values())
+        _remove(*partials.values(), *holders.values())
     return 0
 
 
