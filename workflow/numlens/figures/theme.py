@@ -20,7 +20,7 @@ def apply_theme(style: Mapping[str, Any]) -> None:
     """Set the look, and then the user's own Matplotlib settings."""
     matplotlib.rcParams.update(
         {
-            "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+            "axes.prop_cycle": f"cycler(color={COLOURS})",
             "axes.spines.top": False,
             "axes.spines.right": False,
             "axes.titlesize": 9,
