@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import torch
@@ -62,6 +64,21 @@ def test_the_check_at_load_catches_a_window_that_the_config_hides(checkpoint, mo
 def test_half_precision_still_packs(checkpoint):
     model = load_model(checkpoint("llama"), "bfloat16")
     assert (model.packed, model.dtype) == (True, "bfloat16")
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.1)])
+def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, tolerance):
+    model, plain = load_model(checkpoint("llama"), dtype), both("llama")[1]
+    prompts, environment = [f"{n} is the area of Texas?" for n in range(30)], dict(os.environ)
+    model.budget = 30  # enough passes for the weights to be copied
+
+    states = model.capture(prompts)
+    for block in model.network.blocks:
+        block.mlp.down_proj.weight.data.zero_()
+
+    assert relative_error(states, np.stack([plain.states(p) for p in prompts])) < tolerance
+    assert relative_error(model.capture(prompts), states) > 0.5
+    assert dict(os.environ) == environment
 
 
 def test_a_model_split_over_memory_and_disk_gives_the_same_results(both, checkpoint, tmp_path):

@@ -1,8 +1,9 @@
 """Faster products and attention on the CPU, for the same numbers up to the order of summation."""
 
+import os
 import platform
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -15,6 +16,39 @@ from numlens.lm.requests import Reply
 
 # Weights are copied into oneDNN's own layout up to this size. Small layers gain the most.
 REORDERED_BYTES = 2**31
+# A copy takes several products to pay for itself, so a short run makes none.
+USES_BEFORE_COPY = 3
+GROUPED_KEYS = "TRANSFORMERS_SDPA_FORCE_GQA"
+
+
+class _Weights:
+    """Gives oneDNN each weight in float32, and keeps copies of those that come again and again."""
+
+    def __init__(self, network: Network) -> None:
+        weights = list(network.module.parameters())
+        offloaded = any(weight.is_meta for weight in weights)  # so there is no memory to spare
+        self._uses = WeakIdKeyDictionary(dict.fromkeys([] if offloaded else weights, 0))
+        self._copies, self._room = WeakIdKeyDictionary(), REORDERED_BYTES
+        self._scratch = torch.empty(0, dtype=torch.float32)
+
+    def prepared(self, weight: torch.Tensor) -> torch.Tensor:
+        """The result is valid until the next call."""
+        if (copy := self._copies.get(weight)) is not None:
+            return copy
+        wide = self._widened(weight)
+        if weight in self._uses:  # unlike a slice of all experts' weights
+            self._uses[weight] += 1
+            if self._uses[weight] > USES_BEFORE_COPY and wide.nbytes <= self._room:
+                self._room -= wide.nbytes
+                wide = self._copies[weight] = torch.ops.mkldnn._reorder_linear_weight(wide, 256)
+        return wide
+
+    def _widened(self, weight: torch.Tensor) -> torch.Tensor:
+        if weight.dtype == torch.float32:
+            return weight
+        if weight.numel() > len(self._scratch):  # fresh pages would cost more than the conversion
+            self._scratch = torch.empty(weight.numel(), dtype=torch.float32)
+        return self._scratch[: weight.numel()].view(weight.shape).copy_(weight)
 
 
 class _Kernels(TorchFunctionMode):
@@ -24,12 +58,11 @@ class _Kernels(TorchFunctionMode):
     also the precision in which a bfloat16 product is summed.
     """
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         native = torch.ops.mkldnn._is_mkldnn_bf16_supported()
         self._dtypes = (torch.float32,) if native else (torch.float32, torch.bfloat16)
-        self._reordered, self._room = WeakIdKeyDictionary(), room
-        self._attention = BlockAttention()
+        self._weights, self._attention = _Weights(network), BlockAttention()
 
     def __torch_function__(self, func: Any, _: Any, args: tuple = (), kwargs: Any = None) -> Any:
         if func is torch.nn.functional.linear and not kwargs and self._takes(*args):
@@ -43,19 +76,21 @@ class _Kernels(TorchFunctionMode):
         return states.dtype == weight.dtype in self._dtypes and states.is_cpu and states.numel() > 0
 
     def _linear(self, states: torch.Tensor, weight: torch.Tensor, bias: Any = None) -> torch.Tensor:
-        lasting = isinstance(weight, torch.nn.Parameter)  # unlike a slice of all experts' weights
-        if lasting and weight not in self._reordered and 4 * weight.numel() <= self._room:
-            self._room -= 4 * weight.numel()
-            self._reordered[weight] = torch.ops.mkldnn._reorder_linear_weight(weight.float(), 256)
-        wide = self._reordered[weight] if weight in self._reordered else weight.float()
-        return torch.ops.mkldnn._linear_pointwise(
-            states.float().contiguous(),
-            wide,
-            None if bias is None else bias.float(),
-            "none",
-            [],
-            "",
-        ).to(states.dtype)
+        wide = states.float().contiguous(), self._weights.prepared(weight)
+        bias = None if bias is None else bias.float()
+        return torch.ops.mkldnn._linear_pointwise(*wide, bias, "none", [], "").to(states.dtype)
+
+
+@contextmanager
+def _grouped_keys() -> Iterator[None]:
+    """Under a mask, transformers repeats each key for all its heads, which only GPUs need."""
+    chosen = GROUPED_KEYS in os.environ
+    os.environ.setdefault(GROUPED_KEYS, "1")
+    try:
+        yield
+    finally:
+        if not chosen:
+            os.environ.pop(GROUPED_KEYS, None)
 
 
 def with_fast_kernels(replies: Iterator[Reply], network: Network) -> Iterator[Reply]:
@@ -64,11 +99,12 @@ def with_fast_kernels(replies: Iterator[Reply], network: Network) -> Iterator[Re
     The copies of the weights last for this one run, so a model may be changed between runs.
     """
     suits = platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()
-    offloaded = any(weight.is_meta for weight in network.module.parameters())
-    room = 0 if offloaded else REORDERED_BYTES
-    kernels = _Kernels(room) if suits and network.device.type == "cpu" else nullcontext()
+    if not suits or network.device.type != "cpu":
+        yield from replies
+        return
+    kernels = _Kernels(network)
     while True:
-        with kernels:
+        with kernels, _grouped_keys():
             reply = next(replies, None)
         if reply is None:
             return

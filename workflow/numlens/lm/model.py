@@ -29,7 +29,7 @@ class LanguageModel:
         self.dtype = str(module.dtype).removeprefix("torch.")
         # Attention over a tree is quadratic, and wider models can afford more of it.
         on_cpu = self.network.device.type == "cpu"
-        self.budget = max(256, self.hidden // 4) if on_cpu else 2048
+        self.budget = max(512, self.hidden // 2) if on_cpu else 2048
         ends = module.generation_config.eos_token_id
         self._end_tokens = {ends} if isinstance(ends, int) else set(ends or ())
         obstacle = packing_obstacle(self.network)
@@ -48,11 +48,7 @@ class LanguageModel:
 
         A study captures isolated names with `start_token`, and a `chat: true` model with `chat`.
         """
-        encode = (
-            partial(self.encoder.chat, cut=True)
-            if chat
-            else partial(self.encoder.plain, start_token=start_token)
-        )
+        encode = partial(self.encoder.to_read, chat=chat, start_token=start_token, literal=False)
         states = np.empty((len(prompts), self.layers + 1, self.hidden), dtype=np.float32)
         for reply in self.run(_requests(encode, prompts, edits, capture=True)):
             states[reply.row] = reply.states

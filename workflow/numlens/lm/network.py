@@ -58,7 +58,7 @@ class Network:
 
         with ExitStack() as hooks:
             hooks.enter_context(self.editing(edits or {}))
-            if any(edit for _, edit in origins):
+            if origins:
                 hooks.enter_context(reuse_below_edits(self.blocks, origins))
             for layer in range(len(self.blocks) + 1) if read else ():
                 hooks.enter_context(self._hook(layer, record))

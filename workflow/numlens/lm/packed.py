@@ -15,7 +15,7 @@ from numlens.lm.requests import Finished, Reply, Request
 
 # Trees decode together until their caches hold this many budgets. Larger groups fill each
 # step's matrix products better, but every new token is scored against the whole group's keys.
-DECODE_GROUP = 8
+DECODE_GROUP = 4
 
 
 @dataclass
@@ -86,15 +86,17 @@ def _decode(
             layer.keys = layer.values = None  # or the group would be in memory twice
     visible = torch.block_diag(*(torch.from_numpy(part.visible) for part in group)).numpy()
     replies = live = [reply for part in group for reply in part.replies]
+    edited = any(requests[reply.row].edit for reply in replies)
     group.clear()
 
     while len(live) > len(replies) // 2:
         positions = visible.sum(axis=1)
         visible = np.hstack([visible, np.eye(len(live), dtype=bool)])
+        asked = [(requests[reply.row], reply.tokens) for reply in live]
         _, logits = network.forward(
             [[reply.tokens[-1] for reply in live]],
             predict=[(0, column) for column in range(len(live))],
-            origins=[((requests[r.row].tokens, *r.tokens), requests[r.row].edit) for r in live],
+            origins=[((r.tokens, *new), r.edit) for r, new in asked] if edited else (),
             **_layout(network, positions, visible, cache),
         )
         for reply, token in zip(live, greedy(logits), strict=True):

@@ -11,6 +11,7 @@ from numlens.lm.requests import Origin
 
 # Selecting rows and spreading them out again has a cost, so it must save at least this share.
 WORTHWHILE = 0.1
+LINEAR = (torch.nn.Linear, Conv1D)  # but no subclass, which may do more than multiply
 
 
 @contextmanager
@@ -33,10 +34,7 @@ def reuse_below_edits(
                 break
             rows = torch.from_numpy(first), torch.from_numpy(copies)
             for module in block.modules():
-                if type(module) in (
-                    torch.nn.Linear,
-                    Conv1D,
-                ):  # a subclass may do more than multiply
+                if type(module) in LINEAR:
                     hooks.enter_context(_distinct_rows(module, *rows))
         yield
 

@@ -72,6 +72,12 @@ class Encoder:
         whole = before + text + ("" if cut else after)
         return self._encode(whole, lead=(), offset=len(before), literal=False)
 
+    def to_read(self, text: str, *, chat: bool, start_token: bool, literal: bool) -> Encoded:
+        """Encode a prompt whose last token is the text's own."""
+        if chat:
+            return self.chat(text, cut=True)
+        return self.plain(text, start_token=start_token, literal=literal)
+
     def first_tokens(self, word: str) -> set[int]:
         """Return the tokens with which an answer of this word can begin."""
         spellings = [lead + form for form in (word, word.lower()) for lead in ("", " ")]
