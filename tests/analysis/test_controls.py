@@ -61,6 +61,39 @@ def test_an_attribute_that_is_not_encoded_or_constant_states_get_no_verdict(rng)
     assert np.isnan(pattern_overlap(*np.full((2, 50, 4), 0.1), *correlated(rng, 50, 0.5)).cosine)
 
 
+def overlap_by_the_book(a, b, s, t):
+    design = np.column_stack([np.ones(len(s)), s / s.std(), t / t.std()])
+    hat = np.linalg.pinv(design)
+    free = 1 - np.diag(design @ hat)
+    sides = [(hat[i], hat[i] @ x, x - design @ hat @ x) for i, x in ((1, a), (2, b))]
+
+    def product(x, y):
+        return x[1] @ y[1] - np.sum(x[0] * y[0] * np.sum(x[2] * y[2], axis=1) / free)
+
+    return product(*sides) / np.sqrt(product(sides[0], sides[0]) * product(sides[1], sides[1]))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-7), ("f4", 1e-5), ("f2", 1e-5)])
+@pytest.mark.parametrize("n", [45, 203, 1500])
+def test_overlap_equals_regressing_afresh_without_each_group(rng, n, dtype, tolerance):
+    a, b, s, t = simulate(rng, n, 0.5, 0.5)
+    a, b, s[7] = (a + 300).astype(dtype), b.astype(dtype), 6
+    whole = a.astype(float), b.astype(float), s, t
+    parts = [overlap_by_the_book(*(x[np.arange(n) % 20 != g] for x in whole)) for g in range(20)]
+    cosine, margin = overlap_by_the_book(*whole), 2.093024054 * np.sqrt(19 * np.var(parts))
+
+    found = pattern_overlap(a, b, s, t)
+
+    expected = [cosine - margin, cosine, cosine + margin]
+    assert [found.low, found.cosine, found.high] == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("unusual", [[3], [3, 4]])
+def test_a_slope_that_rests_on_one_or_two_entities_gives_no_overlap(rng, unusual):
+    a, b, _, t = simulate(rng, 100, 0.5, 0.5)
+    assert np.isnan(pattern_overlap(a, b, np.isin(np.arange(100), unusual), t).cosine)
+
+
 def test_separate_storage_shows_contamination_and_is_still_called_separate(rng):
     on_s, on_t, s, t = simulate(rng, 2000, 0.57, 0)
     predicted = fit_pls(on_s[:1000], s[:1000], 8).predict(on_t[1000:])[:, 4]

@@ -79,6 +79,9 @@ class Activations:
 
     def states(self, layer: int, rows: pd.DataFrame) -> Floats:
         """Return one layer's states, (len(rows), hidden), for the frame's `row` column."""
+        return self.layer(layer)[rows["row"].to_numpy()]
+
+    def layer(self, layer: int) -> Floats:
+        """Return all of one layer, (prompts, hidden), which is read from disk as it is used."""
         with _OPENING:
-            saved = np.load(layer_path(self.folder, layer), mmap_mode="r")
-        return saved[rows["row"].to_numpy()]
+            return np.load(layer_path(self.folder, layer), mmap_mode="r")

@@ -20,8 +20,9 @@ warnings.filterwarnings("ignore", message="y residual is constant")
 def reference_predictions(train: Floats, values: Floats, new: Floats, *, rank: int) -> Floats:
     """Predict with scikit-learn, less the constant features whose rounding it would blow up."""
     varies = standardise(train)[2] > 0
-    fitted = PLSRegression(rank).fit(train[:, varies].astype(np.float64), values)
-    return fitted.predict(new[:, varies].astype(np.float64)).ravel()
+    # A boolean index would give column-major arrays, on which the fit takes twice as long.
+    train, new = (states.compress(varies, axis=1).astype(np.float64) for states in (train, new))
+    return PLSRegression(rank).fit(train, values).predict(new).ravel()
 
 
 def reference_correlation(x: Floats, y: Floats, given: Floats | None = None) -> float | None:

@@ -52,8 +52,7 @@ def fit_pls_many(states: ArrayLike, values: Floats, max_rank: int = 50) -> list[
         raise ValueError("PLS needs finite values. Drop the rows with missing ones.")
     features, mean, scale = standardise(states)
     centred = np.where(np.ptp(values, axis=0) > 0, values - values.mean(axis=0), 0.0)
-    steps, ranks = _components(features, centred.T.copy(), max_rank)
-    weights = np.cumsum(steps, axis=1, out=steps)
+    weights, ranks = _components(features, centred.T.copy(), max_rank)
     weights *= np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
     return [
         PLSPath(path, offset - path @ mean, int(rank), mean)
@@ -78,7 +77,7 @@ def standardise(states: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _components(features: Floats, residual: Floats, max_rank: int) -> tuple[Floats, Floats]:
-    """Return each component's addition to the coefficients, (targets, max_rank, hidden).
+    """Return the coefficients at each rank, (targets, max_rank, hidden), and each target's rank.
 
     With more features than rows, directions are kept as combinations of rows, so that each
     step needs the Gram matrix alone.
@@ -88,7 +87,7 @@ def _components(features: Floats, residual: Floats, max_rank: int) -> tuple[Floa
     scores = np.zeros((targets, max_rank, rows))
     directions = np.zeros((targets, max_rank, min(rows, hidden)))
     loadings = np.zeros((targets, max_rank, 1))
-    active, ranks = np.ones(targets, dtype=bool), np.zeros(targets)
+    active, ranks = np.ones(targets, dtype=bool), np.zeros(targets, dtype=int)
 
     for k in range(min(max_rank, rows - 1, hidden)):
         if gram is None:
@@ -116,7 +115,9 @@ def _components(features: Floats, residual: Floats, max_rank: int) -> tuple[Floa
         residual -= scores[:, k] * loadings[:, k]
         ranks += active
 
-    steps = directions * loadings
+    weights = np.cumsum(directions * loadings, axis=1)
     if gram is not None:
-        steps = (steps.reshape(-1, rows) @ features).reshape(targets, max_rank, hidden)
-    return steps, ranks
+        weights = (weights.reshape(-1, rows) @ features).reshape(targets, max_rank, hidden)
+    for path, rank in zip(weights, ranks, strict=True):
+        path[rank:] = path[rank - 1]  # a product rounds equal rows differently
+    return weights, ranks

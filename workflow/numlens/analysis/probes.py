@@ -25,9 +25,10 @@ class Probes:
     r2: Floats  # (layers + 1, max_rank) on dev; NaN past a layer's rank
     transform: Transform
 
-    def predict(self, states: Floats, layer: int) -> Floats:
-        """Return (rows, max_rank) predictions from one layer's states."""
-        return readout(states, self.weights[layer], self.intercepts[layer])
+    def predict(self, states: Floats, layer: int, ranks: Sequence[int] | None = None) -> Floats:
+        """Return (rows, ranks) predictions from one layer's states, by default at every rank."""
+        chosen = slice(None) if ranks is None else np.subtract(ranks, 1)
+        return readout(states, self.weights[layer, chosen], self.intercepts[layer, chosen])
 
     def read(self, states: Floats) -> Floats:
         """Apply the best probe on dev to (rows, layers + 1, hidden), in the attribute's unit."""
@@ -37,7 +38,7 @@ class Probes:
         if not (best := best_probes(self.r2, 1)):
             raise ValueError("No probe could be fitted to this attribute.")
         layer, rank = best[0]
-        return self.transform.inverse(self.predict(states[:, layer], layer)[:, rank - 1])
+        return self.transform.inverse(self.predict(states[:, layer], layer, [rank])[:, 0])
 
     def save(self, path: Path) -> None:
         np.savez(

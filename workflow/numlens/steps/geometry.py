@@ -1,6 +1,6 @@
 """Do attributes overlap, and is there one direction for all magnitudes?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from itertools import combinations
@@ -10,9 +10,11 @@ import pandas as pd
 
 from numlens.activations import Activations
 from numlens.analysis.directions import spaced_layers
-from numlens.analysis.magnitude import Layer, folds, search_layer, shared_magnitude
-from numlens.analysis.overlap import GROUPS, Overlap, normal_scores, pattern_overlap
+from numlens.analysis.jackknife import GROUPS, Jackknife
+from numlens.analysis.magnitude import folds, search_layer, shared_magnitude
+from numlens.analysis.overlap import Overlap, normal_scores, read_overlap
 from numlens.analysis.transforms import fit_scales
+from numlens.arrays import Ints
 from numlens.seeding import stable_hash
 from numlens.steps import Inputs, Outputs
 from numlens.steps.threads import in_threads
@@ -31,9 +33,12 @@ def measure_geometry(
         np.argsort([stable_hash(seed, "geometry", e) for e in rows["entity_id"]], kind="stable")
     ]
     columns = ["a", "b", "layer", "cosine", "low", "high", "verdict", "n"]
+    sampled = _magnitude_rows(rows)
 
     def search(layer: int) -> pd.DataFrame:
-        samples = _magnitude_samples(activations, rows, layer)
+        samples: dict[str, dict] = {attribute: {} for attribute in classes}
+        for (attribute, split), own in sampled.groupby(["attribute", "split"]):
+            samples[attribute][split] = activations.states(layer, own), own["value"].to_numpy()
         return search_layer(layer, samples, folds(classes), shuffles=shuffles, seed=seed)
 
     searched = in_threads(search, spaced_layers(activations.layers[-1], SEARCHED_LAYERS))
@@ -49,28 +54,31 @@ def _overlaps(
 ) -> Iterator[dict]:
     """Use every entity that has both values: nothing is fitted or chosen, so no split is needed."""
     for a, b in combinations(attributes, 2):
-        first = rows[rows["attribute"] == a].set_index("entity_id")
-        second = rows[rows["attribute"] == b].set_index("entity_id")
-        both = first.index[first.index.isin(second.index)]
+        first, second = (rows[rows["attribute"] == name] for name in (a, b))
+        both = first.merge(second, on="entity_id", suffixes=("_a", "_b"), validate="one_to_one")
         if len(both) >= GROUPS:
-            work = partial(_overlap, activations, (first.loc[both], second.loc[both]))
+            values = [normal_scores(both[name].to_numpy()) for name in ("value_a", "value_b")]
+            jackknife = Jackknife.of(np.column_stack(values))
+            work = partial(_overlap, activations, jackknife, both[["row_a", "row_b"]].to_numpy())
             for layer, found in enumerate(in_threads(work, activations.layers)):
                 yield {"a": a, "b": b, "layer": layer, "n": len(both)} | asdict(found)
 
 
-def _overlap(activations: Activations, sides: Sequence[pd.DataFrame], layer: int) -> Overlap:
-    return pattern_overlap(
-        *(activations.states(layer, side) for side in sides),
-        *(normal_scores(side["value"].to_numpy()) for side in sides),
+def _overlap(
+    activations: Activations, jackknife: Jackknife | None, rows: Ints, layer: int
+) -> Overlap:
+    saved = activations.layer(layer)
+    return read_overlap(
+        jackknife, lambda group: saved[rows[group, 0]], lambda group: saved[rows[group, 1]]
     )
 
 
-def _magnitude_samples(activations: Activations, rows: pd.DataFrame, layer: int) -> Layer:
-    scales = fit_scales(rows, "quantile")
-    samples: dict[str, dict] = {attribute: {} for attribute in scales}
+def _magnitude_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sample train and dev, and put their values on each attribute's quantile scale."""
+    scales, parts = fit_scales(rows, "quantile"), []
     for (attribute, split), own in rows.groupby(["attribute", "split"]):
         if split != "test":
             own = own.head(max(100, POOLED_ENTITIES // len(scales)))
-        values = own["value"].to_numpy() if split == "test" else scales[attribute](own["value"])
-        samples[attribute][split] = activations.states(layer, own), values
-    return samples
+            own = own.assign(value=scales[attribute](own["value"]))
+        parts.append(own)
+    return pd.concat(parts)

@@ -68,5 +68,9 @@ def selected_readouts(
     probes: Probes, activations: Activations, rows: pd.DataFrame, count: int
 ) -> Floats:
     chosen = best_probes(probes.r2, count)
-    layers = {n: probes.predict(activations.states(n, rows), n) for n in {n for n, _ in chosen}}
-    return np.array([layers[layer][:, rank - 1] for layer, rank in chosen]).reshape(-1, len(rows)).T
+    readouts = np.empty((len(rows), len(chosen)))
+    for layer in {layer for layer, _ in chosen}:
+        columns = [column for column, (own, _) in enumerate(chosen) if own == layer]
+        ranks = [chosen[column][1] for column in columns]
+        readouts[:, columns] = probes.predict(activations.states(layer, rows), layer, ranks)
+    return readouts

@@ -30,9 +30,8 @@ class Running:
 
     def to_read(self, text: str, *, start_token: bool = False) -> Encoded:
         """Encode a prompt whose last token is the text's own."""
-        if self.chat:
-            return self.model.encoder.chat(text, cut=True)
-        return self.model.encoder.plain(text, start_token=start_token, literal=True)
+        encoder = self.model.encoder
+        return encoder.to_read(text, chat=self.chat, start_token=start_token, literal=True)
 
     def to_answer(self, text: str) -> Encoded:
         """Encode a prompt that ends where the model's answer begins."""

@@ -11,6 +11,7 @@ from numlens.seeding import generator
 from numlens.steps import Inputs, Outputs
 from numlens.steps.probes import Probed
 from numlens.steps.shuffled import shuffled_probes
+from numlens.steps.threads import in_threads
 from numlens.storage import read_frame, write_frames
 
 CELL = selection.CELL
@@ -29,9 +30,8 @@ def summarise_probes(
     grid, probed = read_frame(input["grid"]), Probed.read(input)
     test = probed.split("test")
     bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"))
-    headline = Headline(
-        test, {a: probed.selected(a, test, top_pairs) for a in probed.probes}, bootstrap
-    )
+    readouts = in_threads(lambda a: (a, probed.selected(a, test, top_pairs)), probed.probes)
+    headline = Headline(test, dict(readouts), bootstrap)
     shuffled = shuffled_probes(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
 
     cells = selection.cross_attribute(grid, top_pairs).merge(headline.intervals(), on=CELL)

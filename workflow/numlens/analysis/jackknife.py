@@ -1,0 +1,99 @@
+"""Regress two sets of states on two attributes, with each group of entities left out in turn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from numlens.analysis.correlations import DETERMINED
+from numlens.arrays import Floats
+
+GROUPS = 20
+# The fits weight the entities almost alike, so a few rows span all their weights to this error.
+TRUNCATED = 1e-8
+PRODUCTS = ((0, 1), (0, 0), (1, 1))  # of the two attributes' patterns
+
+Reader = Callable[[slice], Floats]  # returns these entities' states
+
+
+@dataclass(frozen=True)
+class Jackknife:
+    """All that the values decide, for every layer to share. Fit 0 has every entity."""
+
+    weights: Floats  # (products, fits, entities), of an entity's residuals multiplied together
+    moments: Floats  # (products, fits, 3, 3), of the design under those weights
+    basis: Floats  # (rows, entities)
+    mixtures: Floats  # (1 + products, fits, 3, rows): the slopes, then the weighted designs
+
+    @classmethod
+    def of(cls, values: Floats) -> "Jackknife | None":
+        """Take (entities, 2) values, and return None if some fit would be undetermined."""
+        n = len(values)
+        if n < GROUPS or not np.ptp(values, axis=0).all():
+            return None
+        design = np.vstack([np.ones(n), ((values - values.mean(axis=0)) / values.std(axis=0)).T])
+        kept = np.arange(n) % GROUPS != np.arange(-1, GROUPS)[:, None]
+        normal = (design * kept[:, None]) @ design.T
+        if np.linalg.eigvalsh(normal).min() < DETERMINED * n:
+            return None
+        hat = np.linalg.solve(normal, design[None])  # (fits, 3, entities)
+        free = 1 - np.sum(design * hat, axis=1)
+        if free[kept].min() < TRUNCATED:
+            return None
+        # A left-out group is subtracted again, so its weights need only be smooth and moderate.
+        free = np.where(kept, free, np.maximum(free, 0.5))
+        weights = np.array([hat[:, 1 + i] * hat[:, 1 + j] / free for i, j in PRODUCTS])
+        wanted = np.array([hat, *(weights[:, :, None] * design)])
+        rows = wanted.reshape(-1, n)
+        _, sizes, basis = np.linalg.svd(
+            rows / np.linalg.norm(rows, axis=1, keepdims=True), full_matrices=False
+        )
+        basis = basis[sizes > TRUNCATED * sizes[0]]
+        moments = (wanted[1:] * kept[:, None]) @ design.T
+        return cls(weights * kept, moments, basis, wanted @ basis.T)
+
+    def products(self, first: Reader, second: Reader) -> Floats:
+        """Return (products, fits): one pattern times another, less what shared noise adds.
+
+        That share is the weighted sum of each entity's residuals multiplied together. It is
+        expanded here, so that no fit has to form its residuals.
+        """
+        dots, sums = self._sums(first, second)
+        slopes = [self._mix(0, side) for side in sums]
+        found = []
+        for place, (i, j) in enumerate(PRODUCTS):
+            patterns = slopes[i] @ slopes[j].mT
+            crossed = [
+                np.vecdot(slopes[x], self._mix(1 + place, sums[y])).sum(axis=1)
+                for x, y in {(i, j), (j, i)}
+            ]
+            fitted = np.sum(patterns * self.moments[place], axis=(1, 2))
+            noise = self.weights[place] @ dots[place] + fitted - 2 * np.mean(crossed, axis=0)
+            found.append(patterns[:, 1 + i, 1 + j] - noise)
+        return np.array(found)
+
+    def _sums(self, *readers: Reader) -> tuple[Floats, Floats]:
+        """Read a group at a time, and multiply in the states' own precision.
+
+        Returns each entity's products, and (2, fits, rows, hidden) sums of states under `basis`.
+        """
+        origins = [read(slice(1))[0] for read in readers]
+        dtype = np.result_type(*origins, np.float32)
+        dots = np.empty((len(PRODUCTS), self.basis.shape[1]))
+        sums = np.empty((2, 1 + GROUPS, len(self.basis), len(origins[0])), dtype)
+        for group in range(GROUPS):
+            rows = slice(group, None, GROUPS)
+            states = [np.subtract(readers[s](rows), origins[s], dtype=dtype) for s in (0, 1)]
+            dots[:, rows] = [np.vecdot(states[i], states[j]) for i, j in PRODUCTS]
+            for side, own in zip(sums, states, strict=True):
+                np.matmul(self.basis[:, rows].astype(dtype), own, out=side[1 + group])
+        sums[:, 1:].sum(axis=1, out=sums[:, 0])
+        np.subtract(sums[:, :1], sums[:, 1:], out=sums[:, 1:])
+        return dots, sums
+
+    def _mix(self, kind: int, sums: Floats) -> Floats:
+        return (self.mixtures[kind].astype(sums.dtype) @ sums).astype(np.float64)
+
+
+def jackknife_error(fits: Floats) -> float:
+    return float(np.sqrt((GROUPS - 1) * fits[1:].var()))
