@@ -11,6 +11,7 @@ from nnsight import NNsight
 from numlens.arrays import Floats
 from numlens.data.prompts import probing_prompts
 from numlens.lm import load_model
+from operations import profile
 from timing import Row, speedup, timed
 from workload import MODELS, QUESTIONS, USUAL_BATCH, assert_close, batches, facts, last_states
 
@@ -74,6 +75,8 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
     yield Row(
         "", "The matrix-multiply rate", measured, f"{share:.0%}", f"{goal:.0%}", share >= goal
     )
+    if share < goal or min(usual / 3, plain / 1.7, traced / 1.7) < ours:
+        yield profile(partial(model.capture, texts))
 
 
 def _traced_states(model: Any, batch: Any) -> Floats:

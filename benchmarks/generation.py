@@ -15,6 +15,7 @@ from numlens.data.answers import ANSWER_ENDS
 from numlens.data.fewshot import FewShot, Style
 from numlens.data.prompts import direct_prompt
 from numlens.lm import Edit, Request, load_model
+from operations import profile
 from timing import Row, speedup, timed
 from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_states, tokenizer
 
@@ -60,11 +61,9 @@ def fewshot() -> Iterator[Row]:
 
     assert [model.encoder.decode(reply.tokens) for reply in replies[len(cut) :]] == texts
     assert_close(np.stack([reply.states for reply in replies[: len(cut)]]), states, 1e-4)
-    work, against = (
-        f"Few-shot, {len(cut)} questions, 0 to 8 shots",
-        "`generate`, then a capture pass",
-    )
-    yield speedup(work, against, ours=ours, theirs=theirs, target=3)
+    work = f"Few-shot, {len(cut)} questions, 0 to 8 shots"
+    yield speedup(work, "`generate`, then a capture pass", ours=ours, theirs=theirs, target=3)
+    yield profile(together)
 
 
 def steering() -> Iterator[Row]:
@@ -103,3 +102,4 @@ def steering() -> Iterator[Row]:
     assert answers == expected and answers[: len(texts)] != answers[-len(texts) :]
     work = f"Steering, {len(texts)} entities, {len(DOSES)} doses, middle layer"
     yield speedup(work, "A hooked `generate` for each dose", ours=ours, theirs=theirs, target=3)
+    yield profile(together)

@@ -11,9 +11,9 @@ from sklearn.cross_decomposition import PLSRegression
 
 from numlens.analysis import fit_pls
 from numlens.analysis.grid import MEASURES, Readouts, layer_grid, pair_rows
-from numlens.analysis.pls import fit_pls_many
+from numlens.analysis.pls import fit_pls_many, standardise
 from numlens.arrays import Floats
-from timing import Row, speedup, timed
+from timing import Row, shares, speedup, timed
 
 RANKS, SHUFFLES = 50, 20
 
@@ -38,6 +38,9 @@ def pls() -> Iterator[Row]:
     expected = np.column_stack([fit.predict(states) for fit in fits])
     np.testing.assert_allclose(path.predict(states), expected, atol=1e-5)
     yield speedup("", "scikit-learn, refitted per rank", ours=ours, theirs=theirs, target=200)
+    scaling, (features, _, _) = timed(lambda: standardise(states), repeats=5)
+    gram = timed(lambda: features @ features.T, repeats=5)[0]
+    yield shares({"the Gram matrix": gram / ours, "standardising": scaling / ours}, "components")
 
     ours, paths = timed(lambda: fit_pls_many(states, shuffled, RANKS), repeats=2)
     theirs, fits = timed(lambda: [kernel_pls(target) for target in shuffled.T])

@@ -19,7 +19,7 @@ from timing import Row, seconds, timed
 from workflow_runs import Usage, run_study
 from workload import CATALOG, tokenizer
 
-LAYERS, HIDDEN = 81, 8192
+LAYERS, HIDDEN, RANKS = 81, 8192, 50
 DISTINCT_LAYERS = 3  # the others are links to these, as all 81 would fill 56 GB
 TEST_ENTITIES = {"person": 402, "place": 777}  # as in the paper
 ANALYSIS_RULES = [
@@ -66,13 +66,20 @@ def _simulate_states(results: Path, rng: np.random.Generator) -> None:
     write_record(folder / "meta.json", {"layers": LAYERS - 1, "hidden": HIDDEN})
 
 
+def _operations(facts: pd.DataFrame) -> float:
+    """Count the Gram matrices, the weights, and the predictions on dev and on all of test."""
+    sizes = facts.value_counts(["split", "attribute"])
+    predicted = sizes["dev"] + sizes["test"].sum()
+    return LAYERS * HIDDEN * (sizes["train"] ** 2 + 2 * RANKS * (sizes["train"] + predicted)).sum()
+
+
 def large() -> Iterator[Row]:
     config = {
         "study": "large",
         "models": ["llama-3.1-70b"],
         "experiments": ["probing"],
         "data": {"fit": "fit.parquet", "test": "test.parquet"},
-        "probes": {"settings": ["question"], "threads": 2},
+        "probes": {"settings": ["question"], "max_rank": RANKS, "threads": 2},
     }
     figures = [name for name, figure in FIGURES.items() if figure.experiment == "probing"]
     with tempfile.TemporaryDirectory() as scratch:
@@ -84,6 +91,7 @@ def large() -> Iterator[Row]:
         targets = [f"results/large/figures/{name}.pdf" for name in figures]
         usage = run_study(folder, config, *targets, "--allowed-rules", *ANALYSIS_RULES)
         found = read_frame(folder / "results/large/tables/prompt_specificity.csv")
+        operations = _operations(read_frame(folder / "results/large/facts.parquet"))
     assert found["within_mean"].item() > 0.9  # the planted values
 
     work = f"Statistics and {len(figures)} figures, {LAYERS} × {HIDDEN:,}, 8 attributes"
@@ -92,7 +100,8 @@ def large() -> Iterator[Row]:
     yield Row(work, "", f"Processor time: {profile}", f"{minutes:.1f} min", "10 min", minutes <= 10)
     square = rng.normal(size=(2000, 2000))
     rate = 2 * len(square) ** 3 / timed(partial(np.dot, square, square.copy()), repeats=3)[0]
-    yield Row("", "", "The float64 matrix-multiply rate", f"{rate / 1e9:.0f} GFLOP/s")
+    floor = f"The float64 products of fits and grid alone, at {rate / 1e9:.0f} GFLOP/s"
+    yield Row("", "", floor, f"{operations / rate / 60:.1f} min")
     yield Row("", "", "Peak memory of all processes", f"{size:.1f} GB", "6 GB", size < 6)
 
 

@@ -1,7 +1,7 @@
 """Timing, and a row of the table."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -27,6 +27,13 @@ class Row:
 def speedup(work: str, against: str, *, ours: float, theirs: float, target: float) -> Row:
     ratio, times = theirs / ours, f"{seconds(ours)} against {seconds(theirs)}"
     return Row(work, against, times, f"{ratio:.1f}×", f"{target:g}×", ratio >= target)
+
+
+def shares(parts: Mapping[str, float], rest: str) -> Row:
+    """List the parts' shares of the time, largest first."""
+    whole = {**parts, rest: 1 - sum(parts.values())}
+    listed = (f"{name} {whole[name]:.0%}" for name in sorted(whole, key=lambda n: -whole[n]))
+    return Row("", "", f"Profile: {', '.join(listed)}", "")
 
 
 def seconds(value: float) -> str:
