@@ -166,14 +166,11 @@ def _causal(e: Evidence) -> Iterator[Claim]:
             0.8,
             EL_SHANGITI,
         )
-        edits = e.rows("comparison_edits", attribute=attribute, chosen=True)
+        edits = e.rows("comparison_edits", attribute=attribute, chosen=True, direction="pls")
         yield Claim(
             f"Editing {attribute} changes the comparison",
             "logit slope in the predicted direction; the bar is the controls' mean |slope|",
-            _first(
-                e.rows("comparison_edits", attribute=attribute, chosen=True, direction="pls"),
-                "slope",
-            ),
+            _first(edits, "slope"),
             edits["control_size"].iloc[0] if len(edits) else np.nan,
             origin=EL_SHANGITI,
         )

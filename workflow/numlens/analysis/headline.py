@@ -74,9 +74,8 @@ class Headline:
             for name, (read, held) in (("fidelity", sides), ("contamination", sides[::-1])):
                 row |= dict.fromkeys([f"{name}_low", f"{name}_high", f"{name}_p"], np.nan)
                 if cell in self.shared and self.readouts[cell[0]].size:
-                    _, row[f"{name}_low"], row[f"{name}_high"] = self.partials[name][
-                        cell
-                    ].estimate()
+                    found = self.partials[name][cell].estimate()
+                    row |= {f"{name}_low": found.low, f"{name}_high": found.high}
                     mean = self.readouts[cell[0]][read].mean(axis=1)
                     row[f"{name}_p"] = partial_p(mean, self._values[read], given=self._values[held])
             rows.append(row)
@@ -93,28 +92,10 @@ class Headline:
             verdict = (
                 "amplified" if gain.low > 0 else "weakened" if gain.high < 0 else "undetermined"
             )
-            rows.append(
-                (
-                    *cell,
-                    probe.value,
-                    natural.value,
-                    *gain,
-                    len(self.shared[cell].shared_target),
-                    verdict,
-                )
-            )
-        columns = [
-            "source",
-            "target",
-            "rho",
-            "natural",
-            "amplification",
-            "low",
-            "high",
-            "n",
-            "verdict",
-        ]
-        return pd.DataFrame(rows, columns=columns)
+            n = len(self.shared[cell].shared_target)
+            rows.append((*cell, probe.value, natural.value, *gain, n, verdict))
+        measures = ["rho", "natural", "amplification", "low", "high", "n", "verdict"]
+        return pd.DataFrame(rows, columns=["source", "target", *measures])
 
     def controlled(self) -> pd.DataFrame:
         """Return fidelity and contamination holding fixed all else that the entities have.

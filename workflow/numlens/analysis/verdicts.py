@@ -63,6 +63,5 @@ class Evidence:
     def estimate(self, name: str, less: str | None = None) -> Estimate | None:
         if name not in self.statistics or (less and less not in self.statistics):
             return None
-        return (
-            self.statistics[name] - self.statistics[less] if less else self.statistics[name]
-        ).estimate()
+        found = self.statistics[name]
+        return (found - self.statistics[less] if less else found).estimate()

@@ -24,15 +24,8 @@ def draw(table: pd.DataFrame) -> Figure:
             ax.fill_between(
                 own["layer"], own["low"], own["high"], color=colour, alpha=0.15, linewidth=0
             )
-            name = f"{model}: verdict reached"
-            ax.plot(
-                decided["layer"],
-                decided["cosine"],
-                linestyle="",
-                markersize=3.5,
-                label=name,
-                **looks[model],
-            )
+            name, points = f"{model}: verdict reached", looks[model] | {"linestyle": ""}
+            ax.plot(decided["layer"], decided["cosine"], markersize=3.5, label=name, **points)
         if part["cosine"].isna().all():
             ax.text(0.5, 0.8, "no pattern to compare", ha="center", transform=ax.transAxes)
         ax.set(ylim=(-1.2, 1.2), xlim=(0, table["layer"].max()))

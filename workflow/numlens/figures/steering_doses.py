@@ -16,14 +16,8 @@ def draw(table: pd.DataFrame) -> Figure:
     for ax, part in panels:
         zero_line(ax)
         for target, own in part[part["direction"] == "pls"].groupby("target", sort=False):
-            curve(
-                ax,
-                own["dose"],
-                own["change"],
-                label(target),
-                looks[target],
-                (own["low"], own["high"]),
-            )
+            band = own["low"], own["high"]
+            curve(ax, own["dose"], own["change"], label(target), looks[target], band)
         control = part[(part["direction"] == "control") & (part["source"] == part["target"])]
         style = {"color": GREY, "linestyle": "--"}
         curve(ax, control["dose"], control["change"], "mean of the controls", style)

@@ -13,12 +13,11 @@ def to_latex(table: pd.DataFrame) -> str:
     table = table.drop(columns=table.filter(regex=LEFT_OUT).columns)
     styled = table.style.format(precision=3, na_rep="--", escape="latex")
     styled = styled.format_index(escape="latex", axis="columns").hide(axis="index")
-    layout = "".join(
-        "p{0.3\\linewidth}"
-        if name == "claim"
-        else "r"
-        if pd.api.types.is_numeric_dtype(kind)
-        else "l"
-        for name, kind in table.dtypes.items()
-    )
+    layout = "".join(_alignment(table[name]) for name in table)
     return styled.to_latex(hrules=True, environment="longtable", column_format=layout)
+
+
+def _alignment(column: pd.Series) -> str:
+    if column.name == "claim":
+        return r"p{0.3\linewidth}"
+    return "r" if pd.api.types.is_numeric_dtype(column) else "l"

@@ -16,6 +16,9 @@ from numlens.report.findings import findings
 TEMPLATES = Path(__file__).with_name("templates")
 SHOWN_ROWS = 120  # of a figure's table; the page has to stay small enough to mail
 
+# The index and the meta record of each (model, setting).
+Captures = Mapping[tuple[str, str], tuple[pd.DataFrame, dict[str, Any]]]
+
 
 @dataclass(frozen=True)
 class Shown:
@@ -30,37 +33,15 @@ def render(
     provenance: dict[str, Any],
     tables: Mapping[str, pd.DataFrame],
     figures: list[Shown],
-    captures: Mapping[tuple[str, str], tuple[pd.DataFrame, dict[str, Any]]],
+    captures: Captures,
 ) -> str:
-    """`captures` holds the index and the meta record of each (model, setting)."""
     loader = jinja2.FileSystemLoader(TEMPLATES)
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {"cell": _cell, "base64": lambda raw: base64.b64encode(raw).decode()}
     environment.filters["quote"] = shlex.quote
-    prompts = [
-        (model, setting, row.text, row.token)
-        for (model, setting), (index, _) in captures.items()
-        for row in index.drop_duplicates("attribute").drop_duplicates("text").head(2).itertuples()
-    ]
-    runs = [
-        (
-            model,
-            setting,
-            *(meta[key] for key in ("dtype", "engine", "prompts")),
-            " ".join(meta["devices"]),
-        )
-        for (model, setting), (_, meta) in captures.items()
-    ]
-    answers = tables.get("fewshot_answers")
-    if answers is not None:
-        answers = (
-            answers[answers["arm"] == "shots"]
-            .groupby(["model", "attribute", "shots"], sort=False)
-            .head(2)
-        )
-        answers = answers[["model", "attribute", "name", "shots", "truth", "answer", "output"]]
+    dropped = tables["dropped"].groupby(["attribute", "reason"]).size()
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
@@ -69,17 +50,35 @@ def render(
         findings=findings(tables, config["models"]),
         figures=figures,
         captions=yaml.safe_load((TEMPLATES / "captions.yaml").read_bytes()),
-        drops=tables["dropped"]
-        .groupby(["attribute", "reason"])
-        .size()
-        .reset_index(name="entities"),
-        prompts=pd.DataFrame(prompts, columns=["model", "setting", "prompt", "token read"]),
-        runs=pd.DataFrame(
-            runs, columns=["model", "setting", "dtype", "engine", "prompts", "devices"]
-        ),
-        answers=answers,
+        drops=dropped.reset_index(name="entities"),
+        prompts=_sample_prompts(captures),
+        runs=_runs(captures),
+        answers=_sample_answers(tables["fewshot_answers"]) if "fewshot_answers" in tables else None,
         shown_rows=SHOWN_ROWS,
     )
+
+
+def _sample_prompts(captures: Captures) -> pd.DataFrame:
+    rows = [
+        (model, setting, row.text, row.token)
+        for (model, setting), (index, _) in captures.items()
+        for row in index.drop_duplicates("attribute").drop_duplicates("text").head(2).itertuples()
+    ]
+    return pd.DataFrame(rows, columns=["model", "setting", "prompt", "token read"])
+
+
+def _runs(captures: Captures) -> pd.DataFrame:
+    rows = [
+        (*key, meta["dtype"], meta["engine"], meta["prompts"], " ".join(meta["devices"]))
+        for key, (_, meta) in captures.items()
+    ]
+    return pd.DataFrame(rows, columns=["model", "setting", "dtype", "engine", "prompts", "devices"])
+
+
+def _sample_answers(answers: pd.DataFrame) -> pd.DataFrame:
+    main = answers[answers["arm"] == "shots"]
+    sample = main.groupby(["model", "attribute", "shots"], sort=False).head(2)
+    return sample[["model", "attribute", "name", "shots", "truth", "answer", "output"]]
 
 
 def _cell(value: Any) -> str:

@@ -33,11 +33,8 @@ def judge_claims(
     evidence = {model: Evidence(model, tables, statistics[model]) for model in models}
     rows = []
     for model, own in evidence.items():
-        larger = [
-            m
-            for m in sizes
-            if _family(m) == _family(model) and sizes[m] > sizes.get(model, sizes[m])
-        ]
+        family = [m for m in sizes if _family(m) == _family(model)]
+        larger = [m for m in family if model in sizes and sizes[m] > sizes[model]]
         own = replace(own, larger=evidence[max(larger, key=sizes.__getitem__)] if larger else None)
         for claim in all_claims(own):
             rows.append({"claim": "", "model": model} | claim.row() | {"transform": transform})

@@ -18,16 +18,14 @@ def write_fewshot(
     pull: dict[str, Any],
 ) -> None:
     maker = FewShot(read_frame(input["facts"]), design["questions"], design["seed"])
-    count, rows = design["count"], []
+    count, rows = design["count"], list[dict[str, Any]]()
     arms = {
         "shots": pull["shots"],
         "group": pull["questions_per_context"],
         "layout": style["layout"],
     }
     for attribute in design["attributes"]:
-        rows += list(
-            maker.by_shots(attribute, count, design["shots"], Style(**style), design["window"])
-        )
+        rows += maker.by_shots(attribute, count, design["shots"], Style(**style), design["window"])
         others = [examples for examples, asked in pull["cross"] if asked == attribute]
         for examples in [attribute, *others]:
             rows += maker.by_arm(attribute, count, examples=examples, **arms)

@@ -38,18 +38,14 @@ def intervene(
 ) -> None:
     ready, trials = [], [pd.DataFrame(columns=[*COLUMNS, "chosen"])]
     for judged in judge(input, **judging):
-        logger.info(
-            "%s: %s",
-            judged.attribute,
-            f"no edits, {judged.obstacle}" if judged.obstacle else "editing",
-        )
-        ready += [] if judged.obstacle else [judged]
+        if judged.obstacle:
+            logger.info("%s: no edits, %s", judged.attribute, judged.obstacle)
+        else:
+            ready.append(judged)
     if ready:
         with run_model(input["pin"], model, placement) as running:
-            asker, activations = (
-                YesNo(running.model.encoder, **wording),
-                Activations(input["activations"]),
-            )
+            asker = YesNo(running.model.encoder, **wording)
+            activations = Activations(input["activations"])
             trials = [
                 _sweep(running.model, asker, activations, one, seed=seed, **edits) for one in ready
             ]

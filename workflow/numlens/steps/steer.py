@@ -97,10 +97,8 @@ def _half_sweeps(
     """Fit the plain and the joint direction on the same entities, to compare the methods."""
     if not plan.held:
         return []
-    (states,), values = (
-        steerer.states(source, plan.half, [layer]),
-        scales[source](plan.half[source]),
-    )
+    (states,) = steerer.states(source, plan.half, [layer])
+    values = scales[source](plan.half[source])
     held = np.column_stack([scales[name](plan.half[name]) for name in plan.held])
     return [
         Sweep("pls_half", layer, directions.pls_direction(states, values), doses),

@@ -11,7 +11,8 @@ from numlens.steps import Inputs, Outputs
 from numlens.steps.parsing import parse_outputs
 from numlens.storage import read_frame, write_frames
 
-CELL = ["source", "target", "direction"]
+PAIR = ["source", "target"]
+CELL = [*PAIR, "direction"]
 
 
 def score_trials(trials: pd.DataFrame, facts: pd.DataFrame, design: dict[str, Any]) -> pd.DataFrame:
@@ -31,15 +32,10 @@ def measure_steering(input: Inputs, output: Outputs, *, design: dict[str, Any]) 
     test, dev = (trials[trials["split"] == split] for split in ("test", "dev"))
     cells = slopes(test, [*CELL, "layer"])
     cells["layer"] = cells.pop("layer")  # it follows from the source, and is no part of the key
-    each_control = slopes(test[test["direction"] == "control"], ["source", "target", "control"])
+    each_control = slopes(test[test["direction"] == "control"], [*PAIR, "control"])
     # Controls have random signs, so their mean slope is near zero however much each one does.
-    sizes = (
-        each_control["slope"]
-        .astype(float)
-        .abs()
-        .groupby([each_control["source"], each_control["target"]])
-    )
-    cells = cells.join(sizes.agg(control_size="mean", control_max="max"), on=["source", "target"])
+    sizes = each_control.set_index(PAIR)["slope"].astype(float).abs().groupby(PAIR)
+    cells = cells.join(sizes.agg(control_size="mean", control_max="max"), on=PAIR)
     cells["displacement"] = [
         _displacement(input, *cell)
         for cell in zip(cells["source"], cells["direction"], strict=True)

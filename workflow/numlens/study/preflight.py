@@ -30,6 +30,7 @@ def preflight(study: Study, jobs: Iterable[Any], *, cluster: bool) -> str | None
 
     states = dict.fromkeys(SAVING_RULES, 0)  # bytes per prompt, over all pending jobs
     download, gpus_lacking = 0, False
+    width = 4 if study["activations"]["dtype"] == "float32" else 2
     for name in study["models"]:
         entry = study["model_catalog"][name]
         rules = [rule for rule, model in pending if model == name]
@@ -42,9 +43,7 @@ def preflight(study: Study, jobs: Iterable[Any], *, cluster: bool) -> str | None
             )
         if set(rules) & {"fetch_model", *SAVING_RULES}:
             try:
-                size = hub.state_size(entry) * (
-                    4 if study["activations"]["dtype"] == "float32" else 2
-                )
+                size = hub.state_size(entry) * width
             except ValueError as error:
                 problems.append(f"{name}: {error}")
                 continue
