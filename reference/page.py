@@ -1,11 +1,11 @@
 """Write docs/reference.md from the tables in this folder, so that no number is typed by hand."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
-import yaml
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
@@ -22,6 +22,15 @@ def table(name: str, **wanted: object) -> pd.DataFrame:
 def row(name: str, **wanted: object) -> dict[str, Any]:
     (only,) = table(name, **wanted).to_dict("records")
     return only
+
+
+def used(setting: str) -> Any:
+    """Return a setting of the published run, by its dotted name."""
+    return json.loads(row("tables/settings", setting=setting)["value"])
+
+
+def papers(count: str) -> str:
+    return f"{row('published_counts', count=count)['value']:,}"
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -43,8 +52,8 @@ def render() -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"number": number, "interval": interval, "percent": "{:.0%}".format}
-    config = yaml.safe_load((HERE.parent / "config/reference.yaml").read_bytes())
-    return environment.get_template("page.md.jinja").render(table=table, row=row, config=config)
+    helpers = {"table": table, "row": row, "used": used, "papers": papers}
+    return environment.get_template("page.md.jinja").render(helpers)
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ run --configfile "${configs[@]}"
 keep tables amplification baselines claims comparison cross_attribute cross_pull fewshot \
     natural_correlations prompt_specificity pull shared_magnitude splits steering \
     steering_doses steering_side_effects
+python "$here/keep_settings.py" $results/config.yaml "$here/tables/settings.csv"
 mkdir -p "$here/figures"
 cp $results/figures/{baselines,layerwise,fewshot,steering_doses}.png "$here/figures"
 
