@@ -9,8 +9,7 @@ from numlens.analysis.correlations import DETERMINED
 from numlens.arrays import Floats
 
 GROUPS = 20
-# The fits weight the entities almost alike, so a few rows span all their weights to this error.
-TRUNCATED = 1e-8
+TOLERANCE = 1e-8  # of a cosine, which is below the rounding of float32 states
 PRODUCTS = ((0, 1), (0, 0), (1, 1))  # of the two attributes' patterns
 
 Reader = Callable[[slice], Floats]  # returns these entities' states
@@ -38,17 +37,13 @@ class Jackknife:
             return None
         hat = np.linalg.solve(normal, design[None])  # (fits, 3, entities)
         free = 1 - np.sum(design * hat, axis=1)
-        if free[kept].min() < TRUNCATED:
+        if free[kept].min() < TOLERANCE:
             return None
         # A left-out group is subtracted again, so its weights need only be smooth and moderate.
         free = np.where(kept, free, np.maximum(free, 0.5))
         weights = np.array([hat[:, 1 + i] * hat[:, 1 + j] / free for i, j in PRODUCTS])
         wanted = np.array([hat, *(weights[:, :, None] * design)])
-        rows = wanted.reshape(-1, n)
-        _, sizes, basis = np.linalg.svd(
-            rows / np.linalg.norm(rows, axis=1, keepdims=True), full_matrices=False
-        )
-        basis = basis[sizes > TRUNCATED * sizes[0]]
+        basis = _basis(design, wanted[1:].reshape(-1, n))
         moments = (wanted[1:] * kept[:, None]) @ design.T
         return cls(weights * kept, moments, basis, wanted @ basis.T)
 
@@ -93,6 +88,19 @@ class Jackknife:
 
     def _mix(self, kind: int, sums: Floats) -> Floats:
         return (self.mixtures[kind].astype(sums.dtype) @ sums).astype(np.float64)
+
+
+def _basis(design: Floats, rows: Floats) -> Floats:
+    """Return orthonormal rows that span the design exactly, and `rows` closely.
+
+    The fits weight the entities almost alike, so few are needed. These weights only serve a
+    correction of order 1/n, which may therefore be n times less exact than the cosine.
+    """
+    exact = np.linalg.qr(design.T)[0].T
+    rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    _, sizes, rest = np.linalg.svd(rows - rows @ exact.T @ exact, full_matrices=False)
+    needed = sizes / np.sqrt(len(rows)) > TOLERANCE * rows.shape[1]  # in the average row
+    return np.linalg.qr(np.vstack([exact, rest[needed]]).T)[0].T
 
 
 def jackknife_error(fits: Floats) -> float:

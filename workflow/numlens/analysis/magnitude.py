@@ -42,10 +42,14 @@ def search_layer(
 
     Shuffle 0 has the real labels. Each shuffle takes the rank with its own least `error` on dev.
     """
+    centred = {
+        attribute: {split: _centred(*own[split]) for split in ("train", "dev")}
+        for attribute, own in samples.items()
+    }
     rows = []
     for number, fold in enumerate(plan):
         rng = np.random.default_rng([seed, number])  # the same shuffles at every layer
-        train, dev = (_pooled(samples, fold.fitted, s, shuffles, rng) for s in ("train", "dev"))
+        train, dev = (_pooled(centred, fold.fitted, s, shuffles, rng) for s in ("train", "dev"))
         paths = fit_pls_many(*train, max_rank=MAX_RANK)
         weights = np.stack([path.weights for path in paths])  # (shuffles + 1, ranks, hidden)
         predicted = np.tensordot(dev[0], weights, axes=(1, 2))
@@ -81,15 +85,20 @@ def shared_magnitude(searched: Iterable[pd.DataFrame]) -> pd.DataFrame:
     )
 
 
+def _centred(states: Floats, values: Floats) -> Sample:
+    """Without this, a pooled probe would only tell the attributes' questions apart."""
+    shifted = states.astype(np.float64) - states[0]
+    return shifted - shifted.mean(axis=0), values - values.mean()
+
+
 def _pooled(
     samples: Layer, attributes: Sequence[str], split: str, shuffles: int, rng: np.random.Generator
 ) -> Sample:
-    """Stack attributes, each centred, or the probe would only tell their questions apart."""
+    """Stack attributes, with a column for the real labels and one for each shuffle."""
     states, labels = [], []
     for attribute in attributes:
         own, values = samples[attribute][split]
-        shifted = own.astype(np.float64) - own[0]
-        states.append(shifted - shifted.mean(axis=0))
+        states.append(own)
         columns = [values, *(rng.permutation(values) for _ in range(shuffles))]
-        labels.append(np.column_stack(columns) - values.mean())
+        labels.append(np.column_stack(columns))
     return np.concatenate(states), np.concatenate(labels)
