@@ -25,6 +25,8 @@ ALLOWANCES = {
 }
 TOLERANCE = {"float32": 1e-4, "bfloat16": 0.2}
 SHARE_OF_RATE = {"135M": 0.6, "1.7B": 0.8}
+# A process's first seconds pay for fresh memory, so all sides run the short cases twice.
+REPEATS = {"135M": 2, "1.7B": 1}
 BATCH_SIZES = (8, 32, 128)
 
 
@@ -38,8 +40,8 @@ def capture() -> Iterator[Row]:
 def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
     model = load_model(MODELS[size], dtype, device="cpu")
     module, before = model.network.module, model.network.computed_tokens
-    ours, states = timed(partial(model.capture, texts))
-    tokens = model.network.computed_tokens - before
+    ours, states = timed(partial(model.capture, texts), REPEATS[size])
+    tokens = (model.network.computed_tokens - before) / REPEATS[size]
 
     def peer(run: Callable[[Any], Floats], order: Any, batch: int) -> float:
         """Time evenly spaced batches, cut to the allowance, and scale up by padded tokens."""
@@ -51,7 +53,7 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
         for place in ((np.arange(count) + 0.5) * len(encoded) / count).astype(int):
             rows = allowance // encoded[place].input_ids.shape[1]
             part = {key: value[:rows] for key, value in encoded[place].items()}
-            elapsed, found = timed(partial(run, part))
+            elapsed, found = timed(partial(run, part), REPEATS[size])
             assert_close(states[order[place * batch :][: len(found)]], found, TOLERANCE[dtype])
             spent, done = spent + elapsed, done + part["input_ids"].numel()
         return spent * total / done

@@ -22,6 +22,7 @@ from workload import CATALOG, tokenizer
 LAYERS, HIDDEN, RANKS = 81, 8192, 50
 DISTINCT_LAYERS = 3  # the others are links to these, as all 81 would fill 56 GB
 TEST_ENTITIES = {"person": 402, "place": 777}  # as in the paper
+MORE = 3000  # entities; fewer would add less time than start-up varies by
 ANALYSIS_RULES = [
     "correlate_facts",
     "fit_probes",
@@ -128,12 +129,17 @@ def _probing_study(entities: int) -> Usage:
 
 
 def growth() -> Iterator[Row]:
-    least, few, many = (_probing_study(entities) for entities in (100, 1100, 10100))
-    times = [usage.seconds - least.seconds for usage in (many, few)]  # start-up would hide growth
+    # Start-up would hide growth, so a tiny study is subtracted. The first only warms the caches.
+    _, least, few, many = (_probing_study(100 + more) for more in (0, 0, MORE, 10 * MORE))
+    added = [usage.step_seconds - least.step_seconds for usage in (many, few)]
+    times = [sum(steps.values()) for steps in added]
     ratio, measured = times[0] / times[1], " against ".join(map(seconds, times))
-    yield Row(
-        "Probing, 10,000 more entities", "1,000 more", measured, f"{ratio:.1f}×", "10×", ratio <= 10
+    work, against = f"Probing, {10 * MORE:,} more entities", f"{MORE:,} more"
+    yield Row(work, against, measured, f"{ratio:.1f}×", "10×", ratio <= 10)
+    by_step = (
+        f"`{s}` {seconds(t)} against {seconds(added[1][s])}" for s, t in added[0].most_common(3)
     )
+    yield Row("", "", f"Processor time: {', '.join(by_step)}", "")
     small, big = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
     sizes = f"Capture's memory: {big:.0f} MB against {small:.0f} MB"
     yield Row("", "", sizes, f"{big / small:.2f}×", "under 1.1×", big < 1.1 * small)

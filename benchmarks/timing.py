@@ -26,7 +26,9 @@ class Row:
 
 def speedup(work: str, against: str, *, ours: float, theirs: float, target: float) -> Row:
     ratio, times = theirs / ours, f"{seconds(ours)} against {seconds(theirs)}"
-    return Row(work, against, times, f"{ratio:.1f}×", f"{target:g}×", ratio >= target)
+    return Row(
+        work, against, times, f"{ratio:#.3g}".rstrip(".") + "×", f"{target:g}×", ratio >= target
+    )
 
 
 def shares(parts: Mapping[str, float], rest: str) -> Row:
