@@ -99,7 +99,7 @@ def _basis(design: Floats, rows: Floats) -> Floats:
     exact = np.linalg.qr(design.T)[0].T
     rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     _, sizes, rest = np.linalg.svd(rows - rows @ exact.T @ exact, full_matrices=False)
-    needed = sizes / np.sqrt(len(rows)) > TOLERANCE * rows.shape[1]  # in the average row
+    needed = sizes > TOLERANCE * rows.shape[1]
     return np.linalg.qr(np.vstack([exact, rest[needed]]).T)[0].T
 
 
