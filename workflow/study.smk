@@ -20,7 +20,7 @@ configfile: str(DEFAULTS)
 
 
 try:
-    STUDY = load_study(config)
+    STUDY = load_study(config, workflow.configfiles)
     SITE = Site.read()
 except ValueError as error:
     raise WorkflowError(str(error)) from None

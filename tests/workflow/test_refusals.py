@@ -46,6 +46,17 @@ def test_a_mistake_in_the_config_is_named(overlay, message):
     assert message in str(caught.value)
 
 
+def test_a_key_given_twice_is_named_with_its_lines(tmp_path):
+    checkout = Checkout.fresh(tmp_path)
+    text = "probes: {transform: log}\nfewshot:\n  window: 8\n  window: 9\nprobes: {max_rank: 5}\n"
+    (tmp_path / "twice.yaml").write_text(text)
+
+    output = checkout.run("-n", "--configfile", "twice.yaml", succeeds=False, configured=False)
+
+    assert "twice.yaml has `probes` on line 1 and on line 5" in output
+    assert "twice.yaml has `window` on line 3 and on line 4" in output
+
+
 @pytest.mark.xdist_group("finished")
 def test_too_few_entities_stop_the_run_before_a_model_is_fetched(unrun, tmp_path):
     checkout = unrun.copy(tmp_path / "few")

@@ -62,6 +62,7 @@ def init(arguments: list[str]) -> int:
             shutil.copyfile(original, path)
             print(f"Wrote {path}")
     print("Next: numlens run --configfile study.yaml")
+    print("It writes results/<study>/report.html, with figures and tables beside it.")
     return 0
 
 

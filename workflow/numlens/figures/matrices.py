@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from numlens.figures.panels import facets
 from numlens.figures.theme import label
 
+LUMA = (0.299, 0.587, 0.114)  # how bright red, green and blue look
 STAR_KEY = "p under * 0.05  ** 0.01  *** 0.001\n† under 0.05 after Holm's correction"
 
 
@@ -30,16 +31,18 @@ def heatmap(
     """Draw `cells` of row, column, value and note. An undefined value reads n/a."""
     values = cells.pivot(index="row", columns="column", values="value")
     values = values.reindex(index=rows, columns=columns).rename(index=label, columns=label)
-    ax.pcolormesh(values.astype(float), vmin=-limit, vmax=limit, edgecolors="white", linewidth=0.5)
+    scale: dict[str, Any] = {"vmin": -limit, "vmax": limit, "edgecolors": "white", "linewidth": 0.5}
+    mesh = ax.pcolormesh(values.astype(float), **scale)
     ax.invert_yaxis()
     ax.spines[:].set_visible(False)
     for cell in cells.itertuples():
         number = "n/a" if np.isnan(cell.value) else f"{cell.value:z.2f}".replace("-", "−")
+        dark = not np.isnan(cell.value) and np.dot(mesh.to_rgba(cell.value)[:3], LUMA) < 0.5
         ax.text(
             columns.index(cell.column) + 0.5,
             rows.index(cell.row) + 0.5,
             f"{number}\n{cell.note}".strip(),
-            color="white" if abs(cell.value) > 0.6 * limit else "black",
+            color="white" if dark else "black",
             ha="center",
             va="center",
             fontsize=7.5,

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
@@ -13,13 +13,14 @@ import yaml
 from numlens.paths import DEFAULTS, SAMPLE
 from numlens.study import problems
 from numlens.study.fingerprints import checkpoint_digest, file_digest, folder_digest
-from numlens.study.schema import fill_catalogs, schema_problems
+from numlens.study.schema import fill_catalogs, repeated_keys, schema_problems
 
 
-def load_study(config: Mapping[str, Any]) -> "Study":
-    """Check a merged config. One ValueError lists all that is wrong with it."""
+def load_study(config: Mapping[str, Any], files: Iterable[Path] = ()) -> "Study":
+    """Check a config merged from these files. One ValueError lists all that is wrong with it."""
     settings = _in_order(config, yaml.safe_load(DEFAULTS.read_bytes()))
-    found = schema_problems(settings)
+    found = [line for path in files for line in repeated_keys(Path(path))]
+    found += schema_problems(settings)
     if not found:
         fill_catalogs(settings)
         found = [*problems.selection_problems(settings), *problems.source_problems(settings)]

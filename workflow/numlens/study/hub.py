@@ -26,9 +26,11 @@ def state_size(entry: dict[str, Any]) -> int:
 def download_size(entry: dict[str, Any]) -> int:
     """Return the bytes of weights that are not in the cache yet, or 0 if the hub does not say."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
 
     if Path(entry["source"]).expanduser().is_dir() or entry["untrained"]:
         return 0
+    disable_progress_bars()  # or a real run would begin by printing "dry-run"
     try:
         files = snapshot_download(
             entry["source"], revision=entry["revision"], allow_patterns=WEIGHTS[0], dry_run=True

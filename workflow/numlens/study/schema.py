@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -20,6 +21,19 @@ _Validator = validators.extend(Draft202012Validator, type_checker=_TYPES)
 def schema_problems(config: dict[str, Any]) -> list[str]:
     errors = _Validator(SCHEMA).iter_errors(config)
     return list(dict.fromkeys(line for error in errors for line in _explain(error)))
+
+
+def repeated_keys(path: Path) -> Iterator[str]:
+    """YAML keeps only the last, so a block pasted at the end would undo an earlier one unseen."""
+    pending = [] if path.suffix == ".json" else [yaml.compose(path.read_bytes())]
+    for node in pending:
+        lines: dict[str, int] = {}
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                yield f"{path} has `{name}` on line {lines[name]} and on line {line}. Join them."
+            lines[name] = line
+            pending.append(value)
 
 
 def fill_catalogs(config: dict[str, Any]) -> None:
