@@ -4,6 +4,7 @@ from pathlib import Path
 
 MIN_ENTITIES = 20  # in each split of each attribute
 MIN_PAIRS = 5  # in each split of a comparison, after its filters
+FEW_PARSED = 0.8  # below this share of usable answers at some dose, a slope is flagged
 MAX_ROWS = 500_000
 MAX_MEGABYTES = 100
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")

@@ -15,9 +15,10 @@ MEASURES = {
 
 
 def draw(table: pd.DataFrame, comparison: pd.DataFrame) -> Figure:
-    skipped = comparison[comparison["edits"] != "run"].groupby(["model", "edits"])["attribute"]
+    skipped = comparison[comparison["edits"] != "run"].groupby(["model", "edits"], sort=False)
     note = "\n".join(
-        f"{model} ({', '.join(map(label, own))}) {why}" for (model, why), own in skipped
+        f"{model} ({', '.join(map(label, own))}) {why}"
+        for (model, why), own in skipped["attribute"]
     )
     if table.empty:
         return message(TITLE, note)

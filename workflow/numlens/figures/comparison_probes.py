@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from numlens.figures.panels import curve, facets, finish, zero_line
 from numlens.figures.theme import styles
 
+FLOOR = -1  # a probe fitted on few pairs can score far below zero
 NAMES = {"first": "first value (R²)", "second": "second value (R²)", "answer": "Yes/No (accuracy)"}
 
 
@@ -19,5 +20,6 @@ def draw(table: pd.DataFrame) -> Figure:
         for read, style in styles(NAMES).items():
             own = part[part["read"] == read]
             curve(ax, own["layer"], own["score"], NAMES[read], style)
-        ax.set_ylim(max(-1, min(0, table["score"].min())) - 0.05, 1.05)
-    return finish(figure, x="layer", y="test score", whole_x=True)
+        ax.set_ylim(max(FLOOR, min(0, table["score"].min())) - 0.05, 1.05)
+    cut = f" (cut at {FLOOR})" if table["score"].min() < FLOOR else ""
+    return finish(figure, x="layer", y="test score" + cut, whole_x=True)

@@ -9,5 +9,6 @@ from numlens.figures.matrices import STAR_KEY, source_by_target, stars
 def draw(table: pd.DataFrame) -> Figure:
     title = "Largest correlations, chosen on test and so optimistic"
     figure = source_by_target(table, title, value="rho", scale="Spearman r", notes=stars(table))
-    figure.supxlabel(f"Against permutations that repeat the choice, {STAR_KEY}", fontsize=8)
+    note = "Opposite signs cancel in a cell, and p tests the mean |r|."
+    figure.supxlabel(f"{note}\nAgainst permutations that repeat the choice, {STAR_KEY}", fontsize=8)
     return figure

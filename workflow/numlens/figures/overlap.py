@@ -7,6 +7,7 @@ from numlens.figures.panels import finish, wrapped
 from numlens.figures.theme import NO_PAIRS, message, styles
 
 TITLE = "Are two attributes stored along one direction?"
+LIMIT = 1.2  # corrected for noise, a cosine can be of any size
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -20,13 +21,14 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.axhspan(-0.25, 0.25, color="#eeeeee", linewidth=0, label="counts as separate")
         for model, own in part.groupby("model", sort=False):
             colour, decided = looks[model]["color"], own[own["verdict"] != "undetermined"]
-            ax.plot(own["layer"], own["cosine"], color=colour, linewidth=0.8)
+            ax.plot(own["layer"], own["cosine"], ".-", color=colour, linewidth=0.8, markersize=1)
             ax.fill_between(
                 own["layer"], own["low"], own["high"], color=colour, alpha=0.15, linewidth=0
             )
             name, points = f"{model}: verdict reached", looks[model] | {"linestyle": ""}
             ax.plot(decided["layer"], decided["cosine"], markersize=3.5, label=name, **points)
-        if part["cosine"].isna().all():
-            ax.text(0.5, 0.8, "no pattern to compare", ha="center", transform=ax.transAxes)
-        ax.set(ylim=(-1.2, 1.2), xlim=(0, table["layer"].max()))
-    return finish(figure, x="layer", y="cosine", whole_x=True)
+        if not (part["cosine"].abs() <= LIMIT).any():
+            ax.text(0.5, 0.8, "no clear pattern", ha="center", transform=ax.transAxes)
+        ax.set(ylim=(-LIMIT, LIMIT), xlim=(0, table["layer"].max()))
+    cut = f" (cut at ±{LIMIT})" if table["cosine"].abs().max() > LIMIT else ""
+    return finish(figure, x="layer", y="cosine" + cut, whole_x=True)

@@ -19,6 +19,9 @@ from numlens.lm.tokens import Encoded, Encoder
 
 logger = logging.getLogger(__name__)
 
+# Replies come in bursts, from which tqdm would predict days for a job of an hour.
+PROGRESS = "{l_bar}{bar}| {n}/{total} in {elapsed}"
+
 
 class LanguageModel:
     """Made by `load_model`. `packed` says which path of the engine it takes."""
@@ -78,7 +81,8 @@ class LanguageModel:
         path = run_packed if self.packed else run_padded
         replies = path(self.network, requests, lambda new: self.finished(new, stop), self.budget)
         replies = with_fast_kernels(replies, self.network)
-        for reply in tqdm(replies, label, len(requests), disable=not label, mininterval=5):
+        bar: dict[str, Any] = {"disable": not label, "mininterval": 5, "bar_format": PROGRESS}
+        for reply in tqdm(replies, label, len(requests), **bar):
             if reply.states is not None and not np.isfinite(reply.states).all():
                 raise ValueError(
                     f"The state at layer {np.isfinite(reply.states).all(axis=1).argmin()} of the "

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from numlens.limits import FEW_PARSED
+
 Tables = Mapping[str, pd.DataFrame]
 
 
@@ -120,10 +122,10 @@ def _steering(own: Tables) -> Iterator[str]:
             "In SDs per SD of dose, steering moves the answer more than its controls do "
             f"for {_list(slopes)}."
         )
-    if (fragile := moved & (cells["parsed_min"] < 0.8)).any():
+    if (fragile := moved & (cells["parsed_min"] < FEW_PARSED)).any():
         yield (
-            f"For {_list(cells['source'][fragile])}, some dose leaves over a fifth of the answers "
-            "without a number, so the slope rests on a selected few."
+            f"For {_list(cells['source'][fragile])}, some dose leaves under {FEW_PARSED:.0%} of the "
+            "answers with a number, so the slope rests on a selected few."
         )
     if not moved.all():
         yield (
