@@ -124,8 +124,8 @@ def _steering(own: Tables) -> Iterator[str]:
         )
     if (fragile := moved & (cells["parsed_min"] < FEW_PARSED)).any():
         yield (
-            f"For {_list(cells['source'][fragile])}, some dose leaves under {FEW_PARSED:.0%} of the "
-            "answers with a number, so the slope rests on a selected few."
+            f"For {_list(cells['source'][fragile])}, some dose leaves under {FEW_PARSED:.0%} of "
+            "the answers with a number, so the slope rests on a selected few."
         )
     if not moved.all():
         yield (
