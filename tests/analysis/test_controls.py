@@ -73,19 +73,32 @@ def overlap_by_the_book(a, b, s, t):
     return product(*sides) / np.sqrt(product(sides[0], sides[0]) * product(sides[1], sides[1]))
 
 
+def interval_by_the_book(a, b, s, t):
+    whole, groups = (a.astype(float), b.astype(float), s, t), np.arange(len(s)) % 20
+    parts = [overlap_by_the_book(*(x[groups != g] for x in whole)) for g in range(20)]
+    cosine, margin = overlap_by_the_book(*whole), 2.093024054 * np.sqrt(19 * np.var(parts))
+    return [cosine - margin, cosine, cosine + margin]
+
+
 @pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-7), ("f4", 1e-5), ("f2", 1e-5)])
 @pytest.mark.parametrize("n", [45, 203, 1500])
 def test_overlap_equals_regressing_afresh_without_each_group(rng, n, dtype, tolerance):
     a, b, s, t = simulate(rng, n, 0.5, 0.5)
     a, b, s[7] = (a + 300).astype(dtype), b.astype(dtype), 6
-    whole = a.astype(float), b.astype(float), s, t
-    parts = [overlap_by_the_book(*(x[np.arange(n) % 20 != g] for x in whole)) for g in range(20)]
-    cosine, margin = overlap_by_the_book(*whole), 2.093024054 * np.sqrt(19 * np.var(parts))
-
     found = pattern_overlap(a, b, s, t)
-
-    expected = [cosine - margin, cosine, cosine + margin]
+    expected = interval_by_the_book(a, b, s, t)
     assert [found.low, found.cosine, found.high] == pytest.approx(expected, abs=tolerance)
+
+
+@pytest.mark.parametrize("outlier", [10, 20, 100, 3000])
+def test_an_outlier_leaves_the_overlaps_interval_exact(rng, outlier):
+    a, b, s, t = simulate(rng, 600, 0.5, 0.5)
+    shift = outlier * np.linalg.lstsq(np.column_stack([s, t]), a)[0][0]
+    a[7], b[7], s[7] = a[7] + shift, b[7] + shift, s[7] + outlier
+    a, b = a.astype("f4"), b.astype("f4")
+    found = pattern_overlap(a, b, s, t)
+    expected = interval_by_the_book(a, b, s, t)
+    assert [found.low, found.cosine, found.high] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("unusual", [[3], [3, 4]])

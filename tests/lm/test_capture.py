@@ -81,6 +81,15 @@ def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, 
     assert dict(os.environ) == environment
 
 
+@pytest.mark.parametrize("architecture", ["llama", "sliding"])
+def test_half_precision_captures_and_generates_in_one_run(checkpoint, architecture):
+    model = load_model(checkpoint(architecture), "bfloat16")
+    tokens = model.encoder.plain(PROMPTS[1]).tokens
+    read, asked = model.replies([Request(tokens, capture=True), Request(tokens, new_tokens=3)])
+    assert relative_error(read.states, model.capture(PROMPTS[1:2])[0]) < 0.05
+    assert [model.encoder.decode(asked.tokens)] == model.complete(PROMPTS[1:2], 3)
+
+
 def test_a_model_split_over_memory_and_disk_gives_the_same_results(both, checkpoint, tmp_path):
     on_disk = {"model.layers.1": "disk", "model.layers.2": "disk", "lm_head": "disk"}
     rest = ["model.embed_tokens", "model.layers.0", "model.norm", "model.rotary_emb"]

@@ -49,12 +49,13 @@ def test_a_mistake_in_the_config_is_named(overlay, message):
 def test_a_key_given_twice_is_named_with_its_lines(tmp_path):
     checkout = Checkout.fresh(tmp_path)
     text = "probes: {transform: log}\nfewshot:\n  window: 8\n  window: 9\nprobes: {max_rank: 5}\n"
-    (tmp_path / "twice.yaml").write_text(text)
+    (tmp_path / "twice.yaml").write_text(text + "statistics: {<<: {bootstrap: 200}, <<: {}}\n")
 
     output = checkout.run("-n", "--configfile", "twice.yaml", succeeds=False, configured=False)
 
     assert "twice.yaml has `probes` on line 1 and on line 5" in output
     assert "twice.yaml has `window` on line 3 and on line 4" in output
+    assert "`<<`" not in output
 
 
 @pytest.mark.xdist_group("finished")

@@ -10,6 +10,7 @@ from numlens.arrays import Floats
 
 GROUPS = 20
 TOLERANCE = 1e-8  # of a cosine, which is below the rounding of float32 states
+LEVERAGE = 0.5  # an entity with more magnifies every error, so nothing is then approximated
 PRODUCTS = ((0, 1), (0, 0), (1, 1))  # of the two attributes' patterns
 
 Reader = Callable[[slice], Floats]  # returns these entities' states
@@ -23,6 +24,7 @@ class Jackknife:
     moments: Floats  # (products, fits, 3, 3), of the design under those weights
     basis: Floats  # (rows, entities)
     mixtures: Floats  # (1 + products, fits, 3, rows): the slopes, then the weighted designs
+    least: type  # the lowest precision in which to multiply
 
     @classmethod
     def of(cls, values: Floats) -> "Jackknife | None":
@@ -39,13 +41,16 @@ class Jackknife:
         free = 1 - np.sum(design * hat, axis=1)
         if free[kept].min() < TOLERANCE:
             return None
+        exact = free[kept].min() < 1 - LEVERAGE
         # A left-out group is subtracted again, so its weights need only be smooth and moderate.
-        free = np.where(kept, free, np.maximum(free, 0.5))
+        free = np.where(kept, free, np.maximum(free, 1 - LEVERAGE))
         weights = np.array([hat[:, 1 + i] * hat[:, 1 + j] / free for i, j in PRODUCTS])
         wanted = np.array([hat, *(weights[:, :, None] * design)])
-        basis = _basis(design, wanted[1:].reshape(-1, n))
+        # The weights serve a correction of order 1/n, which may be n times less exact.
+        basis = _basis(design, wanted[1:].reshape(-1, n), 1e-14 if exact else TOLERANCE * n)
         moments = (wanted[1:] * kept[:, None]) @ design.T
-        return cls(weights * kept, moments, basis, wanted @ basis.T)
+        least = np.float64 if exact else np.float32
+        return cls(weights * kept, moments, basis, wanted @ basis.T, least)
 
     def products(self, first: Reader, second: Reader) -> Floats:
         """Return (products, fits): one pattern times another, less what shared noise adds.
@@ -73,7 +78,7 @@ class Jackknife:
         Returns each entity's products, and (2, fits, rows, hidden) sums of states under `basis`.
         """
         origins = [read(slice(1))[0] for read in readers]
-        dtype = np.result_type(*origins, np.float32)
+        dtype = np.result_type(*origins, self.least)
         dots = np.empty((len(PRODUCTS), self.basis.shape[1]))
         sums = np.empty((2, 1 + GROUPS, len(self.basis), len(origins[0])), dtype)
         for group in range(GROUPS):
@@ -90,17 +95,15 @@ class Jackknife:
         return (self.mixtures[kind].astype(sums.dtype) @ sums).astype(np.float64)
 
 
-def _basis(design: Floats, rows: Floats) -> Floats:
-    """Return orthonormal rows that span the design exactly, and `rows` closely.
+def _basis(design: Floats, rows: Floats, error: float) -> Floats:
+    """Return orthonormal rows that span the design exactly, and `rows` to within `error`.
 
-    The fits weight the entities almost alike, so few are needed. These weights only serve a
-    correction of order 1/n, which may therefore be n times less exact than the cosine.
+    The fits weight the entities almost alike, so few are needed.
     """
     exact = np.linalg.qr(design.T)[0].T
     rows = rows / np.linalg.norm(rows, axis=1, keepdims=True)
     _, sizes, rest = np.linalg.svd(rows - rows @ exact.T @ exact, full_matrices=False)
-    needed = sizes > TOLERANCE * rows.shape[1]
-    return np.linalg.qr(np.vstack([exact, rest[needed]]).T)[0].T
+    return np.linalg.qr(np.vstack([exact, rest[sizes > error]]).T)[0].T
 
 
 def jackknife_error(fits: Floats) -> float:

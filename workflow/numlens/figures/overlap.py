@@ -25,8 +25,8 @@ def draw(table: pd.DataFrame) -> Figure:
             ax.fill_between(
                 own["layer"], own["low"], own["high"], color=colour, alpha=0.15, linewidth=0
             )
-            name, points = f"{model}: verdict reached", looks[model] | {"linestyle": ""}
-            ax.plot(decided["layer"], decided["cosine"], markersize=3.5, label=name, **points)
+            name, points = f"{model}: verdict reached", (decided["layer"], decided["cosine"])
+            ax.plot(*points, linestyle="", markersize=3.5, label=name, **looks[model])
         if not (part["cosine"].abs() <= LIMIT).any():
             ax.text(0.5, 0.8, "no clear pattern", ha="center", transform=ax.transAxes)
         ax.set(ylim=(-LIMIT, LIMIT), xlim=(0, table["layer"].max()))

@@ -51,6 +51,7 @@ def _run_batch(network: Network, batch: list[Request], finished: Finished) -> li
     return replies
 
 
+@torch.inference_mode()
 def _generate(
     network: Network,
     tokens: torch.Tensor,

@@ -25,12 +25,12 @@ def schema_problems(config: dict[str, Any]) -> list[str]:
 
 def repeated_keys(path: Path) -> Iterator[str]:
     """YAML keeps only the last, so a block pasted at the end would undo an earlier one unseen."""
-    pending = [] if path.suffix == ".json" else [yaml.compose(path.read_bytes())]
+    pending = [yaml.compose(path.read_bytes())] if path.suffix in (".yaml", ".yml") else []
     for node in pending:
         lines: dict[str, int] = {}
         for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
             name, line = str(key.value), key.start_mark.line + 1
-            if name in lines:
+            if name in lines and name != "<<":  # merges add up
                 yield f"{path} has `{name}` on line {lines[name]} and on line {line}. Join them."
             lines[name] = line
             pending.append(value)
