@@ -38,5 +38,5 @@ def profile(work: Callable[[], object]) -> Row:
         total = timed(work)[0]
     parts: dict[str, float] = defaultdict(float)
     for name, spent in clock.seconds.items():
-        parts[KIND_OF.get(name, "norms and activations")] += spent / total
+        parts[KIND_OF.get(name, "other operations")] += spent / total
     return shares(parts, "Python")

@@ -96,7 +96,8 @@ def large() -> Iterator[Row]:
     assert found["within_mean"].item() > 0.9  # the planted values
 
     work = f"Statistics and {len(figures)} figures, {LAYERS} × {HIDDEN:,}, 8 attributes"
-    profile = ", ".join(f"`{s}` {seconds(t)}" for s, t in usage.step_seconds.most_common(5))
+    slowest = pd.Series(usage.step_seconds).nlargest(5)
+    profile = ", ".join(f"`{step}` {seconds(spent)}" for step, spent in slowest.items())
     minutes, size = usage.seconds / 60, usage.peak_bytes / 1e9
     yield Row(work, "", f"Processor time: {profile}", f"{minutes:.1f} min", "10 min", minutes <= 10)
     square = rng.normal(size=(2000, 2000))
@@ -131,18 +132,20 @@ def _probing_study(entities: int) -> Usage:
 def growth() -> Iterator[Row]:
     # Start-up would hide growth, so a tiny study is subtracted. The first only warms the caches.
     _, least, few, many = (_probing_study(100 + more) for more in (0, 0, MORE, 10 * MORE))
-    added = [usage.step_seconds - least.step_seconds for usage in (many, few)]
-    times = [sum(steps.values()) for steps in added]
-    ratio, measured = times[0] / times[1], " against ".join(map(seconds, times))
+    large, small = (pd.Series(u.step_seconds) - pd.Series(least.step_seconds) for u in (many, few))
+    ratio, measured = (
+        large.sum() / small.sum(),
+        f"{seconds(large.sum())} against {seconds(small.sum())}",
+    )
     work, against = f"Probing, {10 * MORE:,} more entities", f"{MORE:,} more"
     yield Row(work, against, measured, f"{ratio:.1f}×", "10×", ratio <= 10)
     by_step = (
-        f"`{s}` {seconds(t)} against {seconds(added[1][s])}" for s, t in added[0].most_common(3)
+        f"`{s}` {seconds(large[s])} against {seconds(small[s])}" for s in large.nlargest(3).index
     )
     yield Row("", "", f"Processor time: {', '.join(by_step)}", "")
-    small, big = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
-    sizes = f"Capture's memory: {big:.0f} MB against {small:.0f} MB"
-    yield Row("", "", sizes, f"{big / small:.2f}×", "under 1.1×", big < 1.1 * small)
+    before, after = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
+    sizes = f"Capture's memory: {after:.0f} MB against {before:.0f} MB"
+    yield Row("", "", sizes, f"{after / before:.2f}×", "under 1.1×", after < 1.1 * before)
 
 
 def startup() -> Iterator[Row]:

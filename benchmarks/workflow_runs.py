@@ -18,7 +18,7 @@ class Usage:
     seconds: float = 0
     peak_bytes: int = 0  # of all processes together
     step_bytes: Counter[str] = field(default_factory=Counter)  # the peak of each kind of step
-    step_seconds: Counter[str] = field(default_factory=Counter)  # processor time
+    step_seconds: dict[str, float] = field(default_factory=dict)  # processor time
 
 
 def run_study(folder: Path, config: dict[str, Any], *arguments: str) -> Usage:
@@ -37,12 +37,12 @@ def run_study(folder: Path, config: dict[str, Any], *arguments: str) -> Usage:
                     if words[1:3] == ["-m", "numlens.steps"]:
                         step = words[3].partition(".")[2]
                         usage.step_bytes[step] = max(usage.step_bytes[step], size)
-                        jobs[process.pid] = step, round(sum(process.cpu_times()[:2]))
+                        jobs[process.pid] = step, sum(process.cpu_times()[:2])
             usage.peak_bytes = max(usage.peak_bytes, total)
             time.sleep(0.1)
     if root.returncode:
         raise RuntimeError((folder / "log").read_text()[-3000:])
     for step, spent in jobs.values():
-        usage.step_seconds[step] += spent
+        usage.step_seconds[step] = usage.step_seconds.get(step, 0) + spent
     usage.seconds = time.perf_counter() - start
     return usage
