@@ -66,6 +66,12 @@ def test_half_precision_still_packs(checkpoint):
     assert (model.packed, model.dtype) == (True, "bfloat16")
 
 
+@pytest.fixture(params=[True, False], ids=["native bfloat16", "widened bfloat16"])
+def either_processor(request, monkeypatch):
+    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: request.param)
+
+
+@pytest.mark.usefixtures("either_processor")
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-4), ("bfloat16", 0.1)])
 def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, tolerance):
     model, plain = load_model(checkpoint("llama"), dtype), both("llama")[1]
@@ -81,6 +87,7 @@ def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, 
     assert dict(os.environ) == environment
 
 
+@pytest.mark.usefixtures("either_processor")
 @pytest.mark.parametrize("architecture", ["llama", "sliding"])
 def test_half_precision_captures_and_generates_in_one_run(checkpoint, architecture):
     model = load_model(checkpoint(architecture), "bfloat16")
