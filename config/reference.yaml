@@ -7,25 +7,23 @@ experiments: [probing, fewshot, comparison, steering]
 data:
   fit: corpus
   test: wikidata
-  sizes: {train: 250, dev: 60, test: 150}
+  sizes: {train: 1000, dev: 200, test: 1000}
 fewshot:
   attributes: [birth_year, area]
-  questions: 40
+  questions: 100
   shots: [0, 1, 4]
-  max_new_tokens: 10
   pull: {shots: 2, questions_per_context: 4, cross: [[population, area]]}
-  ablation: {run: false, questions: 24}
+  ablation: {questions: 24}
 comparison:
   pairs: 32
   max_new_tokens: 8
   edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 3}
 steering:
   attributes: [birth_year, area, population]
-  entities: 16
-  dev_entities: 8
+  entities: 24
+  dev_entities: 12
   layers: 3
   doses: [-3, 3]
   joint_doses: null
   controls: 3
   controls_on_all_targets: false
-  max_new_tokens: 10

@@ -6,15 +6,12 @@ here=$(cd "$(dirname "$0")" && pwd)
 configs=("$here/../config/reference.yaml" "$@")
 results=results/reference
 
-run() { numlens run --cores "${CORES:-2}" --max-threads 1 "$@"; }
+run() { numlens run --cores "${CORES:-2}" "$@"; }
 # keep FOLDER NAME...: copy these tables from the study.
 keep() {
     mkdir -p "$here/$1"
     for name in "${@:2}"; do cp "$results/tables/$name.csv" "$here/$1"; done
 }
-
-run --configfile "${configs[@]}" "$here/ablation.yaml" -- $results/tables/fewshot_ablation.csv
-keep tables fewshot_ablation
 
 # Both transforms read the same activations, so no model runs twice.
 run --configfile "${configs[@]}" "$here/raw.yaml" -- $results/tables/claims.csv
@@ -22,8 +19,8 @@ keep tables/raw claims cross_attribute prompt_specificity
 
 run --configfile "${configs[@]}"
 keep tables amplification baselines claims comparison cross_attribute cross_pull fewshot \
-    natural_correlations prompt_specificity pull shared_magnitude splits steering \
-    steering_doses steering_side_effects
+    fewshot_ablation natural_correlations prompt_specificity pull shared_magnitude splits \
+    steering steering_doses steering_side_effects
 python "$here/keep_settings.py" $results/config.yaml "$here/tables/settings.csv"
 mkdir -p "$here/figures"
 cp $results/figures/{baselines,layerwise,fewshot,steering_doses}.png "$here/figures"
