@@ -1,7 +1,8 @@
 """Capture at every layer, beside three other ways and beside the machine's own limit."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from nnsight import NNsight
 
 from numlens.arrays import Floats
 from numlens.data.prompts import probing_prompts
-from numlens.lm import load_model
+from numlens.lm import LanguageModel, load_model
 from operations import profile
-from timing import Row, speedup, timed
+from timing import Row, in_turns, speedup, timed
 from workload import MODELS, QUESTIONS, USUAL_BATCH, assert_close, batches, facts, last_states
 
 # The padded tokens on which each peer is timed, by model and dtype.
@@ -25,8 +26,7 @@ ALLOWANCES = {
 }
 TOLERANCE = {"float32": 1e-4, "bfloat16": 0.2}
 SHARE_OF_RATE = {"135M": 0.6, "1.7B": 0.8}
-# A process's first seconds pay for fresh memory, so all sides run the short cases twice.
-REPEATS = {"135M": 2, "1.7B": 1}
+ROUNDS = {"135M": 4, "1.7B": 3}
 BATCH_SIZES = (8, 32, 128)
 
 
@@ -37,33 +37,62 @@ def capture() -> Iterator[Row]:
         yield from _compare(texts if size == "135M" else texts[::2], size, dtype, allowance)
 
 
-def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
-    model = load_model(MODELS[size], dtype, device="cpu")
-    module, before = model.network.module, model.network.computed_tokens
-    ours, states = timed(partial(model.capture, texts), REPEATS[size])
-    tokens = (model.network.computed_tokens - before) / REPEATS[size]
+@dataclass(frozen=True)
+class _Peer:
+    """Another way to capture, and the evenly spaced batches on which it is timed."""
 
-    def peer(run: Callable[[Any], Floats], order: Any, batch: int) -> float:
-        """Time evenly spaced batches, cut to the allowance, and scale up by padded tokens."""
-        encoded = batches([texts[row] for row in order], batch)
-        total = sum(part.input_ids.numel() for part in encoded)
-        count = min(len(encoded), max(1, allowance * len(encoded) // total))
-        run({key: value[:1, -2:] for key, value in encoded[0].items()})  # one-off costs
-        spent = done = 0.0
-        for place in ((np.arange(count) + 0.5) * len(encoded) / count).astype(int):
-            rows = allowance // encoded[place].input_ids.shape[1]
-            part = {key: value[:rows] for key, value in encoded[place].items()}
-            elapsed, found = timed(partial(run, part), REPEATS[size])
-            assert_close(states[order[place * batch :][: len(found)]], found, TOLERANCE[dtype])
-            spent, done = spent + elapsed, done + part["input_ids"].numel()
-        return spent * total / done
+    run: Callable[[Any], Floats]
+    parts: list[Any]
+    rows: list[int]  # of the texts, for all parts
+    scale: float  # padded tokens in the whole job, for each one in the parts
 
+    def __call__(self) -> Floats:
+        return np.concatenate([self.run(part) for part in self.parts])
+
+
+def _sample(
+    run: Callable[[Any], Floats], texts: list[str], order: Any, batch: int, *, allowance: int
+) -> _Peer:
+    encoded = batches([texts[row] for row in order], batch)
+    total = sum(part.input_ids.numel() for part in encoded)
+    count = min(len(encoded), max(1, allowance * len(encoded) // total))
+    run({key: value[:1, -2:] for key, value in encoded[0].items()})  # one-off costs
+    parts, rows = [], []
+    for place in ((np.arange(count) + 0.5) * len(encoded) / count).astype(int):
+        most = allowance // encoded[place].input_ids.shape[1]
+        parts.append({key: value[:most] for key, value in encoded[place].items()})
+        rows += list(order[place * batch :][: len(parts[-1]["input_ids"])])
+    return _Peer(run, parts, rows, total / sum(part["input_ids"].numel() for part in parts))
+
+
+def _peers(model: LanguageModel, texts: list[str], allowance: int) -> tuple[list[_Peer], int]:
+    """Return the usual loop, the best plain loop and nnsight, and the batch size of those two."""
+    module, sample = model.network.module, partial(_sample, allowance=allowance)
     by_length = np.argsort([len(model.encoder.plain(t).tokens) for t in texts], kind="stable")
-    usual = peer(partial(last_states, module), np.arange(len(texts)), USUAL_BATCH)
     # Batches beyond the allowance are cut to one size, and the smallest of them pads least.
     sizes = [n for n in BATCH_SIZES if n == BATCH_SIZES[0] or 10 * n <= allowance]
-    plain, best = min((peer(partial(last_states, module.model), by_length, n), n) for n in sizes)
-    traced = peer(partial(_traced_states, NNsight(module.model)), by_length, best)
+    plain = {n: sample(partial(last_states, module.model), texts, by_length, n) for n in sizes}
+    laps = dict(zip(sizes, in_turns(*plain.values(), rounds=3), strict=True))
+    best = min(sizes, key=lambda n: laps[n][0] * plain[n].scale)
+    usual = sample(partial(last_states, module), texts, np.arange(len(texts)), USUAL_BATCH)
+    traced = sample(partial(_traced_states, NNsight(module.model)), texts, by_length, best)
+    return [usual, plain[best], traced], best
+
+
+def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
+    model = load_model(MODELS[size], dtype, device="cpu")
+    (peers, best), before = _peers(model, texts, allowance), model.network.computed_tokens
+    rates: list[float] = []
+    (ours, states), _, *laps = in_turns(
+        partial(model.capture, texts),
+        lambda: rates.append(_product_rate(dtype)),
+        *peers,
+        rounds=ROUNDS[size],
+    )
+    tokens = (model.network.computed_tokens - before) / ROUNDS[size]
+    for peer, (_, found) in zip(peers, laps, strict=True):
+        assert_close(states[peer.rows], found, TOLERANCE[dtype])
+    usual, plain, traced = (lap[0] * peer.scale for peer, lap in zip(peers, laps, strict=True))
 
     work = f"Capture, {size}, {dtype}, {len(texts)} questions"
     yield speedup(work, "The usual loop", ours=ours, theirs=usual, target=3)
@@ -72,10 +101,10 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
     )
     yield speedup("", "nnsight, batched likewise", ours=ours, theirs=traced, target=1.7)
     weights = sum(weight.numel() for weight in model.network.blocks.parameters())
-    rate, limit, goal = 2 * weights * tokens / ours, _product_rate(dtype), SHARE_OF_RATE[size]
+    rate, limit, goal = 2 * weights * tokens / ours, max(rates), SHARE_OF_RATE[size]
     measured, share = f"{rate / 1e9:.1f} of {limit / 1e9:.1f} GFLOP/s", rate / limit
     yield Row(
-        "", "The matrix-multiply rate", measured, f"{share:.0%}", f"{goal:.0%}", share >= goal
+        "", "The matrix-multiply rate", measured, f"{share:.1%}", f"{goal:.0%}", share >= goal
     )
     if share < goal or min(usual / 3, plain / 1.7, traced / 1.7) < ours:
         yield profile(partial(model.capture, texts))
@@ -90,7 +119,6 @@ def _traced_states(model: Any, batch: Any) -> Floats:
     return torch.stack(found, dim=1).float().numpy()
 
 
-@cache
 def _product_rate(dtype: str) -> float:
     """Return the best FLOP/s of any kernel that could serve this dtype, float32's included."""
     rates = []
@@ -103,5 +131,5 @@ def _product_rate(dtype: str) -> float:
             reordered = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
             product = torch.ops.mkldnn._linear_pointwise
             kernels.append(partial(product, x, reordered, None, "none", [], ""))
-        rates += [2 * rows * width**2 / timed(kernel, repeats=5)[0] for kernel in kernels]
+        rates += [2 * rows * width**2 / timed(kernel, repeats=15)[0] for kernel in kernels]
     return max(rates)

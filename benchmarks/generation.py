@@ -16,7 +16,7 @@ from numlens.data.fewshot import FewShot, Style
 from numlens.data.prompts import direct_prompt
 from numlens.lm import Edit, Request, load_model
 from operations import profile
-from timing import Row, speedup, timed
+from timing import Row, in_turns, speedup
 from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_states, tokenizer
 
 NEW_TOKENS, SHOTS, DOSES = 16, [0, 1, 2, 4, 8], [-3, -2, -1, 0, 1, 2, 3]
@@ -57,7 +57,7 @@ def fewshot() -> Iterator[Row]:
         return texts, np.concatenate([last_states(module.model, batch) for batch in batches(cut)])
 
     _stop()
-    (ours, replies), (theirs, (texts, states)) = timed(together), timed(apart)
+    (ours, replies), (theirs, (texts, states)) = in_turns(together, apart, rounds=2)
 
     assert [model.encoder.decode(reply.tokens) for reply in replies[len(cut) :]] == texts
     assert_close(np.stack([reply.states for reply in replies[: len(cut)]]), states, 1e-4)
@@ -96,8 +96,9 @@ def steering() -> Iterator[Row]:
             return _generate(module, batch)
 
     _stop()
-    ours, answers = timed(together)
-    theirs, expected = timed(lambda: [answer for dose in DOSES for answer in hooked(dose)])
+    (ours, answers), (theirs, expected) = in_turns(
+        together, lambda: [answer for dose in DOSES for answer in hooked(dose)], rounds=2
+    )
 
     assert answers == expected and answers[: len(texts)] != answers[-len(texts) :]
     work = f"Steering, {len(texts)} entities, {len(DOSES)} doses, middle layer"

@@ -13,7 +13,7 @@ from numlens.analysis import fit_pls
 from numlens.analysis.grid import MEASURES, Readouts, layer_grid, pair_rows
 from numlens.analysis.pls import fit_pls_many, standardise
 from numlens.arrays import Floats
-from timing import Row, shares, speedup, timed
+from timing import Row, in_turns, shares, speedup, timed
 
 RANKS, SHUFFLES = 50, 20
 
@@ -28,8 +28,14 @@ def pls() -> Iterator[Row]:
     def kernel_pls(target: Floats) -> PLS:
         return PLS(dtype=np.float64).fit(states, target, RANKS)
 
-    ours, path = timed(lambda: fit_pls(states, values, RANKS), repeats=5)
-    theirs, fit = timed(lambda: kernel_pls(values), repeats=5)
+    features = standardise(states)[0]
+    (ours, path), (theirs, fit), (scaling, _), (gram, _) = in_turns(
+        lambda: fit_pls(states, values, RANKS),
+        lambda: kernel_pls(values),
+        lambda: standardise(states),
+        lambda: features @ features.T,
+        rounds=20,
+    )
     np.testing.assert_allclose(path.predict(states), fit.predict(states)[:, :, 0].T, atol=1e-5)
     work = "PLS, 50 ranks, 1,000 × 4,096"
     yield speedup(work, "ikpls, float64", ours=ours, theirs=theirs, target=1.3)
@@ -38,12 +44,13 @@ def pls() -> Iterator[Row]:
     expected = np.column_stack([fit.predict(states) for fit in fits])
     np.testing.assert_allclose(path.predict(states), expected, atol=1e-5)
     yield speedup("", "scikit-learn, refitted per rank", ours=ours, theirs=theirs, target=200)
-    scaling, (features, _, _) = timed(lambda: standardise(states), repeats=5)
-    gram = timed(lambda: features @ features.T, repeats=5)[0]
     yield shares({"the Gram matrix": gram / ours, "standardising": scaling / ours}, "components")
 
-    ours, paths = timed(lambda: fit_pls_many(states, shuffled, RANKS), repeats=2)
-    theirs, fits = timed(lambda: [kernel_pls(target) for target in shuffled.T])
+    (ours, paths), (theirs, fits) = in_turns(
+        lambda: fit_pls_many(states, shuffled, RANKS),
+        lambda: [kernel_pls(target) for target in shuffled.T],
+        rounds=3,
+    )
     for path, fit in zip(paths, fits, strict=True):
         np.testing.assert_allclose(path.predict(states), fit.predict(states)[:, :, 0].T, atol=1e-5)
     work = f"The same for {SHUFFLES} shuffled targets"

@@ -130,20 +130,22 @@ def _probing_study(entities: int) -> Usage:
 
 
 def growth() -> Iterator[Row]:
-    # Start-up would hide growth, so a tiny study is subtracted. The first only warms the caches.
-    _, least, few, many = (_probing_study(100 + more) for more in (0, 0, MORE, 10 * MORE))
-    large, small = (pd.Series(u.step_seconds) - pd.Series(least.step_seconds) for u in (many, few))
-    ratio, measured = (
-        large.sum() / small.sum(),
-        f"{seconds(large.sum())} against {seconds(small.sum())}",
+    rounds = [[_probing_study(100 + more) for more in (0, MORE, 10 * MORE)] for _ in range(2)]
+    least, few, many = (
+        pd.DataFrame([usage.step_seconds for usage in own]).min()
+        for own in zip(*rounds, strict=True)
     )
+    # Start-up would hide growth, so the tiny study is subtracted.
+    large, small = many - least, few - least
+    ratio = large.sum() / small.sum()
+    measured = f"{seconds(large.sum())} against {seconds(small.sum())}"
     work, against = f"Probing, {10 * MORE:,} more entities", f"{MORE:,} more"
     yield Row(work, against, measured, f"{ratio:.1f}×", "10×", ratio <= 10)
     by_step = (
         f"`{s}` {seconds(large[s])} against {seconds(small[s])}" for s in large.nlargest(3).index
     )
     yield Row("", "", f"Processor time: {', '.join(by_step)}", "")
-    before, after = (usage.step_bytes["capture"] / 1e6 for usage in (few, many))
+    before, after = (usage.step_bytes["capture"] / 1e6 for usage in rounds[-1][1:])
     sizes = f"Capture's memory: {after:.0f} MB against {before:.0f} MB"
     yield Row("", "", sizes, f"{after / before:.2f}×", "under 1.1×", after < 1.1 * before)
 

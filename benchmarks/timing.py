@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -50,3 +50,12 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
         result = work()
         times.append(time.perf_counter() - start)
     return min(times), result
+
+
+def in_turns(*works: Callable[[], Any], rounds: int) -> list[tuple[float, Any]]:
+    """Return each work's best time and its result.
+
+    A shared machine's speed drifts, and taking turns gives every side the same chances.
+    """
+    laps = [[timed(work) for work in works] for _ in range(rounds)]
+    return [min(own, key=lambda lap: lap[0]) for own in zip(*laps, strict=True)]
