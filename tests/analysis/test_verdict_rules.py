@@ -74,6 +74,7 @@ def test_coming_first_among_the_controls_is_not_enough_for_the_best_of_many_laye
     ("changes", "verdict", "reason"),
     [
         ({}, "holds", ""),
+        (control_summary([0.1] * 19, 4) | {"slope": 0.2, "low": 0.1}, "holds", "effect is uneven"),
         (control_summary([0.01] * 18, 4), "undetermined", "18 controls"),
         (control_summary([], 4), "undetermined", "0 controls"),
         (control_summary([0.01] * 18 + [-0.9], 4), "undetermined", "would not settle"),

@@ -54,12 +54,15 @@ def causal_claim(
     row = rows.iloc[0]
     low, high = row.get("bound_low", row["low"]), row.get("bound_high", row["high"])
     bar, verdict, why = np.fmax(row["control_bar"], least), "undetermined", ""
+    matched = f"At the controls' dose its slope is {row['matched']:.2f}, and the bar is {bar:.2f}."
     if high < np.fmax(least, row["control_size"]):
         verdict, why = "fails", "At best, it does less than an average control or next to nothing."
     elif not row["n_controls"] >= ENOUGH_CONTROLS:
         why = f"{row['n_controls']:.0f} controls gave a slope here, and it takes {ENOUGH_CONTROLS}."
     elif low > 0 and row["matched"] > bar and row["slope"] > least:
         verdict = "holds"
+        if row["slope"] <= bar:
+            why = f"{matched} Over all doses it is under that bar, so the effect is uneven."
     elif row["low"] > bar and row.get("parsed", 1) < 1:
         why = (
             f"{1 - row['parsed']:.0%} of the answers are unreadable, and could undo the slope. It "
@@ -67,9 +70,8 @@ def causal_claim(
         )
     elif not row["low"] <= bar <= row["high"]:
         why = (
-            f"At the controls' dose its slope is {row['matched']:.2f}, and the bar is {bar:.2f}. "
-            f"More {rest['unit']} would not settle that; a stronger direction or fewer layers "
-            "might."
+            f"{matched} More {rest['unit']} would not settle that; a stronger direction or fewer "
+            "layers might."
         )
     found = Estimate(row["slope"], row["low"], row["high"])
     return Claim(text, measure, found, bar, decided=verdict, why=why, n=row["n"], **rest)
