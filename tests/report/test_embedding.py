@@ -23,10 +23,22 @@ def test_values_keep_their_meaning():
     assert packed["warnings"] == ["", "", "only 50% of the answers are readable", "", ""]
 
 
-def test_a_figure_keeps_its_colours():
-    pixels = np.full((40, 300, 3), 255, np.uint8)
-    pixels[:10], pixels[10:20, :, 0] = (0, 114, 178), np.linspace(0, 255, 300)
+def embedded(pixels):
     Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
     packed = base64.b64decode(embedding.image(png.getvalue()).partition(",")[2])
     shown = np.asarray(Image.open(io.BytesIO(packed)).convert("RGB")).astype(int)
+    return shown, len(packed) / png.tell()
+
+
+def test_a_figure_keeps_its_colours():
+    pixels = np.full((40, 300, 3), 255, np.uint8)
+    pixels[:10], pixels[10:20, :, 0] = (0, 114, 178), np.linspace(0, 255, 300)
+    shown, _ = embedded(pixels)
     assert (shown == pixels).all()
+
+
+def test_a_crowded_figure_shrinks_and_looks_the_same(rng):
+    cells = rng.integers(0, 256, (40, 40, 3), np.uint8)
+    pixels = np.asarray(Image.fromarray(cells).resize((1200, 1200), Image.Resampling.BICUBIC))
+    shown, share = embedded(pixels)
+    assert share < 0.2 and np.abs(shown - pixels).mean() < 3

@@ -16,6 +16,7 @@ from numlens.report.doubts import warning
 # Of JSON for a table with a row for each entity or prompt, and for any other.
 RAW_BYTES, SUMMARY_BYTES = 350_000, 1_500_000
 WIDEST = 1600  # pixels
+EXACT_BYTES = 200_000  # of a picture without loss
 LEFT_OUT = ["entity_id", "prompt_id"]
 
 
@@ -37,10 +38,12 @@ def packed_table(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def image(png: bytes) -> str:
-    """Return a data address, in a format that takes under half the room."""
+    """Return a data address. Only a crowded picture is compressed with loss."""
     picture, packed = Image.open(io.BytesIO(png)).convert("RGB"), io.BytesIO()
     picture.thumbnail((WIDEST, 3 * WIDEST))
     picture.save(packed, "WEBP", lossless=True, method=1)
+    if packed.tell() > EXACT_BYTES:
+        picture.save(packed := io.BytesIO(), "WEBP", quality=85)
     return "data:image/webp;base64," + base64.b64encode(packed.getvalue()).decode()
 
 
