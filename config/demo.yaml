@@ -18,10 +18,13 @@ fewshot:
 comparison:
   attributes: [birth_year]
   pairs: 375
+  # The shortest wording, and the one that SmolLM2-1.7B does best in.
+  wordings: [completion]
   wording_pairs: 40
   edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 19}
 steering:
-  attributes: [birth_year, death_year, area, population]
+  # Without examples, about half of this model's areas run on.
+  attributes: [birth_year, death_year]
   entities: 24
   dev_entities: 12
   layers: 4
