@@ -23,6 +23,12 @@ def test_values_keep_their_meaning():
     assert packed["warnings"] == ["", "", "only 50% of the answers are readable", "", ""]
 
 
+def test_a_chart_rounds_a_value_as_the_saved_figure_does(rng):
+    values = [0.07533, -0.14542, *rng.uniform(-1, 1, 500)]
+    rows = embedding.packed_table(pd.DataFrame({"rho": values}))["rows"]
+    assert [f"{row[0]:.2f}" for row in rows] == [f"{value:.2f}" for value in values]
+
+
 def embedded(pixels):
     Image.fromarray(pixels).save(png := io.BytesIO(), "PNG")
     packed = base64.b64decode(embedding.image(png.getvalue()).partition(",")[2])

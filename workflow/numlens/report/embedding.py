@@ -63,4 +63,7 @@ def _short(value: Any) -> Any:
         return None if math.isnan(value) else str(value)
     if value.is_integer() and abs(value) < 1e15:
         return int(value)
-    return round(value, 3) if abs(value) >= 0.001 else float(f"{value:.2g}")
+    if abs(value) < 0.001:
+        return float(f"{value:.2g}")
+    # Charts round again, to two places, and after a last 5 could go the wrong way.
+    return value if f"{value:.3f}".endswith("5") else round(value, 3)

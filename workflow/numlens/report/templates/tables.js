@@ -28,6 +28,10 @@ function firstMeasured(table) {
   return interval > 0 && (found < 0 || interval < found) ? interval : Math.max(found, 0);
 }
 
+function rounded(value) {
+  return typeof value === "number" && Math.abs(value) >= 0.001 ? Number(value.toFixed(3)) : value;
+}
+
 function compare(a, b) {
   return typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(String(b));
 }
@@ -47,7 +51,7 @@ function makeTable(holder) {
   function fill() {
     const wanted = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const rows = records(name).filter((row) => {
-      const text = shown.map((column) => row[column] ?? "").join(" ").toLowerCase();
+      const text = shown.map((column) => rounded(row[column]) ?? "").join(" ").toLowerCase();
       return wanted.every((word) => text.includes(word));
     });
     if (sortedBy) {
@@ -61,7 +65,7 @@ function makeTable(holder) {
         const value = row[column] ?? "";
         const kind = typeof value === "number" ? "number" : String(value).length > 40 ? "prose" : "";
         const flag = column === "warning" && value ? " warning" : "";
-        element("td", line, { textContent: value, className: kind + flag });
+        element("td", line, { textContent: rounded(value), className: kind + flag });
       }
     }
     const sample = table.rows.length < table.total
