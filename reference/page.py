@@ -7,8 +7,19 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from numlens.report.doubts import warning
+
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
+# A claim goes under the first title that covers all of its verdicts.
+CONCLUSIONS = {
+    "Holds on every model that tests it": {"holds"},
+    "Fails on every model that tests it": {"fails"},
+    "Undetermined on every model that tests it": {"undetermined"},
+    "Holds on some, and fails on none": {"holds", "undetermined"},
+    "Fails on some, and holds on none": {"fails", "undetermined"},
+    "Holds on some, and fails on others": {"holds", "fails", "undetermined"},
+}
 
 
 def table(name: str, **wanted: object) -> pd.DataFrame:
@@ -19,16 +30,14 @@ def table(name: str, **wanted: object) -> pd.DataFrame:
     return rows
 
 
-def has(name: str) -> bool:
-    return (HERE / f"{name}.csv").exists()
-
-
-def unanimous(verdict: str) -> list[str]:
-    """Return the claims that get this verdict from every model that tests them."""
-    claims = table("tables/claims")
-    tested = claims[claims["verdict"] != "not tested"]
-    agreed = (tested["verdict"] == verdict).groupby(tested["claim"], sort=False).all()
-    return agreed.index[agreed].tolist()
+def conclusions() -> dict[str, list[str]]:
+    """Group the tested claims by their verdicts over the models."""
+    claims = table("tables/claims").query("verdict != 'not tested'")
+    groups: dict[str, list[str]] = {title: [] for title in CONCLUSIONS}
+    for claim, own in claims.groupby("claim", sort=False):
+        found = set(own["verdict"])
+        groups[next(title for title, most in CONCLUSIONS.items() if found <= most)].append(claim)
+    return {title: members for title, members in groups.items() if members}
 
 
 def row(name: str, **wanted: object) -> dict[str, Any]:
@@ -63,8 +72,8 @@ def render() -> str:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"number": number, "interval": interval, "percent": "{:.0%}".format}
-    helpers = {own.__name__: own for own in (table, has, unanimous, row, used, papers)}
+    environment.filters |= {"number": number, "interval": interval, "code": "`{}`".format}
+    helpers = {own.__name__: own for own in (table, conclusions, row, used, papers, warning)}
     return environment.get_template("page.md.jinja").render(helpers)
 
 

@@ -1,28 +1,30 @@
-#!/bin/bash
-# Run the reference study, copy its summaries into this folder, and rewrite docs/reference.md.
-# Any arguments are config files to lay over config/reference.yaml.
+#!/usr/bin/env bash
+# Runs the reference study, keeps its small tables and figures here, and rewrites docs/reference.md.
+# Arguments are further config files, such as one that names a local corpus or test table.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 configs=("$here/../config/reference.yaml" "$@")
-results=results/reference
 
 run() { numlens run --cores "${CORES:-2}" "$@"; }
-# keep FOLDER NAME...: copy these tables from the study.
+# keep STUDY FOLDER NAME...: copy these tables from the study.
 keep() {
-    mkdir -p "$here/$1"
-    for name in "${@:2}"; do cp "$results/tables/$name.csv" "$here/$1"; done
+    mkdir -p "$here/$2"
+    for name in "${@:3}"; do cp "results/$1/tables/$name.csv" "$here/$2"; done
 }
 
-# Both transforms read the same activations, so no model runs twice.
-run --configfile "${configs[@]}" "$here/raw.yaml" -- $results/tables/claims.csv
-keep tables/raw claims cross_attribute prompt_specificity
-
 run --configfile "${configs[@]}"
-keep tables amplification baselines claims comparison cross_attribute cross_pull fewshot \
-    fewshot_ablation natural_correlations prompt_specificity pull shared_magnitude splits \
+keep reference tables amplification baselines claims comparison cross_attribute cross_pull \
+    fewshot natural_correlations prompt_specificity pull shared_magnitude splits \
     steering steering_doses steering_side_effects
-python "$here/keep_settings.py" $results/config.yaml "$here/tables/settings.csv"
+python "$here/keep_settings.py" results/reference/config.yaml "$here/tables/settings.csv"
 mkdir -p "$here/figures"
-cp $results/figures/{baselines,layerwise,fewshot,steering_doses}.png "$here/figures"
+cp results/reference/figures/{baselines,layerwise,fewshot,steering_doses}.png "$here/figures"
+
+# These two share the first's reply cache, so a model computes only the prompts that are new.
+run results/reference-raw/tables/{cross_attribute,prompt_specificity}.csv \
+    --configfile "${configs[@]}" "$here/raw.yaml"
+keep reference-raw tables/raw cross_attribute prompt_specificity
+run results/reference-sweep/tables/robustness.csv --configfile "${configs[@]}" "$here/sweep.yaml"
+keep reference-sweep tables robustness
 
 python "$here/page.py"

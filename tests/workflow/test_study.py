@@ -186,8 +186,11 @@ def test_the_reference_page_draws_its_conclusions_from_the_claims(finished, resu
 
     page = runpy.run_path(here / "page.py")["render"]()
 
-    listed = re.findall(r"\*\*(Holds|Fails) on.*\n\n((?:- .*\n)+)", page)
+    listed = re.findall(r"\*\*(.*)\*\*\n\n- ([^(\n]*\w).*\n\n", page)
     one, two, three = claims["claim"].unique()[:3]
-    assert listed == [("Holds", f"- {one}\n"), ("Fails", f"- {two}\n")]
-    assert re.search(rf"\| {re.escape(three)} \| \*\*holds\*\*[^|]*\| fails", page)
-    assert "## Steering" in page and "Only the probes" not in page
+    assert listed == [
+        ("Holds on every model that tests it", one),
+        ("Fails on every model that tests it", two),
+        ("Holds on some, and fails on others", three),
+    ]
+    assert re.search(rf"\| {re.escape(three)}<br>.*? \| \*\*holds\*\*[^|]*\| fails", page)
