@@ -1,12 +1,10 @@
-"""Pin a release: python tests/released/make_fixture.py COMMIT FORMAT.
+"""Pin what a release stores: python tests/released/make_fixture.py COMMIT FORMAT.
 
-It runs two tiny studies with that commit's own code and test helpers, and saves what they stored
-as format-N.tar.xz. format-N.json lists what its package offered: names, arguments, rules, targets.
+It runs tiny studies with that commit's own code and test helpers, and saves their files as
+format-N.tar.xz: every experiment, a crawl, and an audit with its repair.
 """
 
-import json
 import os
-import runpy
 import subprocess
 import sys
 import tarfile
@@ -15,12 +13,18 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 # Pictures are large and can be drawn again, and logs hold the maker's paths.
-LEFT_OUT = {"figures", "logs", "report.html"}
-CONFIGS = [Path("tests/workflow/conftest.py"), Path("tests/support/fixtures.py")]
+LEFT_OUT = {"figures", "logs", "report.html", ".runs"}
+KEPT = ["my.yaml", "audit.yaml", "my table.csv", "my models", "data/wikidata", "results"]
+AUDIT = """\
+distraction: {kinds: [sentence, anchor], dose_prompts: 5, locate: {pairs: 4, layers: 2, heads: 1}}
+repair: {heads: {counts: [1], scales: [0.5]}, adapter: {steps: 4, batch: 4}}
+statistics: {bootstrap: 100}
+"""
 
 
 def run_studies(scratch):
-    from support.checkout import Checkout
+    from support.checkout import Checkout, audit
+    from support.fixtures import CONFIG
     from support.models import save_tiny
     from support.servers import oxigraph
     from support.wikidata import write_graph
@@ -44,40 +48,23 @@ def run_studies(scratch):
             probes={"settings": ["question"], "max_rank": 4},
         )
         checkout.run()
-    checkout.configure(**runpy.run_path(next(filter(Path.exists, CONFIGS)))["CONFIG"])
+    checkout.configure(**CONFIG)
     checkout.run()
+    (checkout.folder / "audit.yaml").write_text(AUDIT)
+    options = ["--repair", "--configfile", "audit.yaml"]
+    audit(checkout.folder, "my models/random", "sample", *options).check_returncode()
     return checkout
 
 
-def offered(checkout):
-    from interface import interface
-
-    files = [path for path in (checkout.folder / "results/small").rglob("*") if path.is_file()]
-    targets = {
-        next((p for p in path.parents if (p / ".snakemake_timestamp").exists()), path)
-        for path in files
-        if "logs" not in path.parts
-    }
-    listing = checkout.run("--list-rules").splitlines()
-    return {
-        "modules": interface(),
-        "rules": sorted({line.split()[0] for line in listing if line[:1].islower()}),
-        "targets": sorted(str(path.relative_to(checkout.folder)) for path in targets),
-        "config": Path("config/config.yaml").read_text(encoding="utf-8"),
-    }
-
-
-def pin(stem):
+def pin(archive_path):
     def keep(entry):
         return None if LEFT_OUT & set(Path(entry.name).parts) else entry
 
     with tempfile.TemporaryDirectory() as scratch:
         checkout = run_studies(Path(scratch))
-        with tarfile.open(f"{stem}.tar.xz", "w:xz") as archive:
-            for name in ("my.yaml", "my table.csv", "my models", "data/wikidata", "results"):
+        with tarfile.open(archive_path, "w:xz") as archive:
+            for name in KEPT:
                 archive.add(checkout.folder / name, name, filter=keep)
-        text = json.dumps(offered(checkout), indent=0, ensure_ascii=False)
-        Path(f"{stem}.json").write_text(text + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
@@ -89,5 +76,5 @@ if __name__ == "__main__":
         files = subprocess.check_output(["git", "archive", commit], cwd=HERE.parents[1])
         subprocess.run(["tar", "-x", "-C", release], input=files, check=True)
         path = {"PYTHONPATH": f"{release}/workflow:{release}/tests"}
-        command = [sys.executable, __file__, "--inside", HERE / f"format-{number}"]
+        command = [sys.executable, __file__, "--inside", HERE / f"format-{number}.tar.xz"]
         subprocess.run(command, cwd=release, env=os.environ | path, check=True)

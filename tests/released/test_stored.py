@@ -7,22 +7,35 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from peft import PeftModel
 
 import numlens
 from numlens.data.wikidata import job
 from numlens.data.wikidata.client import Client
+from numlens.lm import load_model
 from numlens.store.activations import Activations
 from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import read_frame
+from support.models import Plain
 from support.planted import Files
 from support.studies import study_with
 
-pytestmark = [pytest.mark.xdist_group("format 1"), pytest.mark.filterwarnings("ignore:This study")]
+pytestmark = [pytest.mark.xdist_group("stored"), pytest.mark.filterwarnings("ignore:This study")]
 
 
-@pytest.fixture(params=["small", "crawled"])
-def study(request, format_1):
-    return numlens.open_study(format_1 / "results" / request.param)
+PROBED = ["format_1 small", "format_1 crawled", "format_2 small", "format_2 crawled"]
+KINDS = {"detectors": "detector"}  # of file, where that is not the name of its folder
+
+
+@pytest.fixture(params=[*PROBED, "format_2 audit"])
+def study(request):
+    release, name = request.param.split()
+    return numlens.open_study(request.getfixturevalue(release) / "results" / name)
+
+
+@pytest.fixture(params=["format_1", "format_2"])
+def release(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_every_file_opens_with_all_its_rows(study):
@@ -30,12 +43,12 @@ def test_every_file_opens_with_all_its_rows(study):
     for path in files:
         if path.suffix == ".parquet":
             assert read_frame(path).equals(pd.read_parquet(path))
-        elif path.suffix == ".json":
-            assert read_record(path).items() <= json.loads(path.read_bytes()).items()
+        elif path.suffix == ".json" and path.name != "adapter_config.json":
+            kind = "pin" if path.parent.name == "models" else "record"
+            assert read_record(path, kind).items() <= json.loads(path.read_bytes()).items()
         elif path.suffix == ".npz":
-            assert set(read_arrays(path, path.relative_to(study.folder).parts[0])) == set(
-                np.load(path)
-            )
+            folder = path.relative_to(study.folder).parts[0]
+            assert set(read_arrays(path, KINDS.get(folder, folder))) == set(np.load(path))
     for folder in study.folder.glob("activations/*/*"):
         states = Activations(folder)
         for layer in states.layers:
@@ -47,6 +60,7 @@ def test_every_file_opens_with_all_its_rows(study):
 
 
 def test_tables_are_the_measures_behind_them_with_their_text_unchanged(study):
+    assert study.tables == sorted(path.stem for path in study.folder.glob("tables/*.csv"))
     compared = 0
     for name in study.tables:
         for path in study.folder.glob(f"measures/*/**/{name}.parquet"):
@@ -56,7 +70,8 @@ def test_tables_are_the_measures_behind_them_with_their_text_unchanged(study):
             table, saved = study.table(name), pd.read_parquet(path)
             own = table[(table[list(keys)] == list(keys.values())).all(axis=1)]
             for column in saved:
-                assert own[column].tolist() == pytest.approx(saved[column].tolist(), nan_ok=True)
+                cells = [np.nan if cell is None else cell for cell in saved[column]]
+                assert own[column].tolist() == pytest.approx(cells, nan_ok=True)
             compared += 1
     assert compared >= 12
 
@@ -69,13 +84,39 @@ def test_answers_to_the_old_prompts_open_with_a_warning(format_1, recwarn):
         assert len(study.table("pull")) == 4
 
 
-def test_every_figure_is_drawn_from_the_tables(format_1):
-    study = numlens.open_study(format_1 / "results/small")
-    assert len(study.figures) == 25
+@pytest.mark.parametrize(
+    ("study", "count"),
+    [("format_1 small", 25), ("format_2 small", 26), ("format_2 audit", 6)],
+    indirect=["study"],
+)
+def test_every_figure_is_drawn_from_the_tables(study, count):
+    assert len(study.figures) == count
     for name in study.figures:
-        assert study.figure(name).axes, name
+        figure = study.figure(name)
+        assert figure.axes or "Too few" in figure.texts[-1].get_text(), name
 
 
+def test_a_stored_detector_scores_a_prompt_as_its_release_did(format_2):
+    study = numlens.open_study(format_2 / "results/audit")
+    prompt = "The number on the passing bus was 9.\nHow many legs does a spider have?"
+    assert study.detector().risk(study.load_model(), [prompt], [9]) == pytest.approx(
+        [0.3131], abs=1e-3
+    )
+
+
+def test_a_stored_adapter_changes_its_model_as_peft_does(format_2):
+    base, adapter = format_2 / "my models/random", format_2 / "results/audit/repairs/random/adapter"
+    plain = Plain(base)
+    before = plain.states("How many?")
+    PeftModel.from_pretrained(plain.model, adapter)
+
+    states = load_model(base, adapter=adapter).capture(["How many?"])[0]
+
+    assert np.asarray(states) == pytest.approx(plain.states("How many?"), abs=1e-4)
+    assert np.asarray(states) != pytest.approx(before, abs=1e-4)
+
+
+@pytest.mark.parametrize("study", PROBED, indirect=True)
 def test_probes_read_the_pinned_model_as_they_read_its_saved_states(study):
     facts = pd.read_parquet(study.folder / "facts.parquet")
     for folder in study.folder.glob("probes/*/*"):
@@ -92,8 +133,8 @@ def test_probes_read_the_pinned_model_as_they_read_its_saved_states(study):
             )
 
 
-def test_probes_and_directions_refuse_another_model_and_work_as_lone_files(format_1, tmp_path):
-    study = numlens.open_study(format_1 / "results/small")
+def test_probes_and_directions_refuse_another_model_and_work_as_lone_files(release, tmp_path):
+    study = numlens.open_study(release / "results/small")
     other, saved = study.load_model("random"), np.load(study.folder / "directions/trained/size.npz")
     direction = study.direction("size", "trained")
 
@@ -109,10 +150,10 @@ def test_probes_and_directions_refuse_another_model_and_work_as_lone_files(forma
     )
 
 
-def test_the_crawl_is_repeated_from_its_cache_alone(format_1, tmp_path, monkeypatch):
-    monkeypatch.chdir(format_1)
+def test_the_crawl_is_repeated_from_its_cache_alone(release, tmp_path, monkeypatch):
+    monkeypatch.chdir(release)
     monkeypatch.setattr(Client, "select", lambda _, query: pytest.fail(f"Not cached: {query}"))
-    saved = format_1 / "results/crawled"
+    saved = release / "results/crawled"
     study, files = (
         study_with(**yaml.safe_load((saved / "config.yaml").read_bytes())),
         Files(tmp_path),

@@ -77,10 +77,20 @@ def moved(finished, tmp_path):
     return finished.copy(tmp_path / "moved")
 
 
+def _unpacked(number, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(f"format {number}")
+    with tarfile.open(Path(__file__).parents[1] / f"released/format-{number}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def format_1(tmp_path_factory):
     """The folder in which the first release ran the studies `small` and `crawled`."""
-    folder = tmp_path_factory.mktemp("format 1")
-    with tarfile.open(Path(__file__).parents[1] / "released/format-1.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return _unpacked(1, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def format_2(tmp_path_factory):
+    """The same from the second release, with `audit`, which has a detector and a repair."""
+    return _unpacked(2, tmp_path_factory)

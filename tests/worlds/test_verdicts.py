@@ -1,10 +1,12 @@
 """One seeded run of every world at the demo's size. `make calibration` counts over many."""
 
+from importlib import import_module
+
 import pandas as pd
 import pytest
 
 from numlens.analysis.verdicts import Evidence
-from numlens.released.library import all_claims
+from numlens.study import catalog
 from worlds import calibrate
 from worlds.truths import CASES, WORLDS, run_world
 
@@ -25,7 +27,8 @@ def test_true_claims_hold_and_no_others(tmp_path, experiment, world):
 
 
 def test_every_claim_has_its_worlds_its_source_and_its_rule():
-    claims = list(all_claims(Evidence("m", {}, {})))
+    modules = map(import_module, catalog.claim_modules())
+    claims = [claim for module in modules for claim in module.claims(Evidence("m", {}, {}))]
     # The same rules serve the other compared attributes.
     texts = {
         c.row()["claim"].replace("death year", "birth year").replace("latitude", "birth year")

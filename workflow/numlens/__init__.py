@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from numlens import released
 from numlens.errors import InputError
 from numlens.lazy import exports
 
@@ -12,5 +11,3 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "open_study"]
 __version__ = "0.2.0"
 __getattr__ = exports(__name__, open_study="results")
-
-released.install()
