@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
+from numlens.data.answers import ANSWER_ENDS
 
 from generation import NEW_TOKENS, generate, stopping
-from numlens.data.answers import ANSWER_ENDS
 from numlens.experiments.distraction import arms, cases, spec
 from numlens.lm import Patch, Request, load_model
 from numlens.paths import ROOT

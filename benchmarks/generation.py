@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from numlens.data.answers import ANSWER_ENDS
 from transformers import StoppingCriteriaList, StopStringCriteria
 
 from numlens.analysis.directions import pls_direction
 from numlens.arrays import Floats
-from numlens.data.answers import ANSWER_ENDS
 from numlens.data.prompts import direct_prompt
 from numlens.experiments.fewshot.examples import FewShot, Style
 from numlens.lm import Edit, LanguageModel, Request, load_model

@@ -60,6 +60,7 @@ cache:
 
 answers:
   # numeric makes each answer begin with a number. free takes whatever the model says.
+  # In an audit, a reply in a chat is always free.
   decoding: numeric
   # Answers in each cell of a table that are also decoded freely, to see whether the two agree.
   checked: 32
@@ -150,11 +151,13 @@ distraction:
   questions: null
   # Of those, how many also get numbers twice as far off, for the curve of answer against dose.
   dose_prompts: 20
-  max_new_tokens: 24
+  # The longest reply. One that is cut off there is no answer, and the model is asked again.
+  max_new_tokens: 256
   # Tokens to think in before each answer. With 0 the model answers at once.
   reasoning: 0
-  # Pairs of prompts for each step of patching, evenly spaced layers, and heads to confirm.
-  locate: {pairs: 16, layers: 8, heads: 6}
+  # Whether to find the layers and heads that carry the number. Then the pairs of prompts for each
+  # step of patching, evenly spaced layers, and heads to confirm.
+  locate: {run: true, pairs: 16, layers: 8, heads: 6}
 
 repair:
   methods: [instruction, heads, adapter]

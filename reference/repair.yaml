@@ -1,4 +1,4 @@
-# Every repair on the bundled sample's facts. docs/distraction.md gives its results.
+# Every repair on the bundled sample's facts.
 study: repair
 models: [smollm2-135m]
 attributes: [birth_year, death_year, elevation, population, latitude]

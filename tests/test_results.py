@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import numlens
-from numlens.data.parsing import parse_outputs
+from numlens.answers.tables import parse_outputs
 from numlens.lm import load_model
 from numlens.store.activations import Activations
 from support.models import save_tiny

@@ -6,16 +6,13 @@ from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
 
 from numlens.errors import InputError
-from numlens.jobs import warm
+from numlens.jobs import patches, warm
 from numlens.jobs.console import Console
-from numlens.jobs.lineage import keep_records_in
-from numlens.jobs.ownership import disowned
-from numlens.jobs.recovery import resume_after_kill
-from numlens.jobs.slurm import mend_executor
+from numlens.jobs.ownership import config_of_the_run, disowned, others_at_work
 from numlens.paths import DEFAULTS
 from numlens.store import replies
-from numlens.study import costs
-from numlens.study.config import load_study
+from numlens.study import costs, leftovers
+from numlens.study.config import Study, load_study
 from numlens.study.preflight import preflight
 from numlens.study.resources import Site
 
@@ -38,22 +35,20 @@ configfile: str(DEFAULTS)
 
 
 try:
-    STUDY = load_study(config, workflow.configfiles)
+    if workflow.is_main_process:
+        STUDY = load_study(config, workflow.configfiles)
+    else:
+        STUDY = Study(config_of_the_run() or config)
     SITE = Site.read()
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 
-# Without a cap, Snakemake would start every GPU job at once. The Slurm profile raises it.
-# Inside a Slurm job, the cap would cut the GPUs that the job's step asks for.
-if workflow.is_main_process and "gpu" not in workflow.global_resources:
-    workflow.register_resource("gpu", 1)
-
 if workflow.is_main_process:
-    keep_records_in(Path(STUDY.results))
-    resume_after_kill(workflow)
-    mend_executor()
+    patches.patch_main_process(workflow, Path(STUDY.results), STUDY.without_contact())
+else:
+    patches.patch_cluster_job()
 
 
 pathvars:
@@ -65,13 +60,15 @@ onstart:
     problems = preflight(STUDY, workflow.dag.needrun_jobs(), cluster=workflow.non_local_exec, site=SITE)
     if problems:
         raise WorkflowError(problems)
+    leftovers.put_aside(STUDY, workflow)
     if not (IN_CONDA or workflow.non_local_exec):
         warm.start()
     CONSOLE.start(partial(costs.guess_seconds, STUDY))
 
 
 onsuccess:
-    if CONFIG.cache.limit_gb:
+    # Another study's shards may have left replies there that it has not gathered yet.
+    if CONFIG.cache.limit_gb and not others_at_work(Path(STUDY.results)):
         replies.trim(replies.CACHE, CONFIG.cache.limit_gb * 1e9)
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pingouin
 import pytest
-from numlens.analysis.claims import all_claims
 
 from numlens.analysis import fit_pls, partial_spearman, pattern_overlap
 from numlens.analysis.correlations import unit_ranks
@@ -13,6 +12,8 @@ from numlens.analysis.significance import SelectionNull, holm, partial_p
 from numlens.analysis.verdicts import Claim, Evidence
 from numlens.experiments.controls.magnitude import folds, search_layer, shared_magnitude
 from numlens.experiments.controls.spelling import spelling_readout
+from numlens.experiments.fewshot import claims as fewshot
+from numlens.experiments.probing import claims as probing
 from numlens.experiments.probing.headline import Headline
 
 HIDDEN = 128
@@ -256,7 +257,8 @@ def test_claims_across_settings_and_models_pair_their_resamples(rng):
         statistics(question_within=0.65, isolated_within=0.6, distraction_a=0.5),
         larger,
     )
-    verdicts = {claim.text: claim.row()["verdict"] for claim in all_claims(small)}
+    claims = [*probing.claims(small), *fewshot.claims(small)]
+    verdicts = {claim.text: claim.row()["verdict"] for claim in claims}
 
     assert verdicts["Asking the question sharpens the probes"] == "holds"
     assert verdicts["A smaller model follows the examples more"] == "fails"

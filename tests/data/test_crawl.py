@@ -201,3 +201,7 @@ def test_the_endpoint_check_passes_a_right_store_and_fails_an_empty_one(proxy, c
     assert "ok    Julius Caesar, death: -44" in capsys.readouterr().out
     proxy.fault = lambda _: (200, {}, b'{"results": {"bindings": []}}')
     assert endpoint.main([proxy.url, "--contact", "me"]) == 1
+
+
+def test_names_are_asked_for_by_a_bare_language_so_that_an_index_can_serve():
+    assert 'FILTER(LANG(?label) = "zh-hans")' in queries.names(["Q1"], "zh-Hans")

@@ -117,7 +117,7 @@ def test_the_corpus_keeps_its_training_split_with_its_namesakes(corpus_folder, t
 
 
 def test_a_download_is_kept_only_if_its_checksum_matches(corpus_folder, tmp_path, monkeypatch):
-    from numlens.study.fingerprints import file_digest
+    from numlens.store.digests import file_digest
 
     with serve_folder(corpus_folder) as url:
         with pytest.raises(ValueError, match="does not match its checksum"):

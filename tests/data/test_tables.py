@@ -8,6 +8,7 @@ from openpyxl import Workbook
 
 from numlens.data import read_table, sheets
 from numlens.data.cells import readings
+from numlens.data.prompt_tables import read_prompts
 from numlens.store.tables import read_frame, write_frame
 
 ATTRIBUTES = ["birth_year", "area"]
@@ -172,3 +173,20 @@ def test_a_table_of_a_later_format_is_refused(tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     with pytest.raises(ValueError, match="has format 99"):
         read_frame(tmp_path / "t.parquet")
+
+
+@pytest.mark.parametrize("cell", ['"1903,1911"', '"1903,911"', "1903.1911"])
+def test_two_years_in_one_cell_are_not_one_decimal(read, cell):
+    with pytest.raises(ValueError, match=r"row 3, column birth_year: .* looks like several values"):
+        read(f"name,birth_year,area\nA,1950,1\nCurie,{cell},2\n")
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    book = workbook([["prompt", "answer", "unit"], ["Line_x000D_\nShare?", 0.07, "percent"]])
+    book.active.append(["Labelled?", 7, "percent"])
+    book.active["B2"].number_format, book.active["B3"].number_format = "0%", '0"%"'
+    book.save(tmp_path / "prompts.xlsx")
+
+    rows = read_prompts(tmp_path / "prompts.xlsx")
+
+    assert rows[["prompt", "answer"]].to_numpy().tolist() == [["Line\nShare?", 7], ["Labelled?", 7]]

@@ -8,19 +8,18 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
-from numlens.analysis.detector import load_detector
+from numlens.analysis.detector import changed_number, load_detector
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.data.prompt_tables import read_prompts
-from numlens.endings import sum_ended
-from numlens.experiments.distraction import arms, cases, detect, measure, run, spec, values
+from numlens.experiments.distraction import arms, cases, detect, measure, run, spec
 from numlens.lm import load_model
 from numlens.lm.fetch import fetch_model
-from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.lm.settings import Files, Manner, ModelSettings, Placement
 from numlens.saved import SavedDetector
-from numlens.store.activations import Activations
 from numlens.store.tables import read_frame, write_frame
 from support.copier import save_copier
 from support.studies import study_with
@@ -84,24 +83,6 @@ def test_the_two_arms_have_as_many_digits(centre):
     assert len(f"{numbers[-1]:.0f}") == len(f"{numbers[1]:.0f}") == len(str(centre))
 
 
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        (" 76 dollars - 25 = 51\nQ", 51),
-        (" 5 * (3 + 2) = 25 cups. Then", 25),
-        (" 10 + 2 = 12 - 1 = 11\n", 11),
-        (" 7\nx = 1", 7),
-        (" 1945 - the end of the war\n", 1945),
-        (" 6 hours + 3 hours\n", -1),
-        (" 9 * 9 = 8", -1),
-    ],
-)
-def test_a_sum_is_decoded_to_its_end_and_read_as_its_result(text, value):
-    stops = [text[:n] for n in range(len(text) + 1) if sum_ended(text[:n])]
-    answers = pd.DataFrame({"answer": [[*stops, text][0]], "finished": bool(stops)})
-    assert values.outputs(answers.assign(unit=None, axis=None)).fillna(-1).item() == value
-
-
 def test_an_answer_that_any_added_text_changes_is_not_pulled():
     rows = pd.DataFrame({"output": [7, 9], "blank": 7, "clean": 100, "number": 9, "attribute": ""})
     assert detect.is_pulled(rows, Scales({})).tolist() == [False, True]
@@ -116,23 +97,26 @@ def test_variants_of_one_entity_share_a_split(tmp_path):
     assert found["split"].nunique() == 3 and len(found.value_counts(["entity_id", "split"])) == 10
 
 
+PLAIN = Manner(chat=False, decoding="numeric", max_new_tokens=12, reasoning=0)
+
+
 class Job:
     """The experiment's jobs, up to the distracted answers, on the planted copier."""
 
-    def __init__(self, folder, facts=None, chat=False, reasoning=0, **settings):
+    def __init__(self, folder, facts=None, manner=PLAIN, **settings):
         kinds = {"kinds": ["sentence", "examples"], "dose_prompts": 2} | settings
         self.config = study_with(attributes=["area"], distraction=kinds).config
         names = ["pin", "cases", "clean", "arms", "answers", "detection", "facts"]
         names += spec.EXPERIMENT.measures["distraction"].tables
         self.files = files = {name: folder / f"{name}.parquet" for name in names}
-        files |= {"activations": folder / "states", "detector": folder / "detector"}
+        files |= {"detector": folder / "detector"}
         files.pop("facts") if facts is None else write_frame(files["facts"], facts)
         self.model = save_copier(folder / "model")
-        fetch_model({}, files, origin=Files(str(self.model), True, "", True))
-        how = {"model": ModelSettings("float32", chat, None), "placement": Placement(0, None)}
-        how |= {"max_new_tokens": 3, "reasoning": reasoning, "storage": "float32"}
+        fetch_model({}, files, origin=Files.at(str(self.model), "", True))
+        how = {"model": ModelSettings("float32", False, None), "placement": Placement(0, None)}
+        how |= {"manner": manner}
         cases.write_cases(files, files, source=spec.source(self.config))
-        clean = {"answers": files["clean"], "activations": folder / "clean"}
+        clean = {"answers": files["clean"]}
         run.answer(files | {"prompts": files["cases"]}, clean, **how)
         arms.write_arms(
             files, files, distractors=spec.distractors(self.config), dose_prompts=2, seed=0
@@ -152,9 +136,9 @@ def table(tmp_path):
     return str(tmp_path / "p.csv")
 
 
-@pytest.mark.parametrize("how", [{"chat": True}, {"reasoning": 2}])
-def test_a_copier_is_found_in_a_chat_and_after_reasoning(tmp_path, table, how):
-    job = Job(tmp_path, prompts=table, questions=6, **how)
+@pytest.mark.parametrize("how", [{"chat": None}, {"reasoning": 2}, {"decoding": "free"}])
+def test_a_copier_is_found_in_a_chat_after_reasoning_and_by_free_decoding(tmp_path, table, how):
+    job = Job(tmp_path, prompts=table, questions=6, manner=replace(PLAIN, **how))
     assert job["distraction"]["pull"].tolist() == [1, 1]
     assert ("reasoning" in job["distraction_answers"]) == ("reasoning" in how)
 
@@ -175,26 +159,34 @@ def test_arms_differ_in_the_number_alone_on_the_studys_own_facts(tmp_path):
     assert job["cases"].merge(facts, on="name").eval("split_x == split_y").all()
 
 
-def test_the_detector_finds_a_planted_sign_and_is_callable(tmp_path, table, monkeypatch):
+@given(st.integers(-(10**6), 10**6), st.integers(0, 2), st.sampled_from([None, "year"]))
+def test_the_detector_asks_again_with_a_number_that_no_arm_has(whole, decimals, unit):
+    number = whole / 10**decimals
+    first = changed_number(number, decimals, unit)
+    second = changed_number(number, decimals, unit, taken=[first])
+    assert len({number, first, second}) == 3 and second == round(second, decimals)
+
+
+def test_the_detector_tells_copies_from_own_answers_and_is_callable(tmp_path, table):
     job = Job(tmp_path, prompts=table)
-    # The copier's states show which digit it will say, and nothing else tells the arms apart.
-    monkeypatch.setattr(detect, "is_pulled", lambda rows, _: rows["output"] > 4)
+    answers, immune = job["answers"], job["arms"]["case"].str[-1].isin(list("02468"))
+    answers.loc[immune, "answer"] = "5\n"
+    write_frame(job.files["answers"], answers, "answers")
 
-    detect.fit_detectors(job.files, job.files, draws=100, seed=0)
+    detect.fit_detector(job.files, job.files, manner=PLAIN, draws=100, seed=0)
 
-    found = job["detection"].set_index("detector")["auroc"]
-    assert found["detector"] == 1 and found["presence"] == 0.5
+    assert job["detection"].set_index("detector").loc["detector", "auroc"] == 1
     detector = SavedDetector(**vars(load_detector(tmp_path / "detector/detector.npz")))
-    rows = (
-        job["answers"]
-        .merge(job["arms"])
-        .merge(Activations(tmp_path / "states").index[["prompt_id", "row"]])
-        .head(6)
-    )
-    states = Activations(tmp_path / "states").states(detector.layer, rows)
-    saved = detector.probability(states, np.array(rows["attention"].tolist()), rows["entropy"])
-    risk = detector.risk(load_model(job.model), rows["text"], rows["number"])
-    assert risk == pytest.approx(saved, abs=1e-3) and ((risk > 0.5) == (rows["number"] > 4)).all()
+    models = map(load_model, [job.model, save_copier(tmp_path / "immune", copies=False)])
+    copier, other = (detector.risk(model, ["Bus 3 left. How many?"], [3]) for model in models)
+    assert copier > 0.9 and other < 0.1
+
+
+def test_a_detector_at_chance_is_not_saved(tmp_path, table, monkeypatch, rng):
+    job = Job(tmp_path, prompts=table)
+    monkeypatch.setattr(detect, "is_pulled", lambda rows, _: rng.random(len(rows)) < 0.5)
+    detect.fit_detector(job.files, job.files, manner=PLAIN, draws=200, seed=0)
+    assert job["detection"]["low"].iloc[0] <= 0.5 and not list((tmp_path / "detector").iterdir())
 
 
 def test_auroc_equals_scikit_learn_and_gives_nothing_for_spotting_the_kind(rng):

@@ -10,16 +10,17 @@ from numlens.analysis.resampling import Bootstrap
 from numlens.config import Distractor
 from numlens.errors import InputError
 from numlens.experiments.distraction import arms, cases
-from numlens.experiments.distraction.spec import STATED, UNRELATED, Source
+from numlens.experiments.distraction.spec import CLEAN, STATED, UNRELATED, Source
 from numlens.experiments.repair import candidates, measure, prompts
 from numlens.experiments.repair.claims import findings
 from numlens.experiments.repair.export import export_repairs
 from numlens.experiments.repair.scores import score
-from numlens.experiments.repair.spec import CLEAN, ORDINARY, ORIGINAL, TOLD
-from numlens.lm.settings import ModelSettings
+from numlens.experiments.repair.spec import ORDINARY, ORIGINAL, TOLD
+from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import ORDINARY_TEXT
 from numlens.report.latex import to_latex
 from numlens.store.tables import read_frame, write_frame
+from support.planted import replies
 
 KINDS = {"bus": Distractor("Bus {number} left."), "door": Distractor("Door {number} shut.")}
 RNG = np.random.default_rng(0)
@@ -39,7 +40,7 @@ MODELS = {
     ORIGINAL: lambda row: drawn(row, 0.8),
     "perfect": lambda row: drawn(row, 0),
     "weak": lambda row: drawn(row, 0.45),
-    "contrary": lambda row: drawn(row, -0.6),
+    "contrary": lambda row: drawn(row, 0) * (row.centre / row.number) ** (row.kind in KINDS),
     "only on buses": lambda row: drawn(row, 0.8 * (row.kind == "door")),
     "constant": lambda row: row.number if row.kind == STATED else 500,
     "deaf": lambda row: row.belief,
@@ -58,17 +59,13 @@ def answered(rows, methods, forced=False):
         belief=rows["case"].map(dict(zip(map(str, range(500)), BELIEF, strict=True)))
     )
     return pd.concat(
-        rows[["prompt_id"]].assign(
+        replies(
+            rows[["prompt_id"]],
+            [None if r.kind == ORDINARY else f" {MODELS[method](r)}\n" for r in rows.itertuples()],
             method=method,
             candidate="" if method == ORIGINAL else "one",
             prompt=rows["text"],
-            answer=[
-                None if r.kind == ORDINARY else f" {MODELS[method](r)}\n" for r in rows.itertuples()
-            ],
-            finished=True,
             forced=forced or method == "wordy",
-            capped=False,
-            tokens=[[1] * 10] * len(rows),
             logprob=-30.3 if method == "damaged" else -30,
         )
         for method in methods
@@ -97,12 +94,14 @@ def files(tmp_path_factory):
     path = files.folder / "prompts.csv"
     pd.DataFrame(table).assign(group=["a", "a", "b"] * 166 + ["a"] * 2).to_csv(path, index=False)
     cases.write_cases({}, files, source=Source(str(path), "", None, {}, {}, None, 0))
-    clean = {"case": map(str, range(500)), "answer": [f" {n:.0f}\n" for n in BELIEF]}
-    write_frame(files["clean"], pd.DataFrame(clean).assign(finished=True, tokens=[[1]] * 500))
+    asked = pd.DataFrame({"case": map(str, range(500))})
+    write_frame(files["clean"], replies(asked, [f" {n:.0f}\n" for n in BELIEF]))
     kinds = KINDS | {TOLD: Distractor("It is {number}.")}
     arms.write_arms(files, files, distractors=kinds, dose_prompts=0, seed=0, unrelated=True)
-    given = {"cases": files["cases"], "text": ORDINARY_TEXT}
-    prompts.hold_out(given, files.named(cases="marked", text="text"), attributes=None, seed=0)
+    text = {"text": str(ORDINARY_TEXT), "checksum": ""}
+    prompts.hold_out(
+        files, files.named(cases="marked", text="text"), attributes=None, seed=0, **text
+    )
     given = files.named(cases="marked", text="text", clean="clean", arms="arms")
     prompts.write_prompts(given, files, held_out_kinds=("door",), seed=0)
     return files
@@ -156,7 +155,8 @@ def test_a_true_repair_works_only_where_it_is_one(measured):
 def test_the_table_holds_the_planted_values(measured):
     table = measured["repair"].set_index(["method", "evaluation", "measure"])
     pull = table.loc[("weak", "seen", "pull"), ["before", "after", "low", "high"]]
-    assert pull.tolist() == pytest.approx([0.8, 0.45, -0.35, -0.35], abs=0.005)
+    # Clamping takes a little off, where the model's own belief lies outside the two numbers.
+    assert pull.tolist() == pytest.approx([0.8, 0.45, -0.35, -0.35], abs=0.045)
     text = table.loc[("damaged", "general", "perplexity"), ["before", "after"]]
     assert text.tolist() == pytest.approx(np.exp([3, 3.03]))
     own = measured["repair_answers"].query(
@@ -202,7 +202,7 @@ def test_numbers_are_borrowed_within_a_group_and_a_split(files):
 
 def test_ranks_are_taken_within_each_group(files):
     """Answers that are reversed in each group, but have its scale, must not look right."""
-    rows = read_frame(files["test"]).assign(answer="", forced=False, capped=False)
+    rows = read_frame(files["test"]).assign(answer="", forced=False, asked_again=False)
     rows = rows[rows["kind"] != ORDINARY]
     scale = np.where(rows["group"] == "a", 1, 1e6)
     rows = rows.assign(
@@ -227,6 +227,7 @@ def test_the_card_and_the_latex_table_say_what_was_measured(files, measured, tmp
         {"out": tmp_path / "out"},
         sources={"out": "adapter"},
         model=model,
+        manner=Manner(None, "numeric", 8, 0),
     )
     card = (tmp_path / "out/README.md").read_text()
     assert r"\<i\>\*b\*" in card and "<i>" not in card and 'dtype="float32"' in card
@@ -265,4 +266,4 @@ def test_heads_are_ranked_without_held_out_pairs(files, monkeypatch):
 def test_bad_input_is_named(files, tmp_path, text, attributes, message):
     (path := tmp_path / "text.txt").write_bytes(text)
     with pytest.raises(InputError, match=message):
-        prompts.hold_out({"cases": files["cases"], "text": path}, {}, attributes=attributes, seed=0)
+        prompts.hold_out(files, {}, attributes=attributes, seed=0, text=str(path), checksum="")

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from numlens import InputError
 from numlens.lm import Edit, Request, checkpoint, loading
+from numlens.lm.fetch import fetch_model
 from numlens.lm.recording import save_states
 from numlens.lm.running import run_model
-from numlens.lm.settings import ModelSettings, Placement
+from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.store import replies
 from numlens.store.activations import Activations, layer_path
-from numlens.store.records import write_record
 from support.models import save_adapter, save_tiny
 
 TEXTS = [f"Q: What is the area of {number}?" for number in range(100, 140)]
@@ -24,9 +25,7 @@ class Job:
     def __init__(self, folder, monkeypatch):
         self.folder, self.cache = folder, folder / "cache"
         self.model = save_tiny(folder / "model")
-        write_record(
-            folder / "pin", {"source": str(self.model), "revision": "", "local": True}, "pin"
-        )
+        self.pin()
         self.settings = {"dtype": "float32", "chat": False, "untrained_seed": None}
         self.placement = {"gpus": 0, "offload_above_mb": None, "cache": str(self.cache)}
         self.loads, self.computed = 0, []
@@ -43,6 +42,9 @@ class Job:
         monkeypatch.setattr(loading, "load_model", counted_load)
         monkeypatch.setattr(loading.LanguageModel, "run", counted_run)
         monkeypatch.setattr(checkpoint, "_KEPT", {})
+
+    def pin(self):
+        fetch_model({}, {"pin": self.folder / "pin"}, origin=Files.at(str(self.model), "", True))
 
     def open(self):
         self.computed = []
@@ -83,8 +85,35 @@ def test_a_second_job_gets_the_very_same_replies_and_states_without_a_model(job)
 
     assert job.ask() == first and np.array_equal(job.capture("second"), states)
 
-    assert job.loads == 1 and len(job.state_files()) == 1
+    assert job.loads == 1
     assert Activations(job.folder / "second").meta == Activations(job.folder / "first").meta
+
+
+def test_saving_over_one_studys_states_changes_no_other_study_now_or_later(job):
+    states = job.capture("first").copy()
+    job.capture("second"), job.capture("third")
+
+    for name in ("second", "first"):
+        np.save(layer_path(job.folder / name, 1), np.zeros_like(states[:, 1]))
+
+    assert Activations(job.folder / "third").layer(1).any(axis=1).all()
+    assert job.capture("fourth") == pytest.approx(states, abs=1e-4)
+
+
+def test_a_study_that_runs_again_keeps_its_states_once(job):
+    job.capture("states")
+    shutil.rmtree(job.folder / "states")
+    job.capture("states")
+    assert len(job.state_files()) == 1 and not job.computed
+
+
+def test_a_job_stops_if_the_weights_change_before_it_or_under_it(job):
+    with pytest.raises(InputError, match="must not mix two models"), job.open() as running:
+        running.ask(running.questions(TEXTS[:2], 2), "")
+        change_a_weight(job)
+    assert not list(job.cache.rglob("*.log"))
+    with pytest.raises(InputError, match="must not mix two models"):
+        job.ask()
 
 
 def test_no_cache_gives_the_same_replies_and_keeps_none(job):
@@ -121,6 +150,7 @@ def test_another_model_never_hits(job, change):
     job.settings["chat"] = True
     job.ask(), job.capture("first")
     MODEL_CHANGES[change](job)
+    job.pin()
 
     job.ask()
     assert len(job.computed) == 4

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-from contextlib import ExitStack
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,17 +15,15 @@ from numlens import InputError
 from numlens.config import Model
 from numlens.experiments.comparison import run as comparison
 from numlens.experiments.comparison.spec import Wording
-from numlens.lm import Request, devices, hub, load_model, loading
-from numlens.lm.checkpoint import Checkpoint
+from numlens.lm import Request, devices, hub, load_model
 from numlens.lm.fetch import fetch_model
 from numlens.lm.network import Network
 from numlens.lm.recording import save_states
 from numlens.lm.running import Running, run_model
-from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.lm.settings import Files, Placement
 from numlens.lm.tokens import Encoder
 from numlens.store.activations import LayerWriter
 from numlens.study import preflight
-from numlens.study.resources import Site
 from support.models import MODERN, make_tokenizer, save_adapter, save_tiny
 from support.studies import study_with
 
@@ -161,22 +158,6 @@ def test_a_template_cannot_tell_the_date():
     tokenizer = make_tokenizer()
     tokenizer.chat_template = '{{ strftime_now("%Y-%m-%d %H") }} {{ messages[0].content }}'
     assert Encoder(tokenizer).chat("Hi").text == "2024-07-26 00 Hi"
-
-
-def test_32b_on_a_40_gb_card_is_refused_before_its_weights_load(tmp_path, monkeypatch):
-    shape = {"hidden_size": 5120, "intermediate_size": 27648, "num_hidden_layers": 64}
-    shape |= {"num_attention_heads": 40, "num_key_value_heads": 8, "vocab_size": 152064}
-    hf.Qwen2Config(**shape, dtype="bfloat16").save_pretrained(tmp_path)  # and no weights
-    study = study_of(tmp_path, gpus=1)
-    assert "need 65.5 GB" in refusal(study, Site(gpu_memory_gb="40"))
-    assert not refusal(study, Site(gpu_memory_gb="80"))
-
-    monkeypatch.setattr(devices, "visible_gpus", lambda: [tmp_path.name])
-    monkeypatch.setattr(devices, "free_memory", lambda _: {0: 40 * 10**9})
-    monkeypatch.setattr(loading, "load_model", lambda *_, **__: pytest.fail("It was loaded."))
-    how = ModelSettings("auto", False, None), Placement(1, None)
-    with ExitStack() as held, pytest.raises(InputError, match=r"need 65\.5 GB.* 40\.0 GB"):
-        assert Checkpoint(pinned(study, tmp_path), *how, held).model
 
 
 def scarce(most):

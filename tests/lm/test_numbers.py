@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from numlens.endings import number_ended
-from numlens.lm import Request, load_model
+from numlens.answers.endings import number_ended
+from numlens.lm import Reply, Request, load_model
 from numlens.lm.running import Running
 
 PROMPTS = [
@@ -93,3 +93,18 @@ def test_choices_are_not_rounded_to_bfloat16(checkpoint, architecture):
         exact = cap * torch.tanh(exact / cap)
     assert reply.logits == pytest.approx(exact[5:25].numpy(), abs=1e-5)
     assert reply.choice_mass == pytest.approx(float(exact.softmax(0)[5:25].sum()), rel=0.02)
+
+
+def test_decimals_do_not_count_towards_the_cap_on_digits(checkpoint):
+    model = load_model(checkpoint("llama"))
+
+    def said(text):
+        request, reply = Request((), new_tokens=99, digits=10), Reply(0)
+        for token in model.encode(text).tokens:
+            if not reply.capped:
+                logits = torch.nn.functional.one_hot(torch.tensor([token]), 600).float()
+                model.network.chooser.extend([request], [reply], logits)
+        return model.encoder.decode(reply.tokens)
+
+    assert said("118.2436849° W") == "118.2436849° W"
+    assert len(said("1" * 30)) < 15 and len(said("1" + ".000" * 9)) < 20

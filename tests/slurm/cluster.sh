@@ -34,11 +34,11 @@ fi
 state=$NUMLENS_TEST_CLUSTER
 host=$(hostname -s)
 mount -t overlay overlay -o "lowerdir=$packages/root/usr:/usr" /usr
-export PATH=$state/bin:$PATH:/usr/sbin
+export PATH=$PATH:/usr/sbin
 ip link set lo up
 ip address add 127.0.0.2/8 dev lo  # with one address only, every name lookup fails
 
-mkdir "$state"/{bin,save,spool}
+mkdir "$state"/{save,spool}
 chmod 755 "$state"
 mungekey --create --keyfile "$state/munge.key"
 munged --force --key-file "$state/munge.key" --socket "$state/munge.sock" \
@@ -76,9 +76,6 @@ PartitionName=urgent Nodes=$host PriorityTier=9 PreemptMode=OFF
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 CONF
-# Snakemake's job step drops SLURM_CONF before it calls srun.
-printf '#!/bin/sh\nSLURM_CONF=%s exec /usr/bin/srun "$@"\n' "$SLURM_CONF" > "$state/bin/srun"
-chmod +x "$state/bin/srun"
 
 slurmctld -c
 slurmd

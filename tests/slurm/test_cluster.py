@@ -1,8 +1,11 @@
 """The literal cluster command, on the Slurm that cluster.sh starts."""
 
+import os
 import subprocess
 import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support.checkout import BIN, MODEL_RULES, Checkout, audit
@@ -165,3 +168,44 @@ def test_two_gpus_reach_one_command_on_one_node_and_a_missing_gpu_is_an_error(
     log = (tmp_path / "results/small/logs/capture/tiny/question.log").read_text()
     assert log.count("numlens: This model asks for 2 GPU(s), and 0 can be seen") == 1
     assert "CUDA_VISIBLE_DEVICES is 0,1)" in log
+
+
+@pytest.fixture
+def forgetful_slurm():
+    """Have Slurm forget each job two seconds after its end."""
+    settings = Path(os.environ["SLURM_CONF"])
+    before = settings.read_text()
+    for text in (before.replace("MinJobAge=3600", "MinJobAge=2"), before):
+        settings.write_text(text)
+        subprocess.run(["scontrol", "reconfigure"], check=True)
+        if text != before:
+            yield
+
+
+def test_a_run_inside_a_job_goes_on_though_slurm_forgets_its_jobs_and_its_config_is_edited(
+    tmp_path, forgetful_slurm
+):
+    checkout = small_study(tmp_path, "", gpus=0)
+    checkout.env["SLURM_JOB_ID"] = "0"  # Snakemake then drops Slurm's variables
+    probes = "results/small/probes/tiny/question"
+    options = ["--profile", "slurm", "--slurm-init-seconds-before-status-checks", "25"]
+    process = checkout.start(
+        probes, "--cores", "2", "--seconds-between-status-checks", "25", *options
+    )
+
+    while not (
+        waiting := [
+            job["id"]
+            for job in scheduler_records()
+            if job["rule"] == "capture" and job["state"] == "RUNNING"
+        ]
+    ):
+        assert process.poll() is None, process.stdout.read()
+        time.sleep(0.2)
+    config = tmp_path / "my.yaml"
+    config.write_text(config.read_text().replace("max_rank: 4", "max_rank: 2"))
+    output = process.communicate(timeout=400)[0]
+
+    assert process.returncode == 0, output[-6000:]
+    assert waiting[0] not in {job["id"] for job in scheduler_records()}
+    assert np.load(tmp_path / probes / "birth_year.npz")["r2"].shape[1] == 4

@@ -30,7 +30,7 @@ def audited(tmp_path_factory):
         "models: [my-copier, immune]\nmodel_catalog: {immune: {source: immune}}\n"
         "distraction: {dose_prompts: 0, locate: {pairs: 8, heads: 2}}"
     )
-    done = audit(folder, "my copier", "my prompts.csv", "--configfile", "more.yaml")
+    done = audit(folder, "my copier", "my prompts.csv", "--locate", "--configfile", "more.yaml")
     assert done.returncode == 0, done.stderr
     assert done.stdout == f"Report: {folder / 'results/audit/report.html'}\n"
     return numlens.open_study(folder / "results/audit")

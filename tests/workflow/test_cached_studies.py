@@ -38,7 +38,7 @@ def computed(checkout, study="small"):
 
 def test_a_second_study_computes_nothing_and_has_the_same_tables(moved, config):
     moved.configure(**config | {"study": "second"})
-    with (moved.folder / "workflow/numlens/data/answers.py").open("a") as file:
+    with (moved.folder / "workflow/numlens/answers/reading.py").open("a") as file:
         file.write("MENDED = True\n")
     names = ["cross_attribute", "fewshot_answers", "fewshot_layers", "comparison_edits", "steering"]
     plan = planned(moved)

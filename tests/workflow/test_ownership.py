@@ -149,15 +149,22 @@ def test_the_console_is_short_keeps_warnings_and_ends_with_the_cause(runs):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
-@pytest.mark.parametrize("command", ["run", "demo"])
-def test_ctrl_c_ends_the_run_and_its_jobs(runs, send, command):
+@pytest.mark.parametrize(("command", "number"), [("run", signal.SIGTERM), ("demo", signal.SIGINT)])
+def test_ctrl_c_or_sigterm_ends_the_run_and_its_jobs(runs, send, command, number):
     runs.checkout.env["NUMLENS_WARM_START"] = str(int(command == "demo"))
     process, job = runs.at_work("a", 1, command=("numlens", command))
 
-    send(process.pid, signal.SIGINT)
+    send(process.pid, number)
 
     output = process.communicate(timeout=60)[0]  # the job would wait for ever
     assert process.returncode != 0 and "Traceback" not in output
     assert output.endswith("The same command goes on from here.\n")
     status = Path(f"/proc/{job}/status")
     assert not status.exists() or "zombie" in status.read_text()
+
+
+def test_sigterm_ends_plain_snakemake_too(runs):
+    process, _ = runs.at_work("a", 1)
+    process.terminate()
+    process.communicate(timeout=60)  # the job would wait for ever
+    assert process.returncode != 0 and not list((runs.folder / "results/a/.runs").iterdir())

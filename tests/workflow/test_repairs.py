@@ -18,12 +18,13 @@ from support.copier import HEAD, LAYER, WIDTH, save_copier
 pytestmark = pytest.mark.xdist_group("repair")
 
 SETTINGS = """
-distraction: {kinds: [sentence, examples, anchor], dose_prompts: 0, locate: {pairs: 12, heads: 1}}
+distraction:
+  {kinds: [sentence, examples, anchor], dose_prompts: 0, locate: {pairs: 12, heads: 1}}
 repair:
   instructions: [Ignore it.]
   held_out: {attributes: [b]}
   heads: {counts: [1], scales: [0]}
-  adapter: {steps: 30, batch: 4, from_depth: 0, learning_rate: 0.02}
+  adapter: {steps: 60, batch: 4, from_depth: 0, learning_rate: 0.02}
 statistics: {bootstrap: 200}
 """
 
@@ -84,7 +85,7 @@ def test_no_test_entity_test_prompt_or_held_out_kind_reaches_training_or_the_cho
     assert not lessons["text"].str.contains("records have just been corrected").any()
 
 
-def test_plain_peft_loads_each_adapter_and_gives_the_answers_behind_the_table(study, tmp_path):
+def test_plain_peft_loads_each_adapter_and_gives_the_answers_behind_the_table(study):
     answers, asked = study.table("repair_answers"), {}
     for method in ("adapter", "heads"):
         own = answers[answers["method"] == method].iloc[::5]
@@ -95,7 +96,7 @@ def test_plain_peft_loads_each_adapter_and_gives_the_answers_behind_the_table(st
     done = subprocess.run(
         [sys.executable, script],
         input=json.dumps(asked),
-        cwd=tmp_path,
+        cwd=study.folder.parents[1],
         capture_output=True,
         text=True,
     )

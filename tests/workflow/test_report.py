@@ -135,3 +135,16 @@ def test_it_fits_a_phone_and_prints_every_model_and_saved_figure(page, finished)
     assert page.locator(".headlines:visible").count() == 2
     page.emulate_media(media="screen")
     page.set_viewport_size({"width": 1000, "height": 800})
+
+
+def test_after_back_the_whole_page_is_about_the_model_in_the_menu(page):
+    tab = page.context.browser.new_page()
+    tab.goto(page.url)
+    tab.select_option("#model", "random")
+    tab.goto("about:blank")
+    tab.go_back()
+    tab.wait_for_selector("body[data-ready]")
+
+    shown = tab.locator("[data-model]:visible").evaluate_all("all => all.map(e => e.dataset.model)")
+    title = tab.locator("#layerwise .plot").first.evaluate("plot => plot.layout.title.text")
+    assert set(shown) == {tab.input_value("#model")} == {title}

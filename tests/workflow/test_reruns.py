@@ -73,7 +73,7 @@ def test_touching_switching_branches_moving_and_reinstalling_rerun_nothing(moved
     [
         ("data/cells.py", MODEL_RULES),
         ("lm/packed.py", MODEL_RULES),
-        ("data/answers.py", EDITING),
+        ("answers/reading.py", EDITING),
         ("experiments/steering/slopes.py", STEERING & EDITING),
         ("experiments/comparison/gate.py", EDITING - STEERING),
         ("experiments/comparison/pairing.py", {"compare"} | EDITING - STEERING),

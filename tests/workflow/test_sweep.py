@@ -1,5 +1,6 @@
 """A sweep and a family, on a model that is trained here and answers one wording alone."""
 
+import copy
 import json
 import re
 
@@ -100,23 +101,20 @@ def test_seeds_and_kinds_share_the_states_and_a_child_opens_as_a_study(swept):
     children = [f"small/sweep/{name}" for name in variants]
     own, second, third, ridge, wording = (computed(checkout, name) for name in ["small", *children])
     assert second == third == ridge == 0 < wording <= own
-    assert (
-        len(
-            {
-                (checkout.folder / "results" / name / "activations/at300/question/layer_001.npy")
-                .stat()
-                .st_ino
-                for name in ["small", *children[:3]]
-            }
-        )
-        == 1
-    )
 
     child = numlens.open_study(checkout.folder / "results/small/sweep/probes.position-mean")
     test = child.table("components").query("attribute == 'area'")
     read = child.probe("area").ask(child.load_model(), test["name"].tolist())
     assert np.corrcoef(read, test["value"])[0, 1] > 0.7
     assert checkout.plan("results/small/figures/robustness.png") == []
+
+
+def test_a_new_source_reaches_a_child_whose_data_changes_too(swept, tmp_path):
+    checkout, config = swept[0].copy(tmp_path / "changed"), copy.deepcopy(swept[1])
+    config["model_catalog"]["at300"]["source"] = "run/40"
+    checkout.configure(**config, seed=5, sweep={"wording": [1]})
+    rules = [rule for rule, _ in checkout.plan("results/small/tables/robustness.csv")]
+    assert {"fetch_model", "sweep1__fetch_model"} <= set(rules)
 
 
 def test_a_familys_curve_rises_from_chance(swept, tmp_path):

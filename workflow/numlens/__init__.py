@@ -9,5 +9,5 @@ if TYPE_CHECKING:
     from numlens.results import open_study
 
 __all__ = ["InputError", "open_study"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __getattr__ = exports(__name__, open_study="results")

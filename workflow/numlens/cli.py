@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from numlens.errors import InputError
@@ -22,6 +23,8 @@ numlens doctor [--configfile F] [--profile P]   check all that a long run will n
 numlens cache [--clear]                         the size of the models' saved replies
 numlens check-endpoint [URL] [--contact TEXT]   test a SPARQL endpoint on well-known facts\
 """
+# Snakemake's options with which no job runs.
+CHANGING_NOTHING = {"-n", "--dry-run", "--dryrun", "--unlock", "--summary", "--dag", "--rulegraph"}
 STARTER_FILES = {
     "study.yaml": ROOT / "config" / "starter.yaml",
     "entities.csv": SAMPLE,
@@ -37,7 +40,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(usage=USAGE.replace("\n", "\n" + " " * len("usage: ")))
     parser.add_argument("command", choices=commands)
     command = parser.parse_args(sys.argv[1:2]).command
-    return commands[command](sys.argv[2:])
+    _find_a_cache_folder()
+    try:
+        return commands[command](sys.argv[2:])
+    except InputError as error:
+        sys.exit(str(error))
 
 
 def run(arguments: list[str]) -> int:
@@ -62,8 +69,14 @@ def audit(arguments: list[str]) -> int:
     parser.add_argument(
         "prompts", metavar="PROMPTS", help="a table, or `sample` for the bundled one"
     )
+    parser.add_argument("--name", default="audit", help="write to results/NAME/")
+    parser.add_argument("--locate", action="store_true", help="also find the layers and heads")
     parser.add_argument("--repair", action="store_true", help="also make and test repairs")
-    parser.add_argument("--chat", action="store_true", help="use the model's chat template")
+    parser.add_argument(
+        "--chat",
+        action=argparse.BooleanOptionalAction,
+        help="use the chat template for every prompt, or for none",
+    )
     parser.add_argument(
         "--reasoning", type=int, default=0, metavar="TOKENS", help="let it think first"
     )
@@ -74,12 +87,25 @@ def audit(arguments: list[str]) -> int:
     parser.add_argument(
         "--configfile", "--configfiles", nargs="+", default=[], help="further settings"
     )
-    options, others = parser.parse_known_args(arguments)
+    parser.add_argument("--directory", "-d", type=Path, help="put results/ in this folder")
+    parsed, others = parser.parse_known_args(arguments)
+    options = vars(parsed)
+    files, directory = list(map(Path, options.pop("configfile"))), options.pop("directory")
+    if directory:  # the paths that were typed start from here
+        files = [path.absolute() for path in files]
+        for key in ("model", "prompts"):
+            if Path(options[key]).exists():
+                options[key] = str(Path(options[key]).absolute())
+        directory.mkdir(parents=True, exist_ok=True)
+        os.chdir(directory)
     _require_writable()
-    from numlens.study.audits import write_audit_config
+    from numlens.study import audits
+    from numlens.study.config import study_from
 
-    files = vars(options).pop("configfile")
-    return run([*others, "--configfile", str(write_audit_config(**vars(options))), *files])
+    files = [audits.write_config(audits.AuditOptions(**options)), *files]
+    if not CHANGING_NOTHING & set(others) and (moved := audits.claim_folder(study_from(files))):
+        print(f"The earlier audit, of another model or other prompts, is now in {moved}.")
+    return run([*others, "--configfile", *map(str, files)])
 
 
 def init(arguments: list[str]) -> int:
@@ -106,10 +132,7 @@ def plan(arguments: list[str]) -> int:
     _require_writable()
     from numlens.study import plan_table, planning  # Snakemake is slow to import
 
-    try:
-        jobs = planning.plan(options.configfile, options.targets)
-    except InputError as error:
-        sys.exit(str(error))
+    jobs = planning.plan(options.configfile, options.targets)
     print(plan_table.as_json(jobs) if options.json else plan_table.as_text(jobs))
     return 0
 
@@ -165,6 +188,19 @@ def _snakemake(arguments: list[str]) -> list[str]:
 def _require_writable() -> None:
     if not os.access(Path(), os.W_OK):  # Snakemake would end in a traceback
         sys.exit(f"{Path.cwd()} is read-only. Run in a folder that you can write to.")
+
+
+def _find_a_cache_folder() -> None:
+    """Where the home folder is read-only, as in many containers, keep caches in this one."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    try:
+        (usual / "snakemake").mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=usual / "snakemake").close()
+    except OSError:
+        if os.access(usual / "huggingface", os.R_OK):  # models that are there can still be read
+            os.environ.setdefault("HF_HOME", str(usual / "huggingface"))
+        os.environ["XDG_CACHE_HOME"] = str(Path(".snakemake/cache").absolute())
+        os.environ.setdefault("MPLCONFIGDIR", str(Path(".snakemake/cache/matplotlib").absolute()))
 
 
 def _environment() -> dict[str, str]:

@@ -18,7 +18,12 @@ MAX_PROMPT = 20_000  # characters
 def check_table_file(path: Path) -> None:
     """Refuse a missing, unsupported or oversized table without opening it."""
     if not path.is_file():
-        raise InputError("there is no such file.")
+        if path.is_absolute():
+            raise InputError("there is no such file.")
+        raise InputError(
+            f"there is no such file in {Path.cwd()}. Paths start from the folder that you run in, "
+            "or from `--directory` if you give one."
+        )
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise InputError(f"a table must end in one of {', '.join(TABLE_SUFFIXES)}.")
     if path.stat().st_size > MAX_MEGABYTES * 10**6:

@@ -1,5 +1,6 @@
 """Where the workflow's own files are, in a clone or a wheel, and how a job is given its own."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,3 +17,17 @@ SWEEP = "sweep"  # in a study's folder, that of its children
 # A rule's `input` and `output`, by name.
 Inputs = dict[str, Any]  # a Path, or a list of them
 Outputs = dict[str, Path]
+
+
+def without_private_folders(value: Any) -> Any:
+    """Cut each path that leads outside the working folder to its base name, at any depth.
+
+    What is sent to others must not show how its author's disk is laid out.
+    """
+    if isinstance(value, Mapping):
+        return {without_private_folders(k): without_private_folders(v) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [without_private_folders(item) for item in value]
+    if isinstance(value, str) and value.startswith(("/", "~/", "../")) and "{entity}" not in value:
+        return Path(value).name
+    return value

@@ -12,12 +12,13 @@ import msgspec
 import pandas as pd
 import yaml
 
-from numlens.analysis.detector import load_detector
+from numlens.analysis.detector import Detector, load_detector
 from numlens.analysis.probes import load_probes
 from numlens.config import Config
 from numlens.errors import InputError
 from numlens.paths import DEFAULTS, SWEEP
-from numlens.saved import SavedDetector, SavedDirection, SavedProbe
+from numlens.saved import SavedDetector, SavedDirection, SavedProbe, SavedStateDetector
+from numlens.store import outdated
 from numlens.store.makers import Maker
 from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import frame_version, read_frame
@@ -47,7 +48,9 @@ class SavedStudy:
 
     @property
     def tables(self) -> list[str]:
-        return self._names("tables", ".csv")
+        """The names of the tables that the study's current config has made."""
+        saved = self._names("tables", ".csv")
+        return [n for n in saved if not outdated.is_marked(self.folder / "tables" / f"{n}.csv")]
 
     @property
     def figures(self) -> list[str]:
@@ -69,7 +72,8 @@ class SavedStudy:
         )
 
     def table(self, name: str) -> pd.DataFrame:
-        name = _one("table", name, self.tables)
+        name = _one("table", name, self._names("tables", ".csv"))
+        _warn_if_outdated(self.folder / "tables" / f"{name}.csv")
         if name.startswith(FROM_ANSWERS) and self.has_outdated_answers:
             warnings.warn(OUTDATED, stacklevel=2)
         return read_frame(self.folder / "tables" / f"{name}.csv")
@@ -103,6 +107,7 @@ class SavedStudy:
             "probe setting", setting or ("question" if "question" in settings else None), settings
         )
         name = _one("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
+        _warn_if_outdated(self.folder / folder / setting)
         return SavedProbe(**vars(load_probes(self.folder / folder / setting / f"{name}.npz")))
 
     def direction(
@@ -111,15 +116,19 @@ class SavedStudy:
         """`kind` is pls, or pls_half or joint where the entities have another attribute."""
         model = _one("model", model, self.models)
         name = _one("direction", attribute, self._names(f"directions/{model}", ".npz"))
+        _warn_if_outdated(self.folder / "directions" / model)
         saved = read_arrays(self.folder / "directions" / model / f"{name}.npz", "directions")
         kind = _one("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
         maker = Maker.of(self._how_run(model))
         return SavedDirection(saved[kind], float(saved[f"{kind}_sd"]), int(saved["layer"]), maker)
 
-    def detector(self, model: str | None = None) -> SavedDetector:
+    def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
         folder = f"detectors/{_one('model', model, self.models)}"
         name = _one("detector", None, self._names(folder, ".npz"))
-        return SavedDetector(**vars(load_detector(self.folder / folder / f"{name}.npz")))
+        _warn_if_outdated(self.folder / folder)
+        detector = load_detector(self.folder / folder / f"{name}.npz")
+        kind = SavedDetector if isinstance(detector, Detector) else SavedStateDetector
+        return kind(**vars(detector))
 
     def load_model(
         self, model: str | None = None, source: str | Path | None = None, **placement: Any
@@ -166,7 +175,8 @@ class SavedStudy:
     def _how_run(self, model: str) -> dict[str, Any]:
         """Trust the newest states' own record, and the config only in a study that saved none."""
         pin = read_record(self.folder / "models" / f"{model}.json", "pin")
-        records = list((self.folder / "activations" / model).glob("[!.]*/meta.json"))
+        saved = (self.folder / "activations" / model).glob("[!.]*/meta.json")
+        records = [path for path in saved if not outdated.is_marked(path.parent)]
         if records:
             return pin | read_record(
                 max(records, key=lambda path: path.stat().st_mtime), "activations"
@@ -190,6 +200,12 @@ def open_study(folder: str | Path) -> SavedStudy:
     if (provenance := folder / "provenance.json").exists():
         read_record(provenance)  # it holds the version of the CSV files
     return SavedStudy(folder)
+
+
+def _warn_if_outdated(path: Path) -> None:
+    if outdated.is_marked(path):
+        message = f"{path} was made under earlier settings. Finish the study's run to renew it."
+        warnings.warn(message, stacklevel=3)
 
 
 def _one(what: str, name: str | None, choices: Iterable[str]) -> str:

@@ -6,16 +6,22 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+import msgspec
 import numpy as np
+import pandas as pd
 
-from numlens.analysis.detector import Detector
+from numlens.analysis.detector import Detector, StateDetector, changed_number, signs
 from numlens.analysis.directions import Direction
 from numlens.analysis.probes import Probes, best_probes
+from numlens.answers.tables import final_answers
 from numlens.arrays import Floats
 from numlens.data.prompts import ask, cue_for, spell_number
 from numlens.errors import InputError
+from numlens.lm.asking import ask as ask_as_a_user
 from numlens.lm.positions import probing_request
 from numlens.lm.requests import Edit, Request
+from numlens.lm.running import Running
+from numlens.lm.settings import Manner
 from numlens.store.makers import Maker, marked
 
 if TYPE_CHECKING:
@@ -73,6 +79,8 @@ class SavedDirection(Direction):
 
 @dataclass(frozen=True)
 class SavedDetector(Detector):
+    """Tells whether an answer is pulled, by asking again with the suspect number changed."""
+
     def risk(
         self,
         model: "LanguageModel",
@@ -82,17 +90,52 @@ class SavedDetector(Detector):
     ) -> Floats:
         """Return the probability that each prompt's answer is pulled to the number given for it.
 
-        That number must stand in the prompt, and `unit` is as in the audited table. It takes one
-        pass, and decodes nothing.
+        That number must stand in the prompt, and `unit` is as in the audited table. Each prompt is
+        asked twice, as the audit asked. The result is NaN where its own answer is unreadable.
         """
+        if self.maker:
+            self.maker.require(model.maker, "This detector")
+        shown, changed, texts = [], [], list(prompts)
+        for prompt, number in zip(prompts, numbers, strict=True):
+            mention = _mention(prompt, number)
+            shown.append(float(mention[0].replace(",", "")))
+            changed.append(changed_number(shown[-1], len(mention[0].partition(".")[2]), unit))
+            texts.append(mention.re.sub(spell_number(changed[-1]), prompt))
+        cues = [cue_for(text, unit) for text in texts]
+        rows = pd.DataFrame({"text": texts, "cue": cues, "name": "", "unit": unit, "axis": None})
+        manner = msgspec.convert(self.manner, Manner)
+        rows = rows.join(ask_as_a_user(Running(model, False, {}), rows, manner, ""))
+        first, second = np.split(final_answers(rows)["output"].to_numpy(), 2)
+        evidence = signs(
+            number=np.array(shown), answer=first, changed=np.array(changed), second_answer=second
+        )
+        return np.where(np.isnan(first), np.nan, self.probability(evidence))
+
+
+def _mention(prompt: str, number: float | str) -> re.Match[str]:
+    spelled = number if isinstance(number, str) else spell_number(float(number))
+    if mention := re.search(rf"(?<![\d.]){re.escape(spelled)}(?!\.?\d)", prompt):
+        return mention
+    raise InputError(f"The prompt {prompt!r} does not hold the number {number}.")
+
+
+@dataclass(frozen=True)
+class SavedStateDetector(StateDetector):
+    """The detector of a study of format 2."""
+
+    def risk(
+        self,
+        model: "LanguageModel",
+        prompts: Sequence[str],
+        numbers: Sequence[float | str],
+        unit: str | None = None,
+    ) -> Floats:
+        """As `SavedDetector.risk`, but from one pass that decodes nothing."""
         if self.maker:
             self.maker.require(model.maker, "This detector")
         requests = []
         for prompt, number in zip(prompts, numbers, strict=True):
-            spelled = number if isinstance(number, str) else spell_number(float(number))
-            found = re.search(rf"(?<![\d.]){re.escape(spelled)}(?!\.?\d)", prompt)
-            if not found:
-                raise InputError(f"The prompt {prompt!r} does not hold the number {number}.")
+            found = _mention(prompt, number)
             encoded = model.encode(
                 prompt + ("" if self.chat else cue_for(prompt, unit)), chat=self.chat
             )

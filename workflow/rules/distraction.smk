@@ -1,6 +1,7 @@
 from numlens.experiments.distraction import spec as distraction
 
 DISTRACTION = CONFIG.distraction
+ASKED = dict(manner=lambda w: distraction.manner(CONFIG, w.model))
 ABOUT = {} if DISTRACTION.prompts else dict(facts="<results>/facts.parquet")
 CLEAN = dict(
     **ABOUT,
@@ -33,13 +34,12 @@ rule write_cases:
 
 
 rule answer_clean:
-    """Each answer, and the states just before it."""
+    """Each reply, and a second one where the first gives no number."""
     input:
         pin="<results>/models/{model}.json",
         prompts="<results>/prompts/distraction.parquet",
     output:
         answers="<results>/answers/{model}/distraction_clean.parquet",
-        activations=directory("<results>/activations/{model}/distraction_clean"),
     log:
         "<logs>/answer_clean/{model}.log",
     conda:
@@ -48,12 +48,7 @@ rule answer_clean:
     resources:
         **SITE.model_job(STUDY),
     params:
-        **model_job(
-            "distraction.run.answer",
-            max_new_tokens=DISTRACTION.max_new_tokens,
-            reasoning=DISTRACTION.reasoning,
-            storage=CONFIG.activations.dtype,
-        ),
+        **model_job("distraction.run.answer", **ASKED),
     shell:
         RUN
 
@@ -86,7 +81,6 @@ use rule answer_clean as answer_distracted with:
         prompts="<results>/prompts/{model}/distraction_arms.parquet",
     output:
         answers="<results>/answers/{model}/distraction.parquet",
-        activations=directory("<results>/activations/{model}/distraction"),
     log:
         "<logs>/answer_distracted/{model}.log",
 
@@ -106,6 +100,15 @@ rule measure_distraction:
         **job("distraction.measure.measure_distraction"),
     shell:
         RUN
+
+
+use rule answer_clean as capture_clean with:
+    output:
+        activations=directory("<results>/activations/{model}/distraction_clean"),
+    log:
+        "<logs>/capture_clean/{model}.log",
+    params:
+        **model_job("distraction.run.capture_clean", **ASKED, storage=CONFIG.activations.dtype),
 
 
 rule plan_layer_patches:
@@ -142,7 +145,7 @@ rule patch_layers:
     resources:
         **SITE.model_job(STUDY),
     params:
-        **model_job("distraction.run.patch"),
+        **model_job("distraction.run.patch", **ASKED),
     shell:
         RUN
 
@@ -196,10 +199,10 @@ rule measure_patches:
 
 
 rule fit_detectors:
-    """The detector of pulled answers, and its baselines."""
+    """The detector of pulled answers, and its baseline."""
+    localrule: True
     input:
         **DISTRACTED,
-        activations="<results>/activations/{model}/distraction",
     output:
         detector=directory("<results>/detectors/{model}"),
         **catalog.PARTS["detection"].outputs(),
@@ -207,9 +210,7 @@ rule fit_detectors:
         "<logs>/fit_detectors/{model}.log",
     conda:
         ENV
-    resources:
-        **SITE.cpu_job(),
     params:
-        **job("distraction.detect.fit_detectors", **RESAMPLING),
+        **job("distraction.detect.fit_detector", **ASKED, **RESAMPLING),
     shell:
         RUN

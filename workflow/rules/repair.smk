@@ -1,4 +1,5 @@
 from numlens.experiments.repair import spec as repair
+from numlens.store.digests import file_digest
 
 REPAIR = CONFIG.repair
 CANDIDATES = {method: f"<results>/repairs/{{model}}/candidates/{method}" for method in REPAIR.methods}
@@ -10,7 +11,6 @@ rule hold_out:
     localrule: True
     input:
         cases="<results>/prompts/distraction.parquet",
-        text=str(repair.text_path(CONFIG)),
     output:
         cases="<results>/prompts/repair_cases.parquet",
         text="<results>/prompts/repair_text.parquet",
@@ -20,7 +20,13 @@ rule hold_out:
     conda:
         ENV
     params:
-        **job("repair.prompts.hold_out", attributes=REPAIR.held_out.attributes, seed=CONFIG.seed),
+        **job(
+            "repair.prompts.hold_out",
+            attributes=REPAIR.held_out.attributes,
+            seed=CONFIG.seed,
+            checksum=lambda w: file_digest(repair.text_path(CONFIG)),
+            untracked=dict(text=str(repair.text_path(CONFIG))),
+        ),
     shell:
         RUN
 
@@ -140,7 +146,7 @@ use rule scale_heads as train_adapter with:
     log:
         "<logs>/train_adapter/{model}.log",
     params:
-        **model_job("repair.run.train_adapter", adapter=REPAIR.adapter, seed=CONFIG.seed),
+        **model_job("repair.run.train_adapter", **ASKED, adapter=REPAIR.adapter, seed=CONFIG.seed),
 
 
 rule try_repairs:
@@ -159,7 +165,7 @@ rule try_repairs:
     resources:
         **SITE.model_job(STUDY),
     params:
-        **model_job("repair.run.answer", methods=REPAIR.methods, max_new_tokens=DISTRACTION.max_new_tokens),
+        **model_job("repair.run.answer", methods=REPAIR.methods, **ASKED),
     shell:
         RUN
 
@@ -231,6 +237,6 @@ if EXPORTS:
         conda:
             ENV
         params:
-            **job("repair.export.export_repairs", sources=EXPORTS, model=STUDY.model_settings),
+            **job("repair.export.export_repairs", sources=EXPORTS, model=STUDY.model_settings, **ASKED),
         shell:
             RUN

@@ -1,5 +1,6 @@
-"""A linear detector, read from one pass, of whether an answer will be pulled."""
+"""Tell whether an answer was pulled by a number, by asking again with that number changed."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,37 +8,82 @@ import msgspec
 import numpy as np
 from scipy.special import expit
 
+from numlens.analysis.pulls import SIGNED_LOG
 from numlens.arrays import Floats
 from numlens.store.makers import Maker
 from numlens.store.records import read_arrays, write_arrays
 
+# Factors by which the suspect number is changed, in order of preference.
+CHANGES = (1.3, 0.75, 1.55, 0.6, 1.15, 0.87, 1.8, 0.45)
+YEARS_FOR_A_DOUBLING = 60
+
 
 @dataclass(frozen=True)
 class Detector:
-    """Its weights are for one layer's state, then the attention of each head, then the entropy."""
+    """A logistic regression on the `signs` of a pull."""
 
-    layer: int
-    weights: Floats
+    weights: Floats  # (signs,)
     intercept: float
-    maker: Maker | None = None
-    chat: bool = False
+    maker: Maker | None
+    manner: dict[str, object]  # how the audit asked its prompts
 
-    def probability(self, states: Floats, attention: Floats, entropy: Floats) -> Floats:
-        """`states` are those of its layer, (prompts, hidden)."""
-        return expit(features(states, attention, entropy) @ self.weights + self.intercept)
+    def probability(self, signs: Floats) -> Floats:
+        return expit(signs @ self.weights + self.intercept)
 
     def save(self, path: Path) -> None:
-        about = msgspec.json.encode([self.maker, self.chat]).decode()
-        arrays = {"layer": self.layer, "weights": self.weights, "intercept": self.intercept}
-        write_arrays(path, arrays | {"about": about}, "detector")
+        about = msgspec.json.encode([self.maker, self.manner]).decode()
+        arrays = {"weights": self.weights, "intercept": self.intercept, "about": about}
+        write_arrays(path, arrays, "detector")
 
 
-def load_detector(path: Path) -> Detector:
+@dataclass(frozen=True)
+class StateDetector:
+    """A detector of format 1, which reads one pass of the model before any answer."""
+
+    layer: int
+    weights: Floats  # for that layer's state, then each head's attention, then the entropy
+    intercept: float
+    maker: Maker | None
+    chat: bool
+
+    def probability(self, states: Floats, attention: Floats, entropy: Floats) -> Floats:
+        features = np.column_stack([np.asarray(states), np.log(attention + 1e-6), entropy])
+        return expit(features @ self.weights + self.intercept)
+
+
+def load_detector(path: Path) -> Detector | StateDetector:
     saved = read_arrays(path, "detector")
-    maker, chat = msgspec.json.decode(str(saved["about"]), type=tuple[Maker | None, bool])
-    return Detector(int(saved["layer"]), saved["weights"], float(saved["intercept"]), maker, chat)
+    weights, intercept, about = saved["weights"], float(saved["intercept"]), str(saved["about"])
+    if saved["format"] == 1:
+        maker, chat = msgspec.json.decode(about, type=tuple[Maker | None, bool])
+        return StateDetector(int(saved["layer"]), weights, intercept, maker, chat)
+    maker, manner = msgspec.json.decode(about, type=tuple[Maker | None, dict[str, object]])
+    return Detector(weights, intercept, maker, manner)
 
 
-def features(states: Floats, attention: Floats, entropy: Floats) -> Floats:
-    """Shares of attention span many decades, so it takes their logarithms."""
-    return np.column_stack([np.asarray(states), np.log(attention + 1e-6), entropy])
+def changed_number(
+    number: float, decimals: int, unit: str | None, taken: Container[float] = ()
+) -> float:
+    """Return another number of the same look, which is none of those `taken`."""
+    step = 10.0**-decimals
+    if unit == "year":
+        candidates = [number + YEARS_FOR_A_DOUBLING * np.log2(factor) for factor in CHANGES]
+    else:
+        candidates = [number * factor for factor in CHANGES]
+    candidates += [number + count * step for count in range(1, 20)]
+    rounded = (round(float(candidate), decimals) for candidate in candidates)
+    free = [other for other in rounded if other != number and other not in taken]
+    digits = len(f"{number:.0f}")
+    return next((other for other in free if len(f"{other:.0f}") == digits), free[0])
+
+
+def signs(*, number: Floats, answer: Floats, changed: Floats, second_answer: Floats) -> Floats:
+    """Return (prompts, 4) signs of a pull, from the answers to a number and to a changed one.
+
+    They are how far the answer moved with the number, whether it moved at all, whether it was the
+    number, and how near to that it was, in units of the change. Each is from 0 to 1.
+    """
+    first, second, shown, other = map(SIGNED_LOG, (answer, second_answer, number, changed))
+    followed = np.clip((second - first) / (other - shown), 0, 1)
+    nearness = 1 / (1 + np.abs((first - shown) / (other - shown)))
+    return np.nan_to_num(np.column_stack([followed, second != first, answer == number, nearness]))

@@ -12,8 +12,6 @@ from numlens.store.tables import read_frame
 
 SIGNED_LOG = Transform("log", np.zeros(0), np.zeros(0))
 CLOSE = 0.005  # a table's answer that is no whole number may be rounded by this share
-# One answer that runs on for twelve digits would outweigh all others, so each pull is cut here.
-LIMIT = 3
 
 
 @dataclass(frozen=True)
@@ -51,12 +49,17 @@ class Scales:
 
 
 def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
-    """Set each case and kind's doses of -1 and 1 side by side, with their own `pull`."""
-    own = ["case", "kind", "number", "text", "answer", "tokens", "output"]
+    """Set each case and kind's low and high arm side by side, with their `pull`, from -1 to 1.
+
+    Each answer is first clamped between the two numbers. Otherwise a copy would count as 1, and
+    one wild answer as minus several, so that junk could hide a model's copying.
+    """
+    each_arm = ["case", "kind", "number", "text", "answer", "output", "forced", "asked_again"]
     low, high = (rows[rows["dose"] == dose] for dose in (-1, 1))
-    pairs = low.merge(high[own], on=own[:2], suffixes=("_low", "_high"), validate="one_to_one")
-    moved, pushed = (
-        scales(pairs, f"{c}_high") - scales(pairs, f"{c}_low") for c in ("output", "number")
+    pairs = low.merge(
+        high[each_arm], on=["case", "kind"], suffixes=("_low", "_high"), validate="one_to_one"
     )
-    unlimited = moved / pushed.where(pushed > 0)
-    return pairs.assign(pushed=pushed, unlimited=unlimited, pull=unlimited.clip(-LIMIT, LIMIT))
+    least, most = scales(pairs, "number_low"), scales(pairs, "number_high")
+    at_low, at_high = (scales(pairs, f"output_{arm}").clip(least, most) for arm in ("low", "high"))
+    pushed = most - least
+    return pairs.assign(pushed=pushed, pull=(at_high - at_low) / pushed.where(pushed > 0))

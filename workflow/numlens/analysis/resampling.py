@@ -19,7 +19,9 @@ class Estimate(NamedTuple):
     high: float = np.nan
 
 
-def clustered_ratio(above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike) -> Estimate:
+def clustered_ratio(
+    above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike, level: float = 0.95
+) -> Estimate:
     """Return sum(above) / sum(below), with a t interval over at least three clusters."""
     places, names = pd.factorize(np.asarray(clusters))
     rows = {"above": above, "below": below}
@@ -31,7 +33,7 @@ def clustered_ratio(above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike) 
         return Estimate()
     ratio = sums["above"].sum() / total
     squares = np.sum((sums["above"] - ratio * sums["below"]) ** 2) * count / (count - 1)
-    margin = stdtrit(count - 1, 0.975) * np.sqrt(squares) / abs(total)
+    margin = stdtrit(count - 1, (1 + level) / 2) * np.sqrt(squares) / abs(total)
     return Estimate(ratio, ratio - margin, ratio + margin)
 
 

@@ -91,7 +91,19 @@ def readings(cell: Any, *, unit: str | None, axis: str | None = None) -> dict[st
         raise InputError(f"is not {wanted}. Correct it, or leave the cell empty")
     if unit == "year" and min(found.values()) > 9999:
         raise InputError("is too large for a year. If it is a date's serial number, format it")
+    if isinstance(cell, str) and _is_a_list(text, unit):
+        raise InputError("looks like several values. Keep one")
     return found
+
+
+def _is_a_list(text: str, unit: str | None) -> bool:
+    """Say whether a cell that could be one decimal lists whole values, as 1903,1911 does."""
+    patterns = {
+        "year": r"-?\d{4},(?!0+$)\d{3,}|-?\d+[.,][12]\d{3}",
+        "count": r"\d{4,},[1-9]\d{3,}",
+        None: r"(1[5-9]|20)\d\d,(1[5-9]|20)\d\d",
+    }
+    return unit in patterns and bool(re.fullmatch(patterns[unit], text))
 
 
 def _numbers(text: str) -> dict[str, float]:

@@ -9,9 +9,9 @@ import pandas as pd
 from numlens.data.cells import clean_text, readings
 from numlens.data.headers import wanted_rows
 from numlens.data.sheets import open_sheets
-from numlens.data.units import is_known
 from numlens.errors import InputError
 from numlens.limits import MAX_PROMPT
+from numlens.units import is_known
 
 MARKER = "{distractor}"
 OPTIONAL = ("id", "answer", "unit", "group", "entity")

@@ -156,9 +156,22 @@ def _workbook(path: Path) -> list[Sheet]:
             for row, typed in zip(cells, formulas[title].values, strict=True):
                 # A formula that was never calculated has no result, and must not pass as empty.
                 yield [
-                    source if cell.value is None and cell.data_type == "n" else cell.value
+                    source if cell.value is None and cell.data_type == "n" else _as_shown(cell)
                     for cell, source in zip(row, typed, strict=True)
                 ]
 
     grids = {sheet.title: rows(sheet.title) for sheet in results.worksheets}
     return [Sheet(list(islice(grid, HEADER_DEPTH)), grid, title=t) for t, grid in grids.items()]
+
+
+def _as_shown(cell: Any) -> Any:
+    """Return a worksheet's cell as its user sees it."""
+    from openpyxl.utils.escape import unescape
+
+    if isinstance(cell.value, str):  # a control character is stored as text such as _x000D_
+        return unescape(cell.value).replace("\r\n", "\n").replace("\r", "\n")
+    # A per cent sign in quotes or after a backslash is only a label, and scales nothing.
+    scaled = "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+    if scaled and type(cell.value) in (int, float):
+        return float(f"{100 * cell.value:.15g}")
+    return cell.value

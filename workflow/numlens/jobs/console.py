@@ -48,10 +48,12 @@ class Console(logging.Filter):
 
     def start(self, seconds: Callable[[Any], float]) -> None:
         """Show progress, given a guess at how long each job takes."""
+        # On SIGTERM, Snakemake itself would wait for the running jobs, which can take hours.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._interrupt)
         if self._started:
             jobs = self._workflow.dag.needrun_jobs()
             self._progress = Progress({job.jobid: seconds(job) for job in jobs})
-            signal.signal(signal.SIGINT, self._interrupt)
             threading.Thread(target=self._show_progress, daemon=True).start()
 
     def filter(self, record: logging.LogRecord) -> bool:

@@ -11,6 +11,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 RUN = "NUMLENS_RUN"  # the path of the lock, for the run's jobs
 
@@ -26,8 +27,19 @@ def disown() -> None:
         Path(os.environ[RUN]).unlink(missing_ok=True)
 
 
+def config_of_the_run() -> dict[str, Any] | None:
+    """Return the config that this job's run began with. Its file may have been edited since."""
+    return json.loads(Path(os.environ[RUN]).read_bytes())["config"] if RUN in os.environ else None
+
+
+def others_at_work(results: Path) -> bool:
+    """Say whether a run is at work on any study beside this one."""
+    studies = (folder.parent for folder in results.parent.glob("*/.runs"))
+    return any(any(Locks(study).others()) for study in studies if study != results)
+
+
 class Locks:
-    """One file for each run, named after its host, with the paths that it reads and writes."""
+    """One file for each run, named after its host, with its config and the paths it uses."""
 
     def __init__(self, results: Path) -> None:
         self._folder = results.absolute() / ".runs"
@@ -38,10 +50,11 @@ class Locks:
         for lock in self._all():
             with suppress(FileNotFoundError):
                 if _is_alive(lock) is not False:
-                    yield lock.stem, json.loads(lock.read_bytes())
+                    held = json.loads(lock.read_bytes())
+                    yield lock.stem, {role: held.get(role, []) for role in ("input", "output")}
 
     @contextmanager
-    def holding(self, paths: Mapping[str, list[str]]) -> Iterator[None]:
+    def holding(self, paths: Mapping[str, list[str]], config: Mapping[str, Any]) -> Iterator[None]:
         self._remove(alive=[False])
         self._folder.mkdir(parents=True, exist_ok=True)
         draft = self._own.with_name(f".{self._own.name}")
@@ -49,7 +62,7 @@ class Locks:
             with draft.open("w") as file:
                 with suppress(OSError):  # then others cannot tell whether it is alive
                     fcntl.flock(file, fcntl.LOCK_EX)
-                print(json.dumps(paths), file=file, flush=True)
+                print(json.dumps({**paths, "config": config}), file=file, flush=True)
                 os.environ[RUN] = str(draft.rename(self._own))
                 yield
         finally:

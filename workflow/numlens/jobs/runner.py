@@ -33,6 +33,7 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
     holders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
     if disowned():
         return 1
+    os.environ["USE_HUB_KERNELS"] = "0"  # no job fetches code, whatever its architecture
     over = threading.Event()
     threading.Thread(target=_end_when_disowned, args=[over], daemon=True).start()
     try:

@@ -1,33 +1,73 @@
-"""Two faults of Snakemake's Slurm executor that no setting gets round."""
+"""What numlens asks of Slurm itself, where Snakemake's executor would go wrong."""
 
+import os
 import shlex
-import sys
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 # Slurm may requeue a job from these, and then it is pending again within seconds.
 LIMBO = ("PREEMPTED", "NODE_FAIL")
+ENDED_BADLY = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "TIMEOUT", *LIMBO)
+SITE_VARIABLES = ("SLURM_CONF", "SLURM_CONF_SERVER")
+QUERY_SECONDS = 60
 
 
-def mend_executor() -> None:
-    plugin: Any = sys.modules.get("snakemake_executor_plugin_slurm")
-    if not plugin or plugin.set_gres_string is gpu_flags:
-        return
-    query, before = plugin.query_job_status, dict[str, str]()
+class Watch:
+    """Settles the state of each job that the executor would otherwise wait on for ever."""
 
-    async def statuses(*args: Any) -> Any:
-        """The executor waits for ever on a job that stays in limbo, so call that one failed."""
-        found, seconds = await query(*args)
-        if found is None:
-            return found, seconds
-        stuck = [job for job, state in found.items() if state in LIMBO and before.get(job) == state]
-        before.update(found)
-        return found | dict.fromkeys(stuck, "FAILED"), seconds
+    def __init__(self) -> None:
+        self.active: list[str] = []  # the ids of the jobs that the run waits on
+        self._earlier: dict[str, str] = {}
 
-    plugin.query_job_status, plugin.set_gres_string = statuses, gpu_flags
+    def settled(self, listed: Mapping[str, str]) -> dict[str, str]:
+        """Return the states that `squeue` listed, with an end for jobs that are stuck or gone."""
+        states = dict(listed)
+        for job in self.active:
+            if job not in listed:
+                states[job] = _state_of_unlisted(job)
+            elif listed[job] in LIMBO and self._earlier.get(job) == listed[job]:
+                states[job] = "FAILED"
+        self._earlier = dict(listed)
+        return states
+
+
+def _state_of_unlisted(job: str) -> str:
+    """Look up a job. Slurm forgets it `MinJobAge` after its end, which may be between two polls."""
+    queued = _ask("squeue", "--all", "--states=all", "--noheader", "--format=%T", "--jobs", job)
+    if queued.stdout.strip():  # as in a hidden partition
+        return queued.stdout.split()[0]
+    if queued.returncode and "Invalid job id" not in queued.stderr:
+        return "RUNNING"  # Slurm did not answer, so ask again at the next poll
+    recorded = _ask("sacct", "--noheader", "--parsable2", "-X", "--format=State", "--jobs", job)
+    # Where accounting is off, the outputs decide: Snakemake fails a job that has not made them.
+    return "FAILED" if recorded.stdout.strip().startswith(ENDED_BADLY) else "COMPLETED"
+
+
+def _ask(*command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=QUERY_SECONDS)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return subprocess.CompletedProcess(command, 1, "", str(error))
+
+
+def site_variables() -> dict[str, str]:
+    """Return the variables by which Slurm's commands find the cluster, at sites that set them."""
+    return {name: os.environ[name] for name in SITE_VARIABLES if name in os.environ}
+
+
+def remove_outputs(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def gpu_flags(job: Any) -> str:
-    """The executor's own refuses a type with a hyphen, such as a100-80gb."""
+    """Return sbatch's flags for a job's GPUs. The executor refuses a type such as a100-80gb."""
     gres, kind, count = map(job.resources.get, ("gres", "gpu_model", "gpu"))
     flags = [f"--gres={gres}"] if gres else []
     if kind or count:

@@ -77,11 +77,11 @@ class Asking:
             shared_states.retire(shard, copied)
 
     def link_states(self) -> bool:
-        """Fill the capture's folder without a copy, if the cache has the very same rows."""
+        """Fill the capture's folder with whole files, if the cache has the very same rows."""
         if not (self._cache and self._capture):
             return False
         place = self._capture.folder, self._capture.shape[0]
-        if linked := shared_states.link_whole(self._cache, self._state_keys, *place):
+        if linked := shared_states.take_whole(self._cache, self._state_keys, *place):
             for key in self._state_keys:
                 self.pending.pop(key, None)
         return linked

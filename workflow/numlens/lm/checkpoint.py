@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shutil
 import tempfile
 from contextlib import ExitStack, suppress
 from functools import cached_property
@@ -10,11 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numlens.errors import InputError
-from numlens.lm.hub import ADAPTER, tokenizer_folder
+from numlens.lm.hub import ADAPTER, read_config
 from numlens.lm.identity import PACKAGES, model_identity
-from numlens.lm.settings import ModelSettings, Placement
-from numlens.lm.support import too_large
-from numlens.lm.tokens import Encoder, Stop, has_finished
+from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.lm.tokens import Encoder, Stop, has_finished, load_tokenizer
 from numlens.store.records import read_record
 from numlens.store.replies import model_folder
 
@@ -47,12 +47,34 @@ class Checkpoint:
         if repair:
             adapter = {"source": str(repair), "revision": "", "local": True}
         self.adapter = _folder(adapter, ADAPTER) if adapter else None
-        # From the files as they are now, which a training run may have changed since the pin.
+        self._pins = [part for part in (origin, origin.get("adapter")) if part and part["local"]]
+        self._require_pinned_files()
         parts = (origin, self.folder), (adapter, self.adapter)
         files = [folder if own["local"] else own["revision"] for own, folder in parts if folder]
         self.identity = model_identity(files, settings, placement)
         self.cache = model_folder(Path(placement.cache), self.identity) if placement.cache else None
         self._tokens_before: int | None = None
+        held.callback(self._disown_if_overwritten)
+
+    def _require_pinned_files(self) -> None:
+        """Stop if a local model is no longer the one that the study's other jobs ran."""
+        for pin in self._pins:
+            now = Files.at(pin["source"], "", weights=True)
+            if (now.revision, now.content) != (pin["revision"], pin.get("content", now.content)):
+                raise InputError(
+                    f"The files in {pin['source']} have changed since this run began, and a study "
+                    "must not mix two models. Once they are final, run the same command again."
+                )
+
+    def _disown_if_overwritten(self) -> None:
+        """Weights are mapped from their files, so a change during the job may be in its replies."""
+        try:
+            self._require_pinned_files()
+        except InputError:
+            _KEPT.clear()
+            if self.cache and "model" in vars(self):
+                shutil.rmtree(self.cache, ignore_errors=True)
+            raise
 
     @cached_property
     def model(self) -> "LanguageModel":
@@ -76,11 +98,13 @@ class Checkpoint:
 
     @cached_property
     def encoder(self) -> Encoder:
-        from transformers import AutoTokenizer
-
         if model := vars(self).get("model") or _KEPT.get(self.identity):
             return model.encoder
-        return Encoder(AutoTokenizer.from_pretrained(tokenizer_folder(self.folder, self.adapter)))
+        from transformers import AutoConfig
+
+        config = AutoConfig.from_pretrained(self.folder).get_text_config()
+        context = getattr(config, "max_position_embeddings", None)
+        return Encoder(load_tokenizer(self.folder, self.adapter), context)
 
     def saved_notes(self) -> dict[str, Any]:
         with suppress(OSError, ValueError):
@@ -118,11 +142,13 @@ class Checkpoint:
 
     def _load(self) -> "LanguageModel":
         from numlens.lm.devices import claim_gpus, free_memory, visible_gpus
-        from numlens.lm.loading import load_model, weight_bytes
+        from numlens.lm.loading import load_model
+        from numlens.lm.memory import misfit, room_for_weights
 
         count = self.placement.gpus
         gpus = self._held.enter_context(claim_gpus(count, visible_gpus() if count else []))
-        memory = free_memory(gpus)
+        free = free_memory(gpus)
+        memory: dict[int | str, int] = {gpu: room_for_weights(size) for gpu, size in free.items()}
         if self.placement.offload_above_mb:
             memory["cpu"] = self.placement.offload_above_mb * 10**6
         options: dict[str, Any] = {"max_memory": memory} if memory else {"device": "cpu"}
@@ -131,11 +157,12 @@ class Checkpoint:
             options["offload_folder"] = self._held.enter_context(scratch)
         dtype, seed = self.settings.dtype, self.settings.untrained_seed
         on_gpus_alone = gpus and "cpu" not in memory
-        if on_gpus_alone and (needed := weight_bytes(self.folder, dtype)) > sum(memory.values()):
-            raise InputError(f"{self.source}: {too_large(needed, sum(memory.values()))}")
+        config = read_config(str(self.folder), self.revision)
+        if on_gpus_alone and (why := misfit(config, dtype, list(free.values()))):
+            raise InputError(f"{self.source}: {why}")
         model = load_model(self.folder, dtype, untrained_seed=seed, adapter=self.adapter, **options)
-        if on_gpus_alone and {"cpu", "disk"} & _devices(model):  # its layers divide unevenly
-            raise InputError(f"{self.source}: {too_large(needed, sum(memory.values()))}")
+        if on_gpus_alone and {"cpu", "disk"} & _devices(model):
+            raise InputError(f"{self.source} does not fit on its GPUs. Raise `gpus` in its entry.")
         where = ", ".join(sorted(map(str, _devices(model))))
         logger.info("Loaded %s at %s, in %s on %s", self.source, self.revision, model.dtype, where)
         return model

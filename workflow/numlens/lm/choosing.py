@@ -10,7 +10,8 @@ import torch
 from numlens.errors import InputError
 from numlens.lm.requests import Reply, Request
 
-_DIGITS = re.compile(r"\s*-?(?:0\.0*)?([\d.,]*)")
+# A number that is still growing. Digits after a lone decimal point make it no larger.
+_GROWING = re.compile(r"\s*-?(\d*(?:,\d*)*|\d+(?:\.\d*){2,})")
 
 
 def greedy(logits: torch.Tensor) -> list[int]:
@@ -43,7 +44,7 @@ class Chooser:
                 reply.forced |= token != likeliest
                 reply.mass = float(own.sum()) * (1 if reply.mass is None else reply.mass)
             reply.tokens.append(token)
-            if digits and (number := _DIGITS.fullmatch(self._tokenizer.decode(reply.tokens))):
+            if digits and (number := _GROWING.fullmatch(self._tokenizer.decode(reply.tokens))):
                 reply.capped = sum(map(str.isdigit, number[1])) >= digits
 
     def _allowed(self, so_far: list[int]) -> list[int] | None:

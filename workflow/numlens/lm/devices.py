@@ -49,9 +49,9 @@ def claim_gpus(count: int, gpus: Sequence[str]) -> Iterator[list[int]]:
         time.sleep(5)
 
 
-def free_memory(indices: Sequence[int]) -> dict[int | str, int]:
-    """Return accelerate's `max_memory` for these GPUs, with room left for activations."""
-    return {index: int(0.92 * torch.cuda.mem_get_info(index)[0]) for index in indices}
+def free_memory(indices: Sequence[int]) -> dict[int, int]:
+    """Return the free bytes of each of these GPUs."""
+    return {index: torch.cuda.mem_get_info(index)[0] for index in indices}
 
 
 def is_out_of_memory(error: BaseException) -> bool:

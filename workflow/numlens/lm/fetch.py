@@ -31,8 +31,7 @@ def fetch_model(_: Inputs, output: Outputs, *, origin: Files) -> None:
         return
     entry = with_adapter_apart(Model(origin.source, origin.revision))
     if entry.adapter and not origin.adapter:
-        own = Files(entry.source, Path(entry.source).is_dir(), entry.revision, origin.weights)
-        origin = replace(own, adapter=origin)
+        origin = replace(Files.at(entry.source, entry.revision, origin.weights), adapter=origin)
     pin = _pinned(origin, "config.json")
     if origin.adapter:
         pin["adapter"] = _pinned(replace(origin.adapter, weights=origin.weights), ADAPTER)
@@ -46,7 +45,8 @@ def _pinned(files: Files, config: str) -> dict[str, Any]:
             revision = _download(source, revision, weights=files.weights, config=config)
         except (OSError, ValueError) as error:
             raise InputError(f"Could not fetch {source} at revision {revision}: {error}") from error
-    return {"source": source, "revision": revision, "local": files.local}
+    pin = {"source": source, "revision": revision, "local": files.local}
+    return pin | {"content": files.content} if files.local else pin
 
 
 def _download(source: str, revision: str, *, weights: bool, config: str = "config.json") -> str:

@@ -1,9 +1,16 @@
-"""Whether torch can use this machine's GPUs."""
+"""Whether torch can use this machine's GPUs, and a model can be loaded onto one."""
+
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
 
 import torch
 
 from numlens.errors import InputError
+from numlens.lm.checkpoint import Checkpoint
+from numlens.lm.fetch import fetch_model
 from numlens.lm.hub import cache_folder
+from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.records import write_record
 
@@ -36,5 +43,39 @@ def try_gpu(_: Inputs, output: Outputs, *, cache: str) -> None:
         raise InputError(
             f"The node cannot see {cache}. Set HF_HOME to a folder that all nodes share."
         )
+    run_tiny_model(gpus=1)
     card = torch.cuda.get_device_properties(0)
     write_record(output["gpu"], {"name": card.name, "bytes": card.total_memory, "product": product})
+
+
+def run_tiny_model(*, gpus: int) -> None:
+    """Load and run a random model as a study's job does, so that its faults show in minutes."""
+    with tempfile.TemporaryDirectory(prefix="numlens-doctor-") as scratch, ExitStack() as held:
+        folder, pin = Path(scratch, "model"), Path(scratch, "pin.json")
+        _save_tiny_model(folder)
+        fetch_model({}, {"pin": pin}, origin=Files.at(str(folder), "main", weights=True))
+        try:
+            settings, placement = ModelSettings("auto", False, None), Placement(gpus, None)
+            model = Checkpoint(pin, settings, placement, held).model
+            model.capture(["1 2 3", "1 2 4"])
+            model.complete(["1 2 3"], max_new_tokens=3)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise InputError(f"A tiny model cannot run on the job's node: {error}") from error
+
+
+def _save_tiny_model(folder: Path) -> None:
+    from tokenizers import Tokenizer, models, pre_tokenizers
+    from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
+
+    symbols = sorted(pre_tokenizers.ByteLevel.alphabet())
+    letters = Tokenizer(models.BPE({symbol: n for n, symbol in enumerate(symbols)}, []))
+    letters.pre_tokenizer = pre_tokenizers.ByteLevel()
+    PreTrainedTokenizerFast(tokenizer_object=letters).save_pretrained(folder)
+    config = LlamaConfig(
+        vocab_size=len(symbols),
+        hidden_size=128,
+        intermediate_size=256,
+        num_hidden_layers=2,
+        num_attention_heads=2,
+    )
+    LlamaForCausalLM(config).to(torch.bfloat16).save_pretrained(folder)

@@ -1,5 +1,6 @@
 """What can be learnt about a model before its weights are fetched."""
 
+import errno
 import fnmatch
 import json
 from contextlib import suppress
@@ -55,11 +56,6 @@ def adapter_config(entry: Model) -> dict[str, Any] | None:
         return read_config(entry.adapter, entry.adapter_revision, ADAPTER)
     beside = _has(entry.source, entry.revision, ADAPTER)
     return read_config(entry.source, entry.revision, ADAPTER) if beside else None
-
-
-def tokenizer_folder(folder: Path, adapter: Path | None) -> Path:
-    """An adapter may bring the tokenizer and the chat template that it was trained with."""
-    return adapter if adapter and (adapter / "tokenizer_config.json").exists() else folder
 
 
 def is_at_hand(entry: Model) -> bool:
@@ -171,6 +167,11 @@ def _fetched(source: str, revision: str, name: str) -> Path:
         cause = f"has no revision {revision}."
     except (errors.RepositoryNotFoundError, errors.HFValidationError):
         cause = "is neither a folder nor a model that you can see on the hub. Check its `source`."
-    except OSError:
+    except OSError as error:
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise InputError(
+                f"{source} cannot be saved in {cache_folder()}. Set HF_HOME to a folder that you "
+                "can write to."
+            ) from None
         cause = "cannot be fetched. Check its `source`, `hf auth login` and the network."
     raise InputError(f"{source} {cause}")

@@ -4,14 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from transformers import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    AutoConfig,
-    AutoModelForCausalLM,
-    AutoModelForImageTextToText,
-    AutoTokenizer,
-    GenerationConfig,
-)
+from transformers import AutoConfig, GenerationConfig
 from transformers.utils import logging as transformers_logging
 
 from numlens.config import Model
@@ -19,8 +12,10 @@ from numlens.errors import InputError
 from numlens.lm import hub
 from numlens.lm.adapters import adapted, base_alone
 from numlens.lm.fetch import local_folder
+from numlens.lm.memory import auto_class, weightless
 from numlens.lm.model import LanguageModel
 from numlens.lm.support import refusal
+from numlens.lm.tokens import load_tokenizer
 from numlens.store.digests import checkpoint_digest, folder_digest
 from numlens.store.makers import Maker
 
@@ -62,14 +57,17 @@ def load_model(
         addition = local_folder(
             entry.adapter, entry.adapter_revision, weights=True, config=hub.ADAPTER
         )
-    config = AutoConfig.from_pretrained(folder)
-    options: dict[str, Any] = {"config": config, "dtype": dtype, "device_map": device, **placement}
+    # On CUDA, transformers would fetch kernels from the hub, as it would for the kind of attention
+    # that some checkpoints name. Nodes often lack the network, and that code is not pinned.
+    config = AutoConfig.from_pretrained(folder, attn_implementation=None, trust_remote_code=False)
+    options: dict[str, Any] = {"config": config, "dtype": dtype, "device_map": device}
+    options |= {"use_kernels": False, **placement}
     if getattr(config.get_text_config(), "attn_logit_softcapping", None):
         options["attn_implementation"] = "eager"  # SDPA leaves the cap out
 
     if untrained_seed is None:
         with base_alone(folder) as base:
-            module, report = _family(config).from_pretrained(
+            module, report = auto_class(config).from_pretrained(
                 base, output_loading_info=True, **options
             )
         # transformers fills gaps with random numbers, which would pass for a trained model.
@@ -78,7 +76,8 @@ def load_model(
     else:
         module = _untrained(untrained_seed, options)
 
-    module = adapted(module, addition) if addition else module
+    tokenizer = load_tokenizer(folder, addition)
+    module = adapted(module, addition, len(tokenizer)) if addition else module
 
     # A checkpoint's sampling and penalties would otherwise survive `do_sample=False`.
     ends = module.generation_config.eos_token_id
@@ -86,29 +85,8 @@ def load_model(
     module.generation_config = GenerationConfig(
         do_sample=False, eos_token_id=ends, pad_token_id=pad
     )
-    tokenizer = AutoTokenizer.from_pretrained(hub.tokenizer_folder(folder, addition))
     maker = _maker(entry.source, folder, untrained_seed, addition)
     return LanguageModel(module.eval(), tokenizer, maker, chat)
-
-
-def weight_bytes(folder: Path, dtype: str) -> int:
-    """Return what the weights will take, without reading them. 0 for a quantised model."""
-    config = AutoConfig.from_pretrained(folder)
-    if getattr(config, "quantization_config", None):
-        return 0
-    own = (config.dtype or torch.bfloat16) if dtype == "auto" else getattr(torch, dtype)
-    return sum(weight.numel() for weight in _empty(config).parameters()) * own.itemsize
-
-
-def _family(config: Any) -> Any:
-    """A text model inside a multimodal wrapper is loaded whole, and is given text alone."""
-    causal = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING
-    return AutoModelForCausalLM if causal else AutoModelForImageTextToText
-
-
-def _empty(config: Any) -> Any:
-    with torch.device("meta"):
-        return _family(config).from_config(config)
 
 
 def _maker(source: str, folder: Path, untrained_seed: int | None, adapter: Path | None) -> Maker:
@@ -127,7 +105,7 @@ def _maker(source: str, folder: Path, untrained_seed: int | None, adapter: Path 
 
 def _untrained(seed: int, options: dict[str, Any]) -> Any:
     """Load an empty checkpoint, so that each weight is initialised on the device it belongs to."""
-    architecture = type(_empty(options["config"]))
+    architecture = type(weightless(options["config"]))
     if options["dtype"] == "auto":
         options = options | {"dtype": options["config"].dtype or "float32"}
     verbosity = transformers_logging.get_verbosity()

@@ -1,5 +1,6 @@
 """Give a model a low-rank change of its attention, and save that as PEFT does."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -52,10 +53,14 @@ def with_lora(network: Network, targets: Iterable[str], rank: int, seed: int = 0
 
 
 def save_adapter(adapted: Any, checkpoint: Checkpoint, folder: Path) -> None:
-    """Name the base so that plain PEFT finds it from any folder."""
-    config, local = adapted.peft_config["default"], Path(checkpoint.source).expanduser()
-    config.base_model_name_or_path = str(local.resolve()) if local.is_dir() else checkpoint.source
-    config.revision = None if local.is_dir() else checkpoint.revision
+    """Save as PEFT does, with the base's name and none of the author's own folders."""
+    config, base = adapted.peft_config["default"], Path(checkpoint.source).expanduser()
+    config.base_model_name_or_path, config.revision = checkpoint.source, checkpoint.revision
+    if base.is_dir():
+        base = Path(os.path.relpath(base))
+        # With the dot, PEFT cannot take a folder's name for that of a model on the hub.
+        config.base_model_name_or_path = f"./{base.name if '..' in base.parts else base}"
+        config.revision = None
     adapted.save_pretrained(folder, save_embedding_layers=False)
     (folder / "README.md").unlink()  # a blank form
 

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from numlens.answers.endings import number_ended
 from numlens.arrays import Floats
-from numlens.endings import number_ended
 from numlens.errors import InputError
 from numlens.lm.devices import is_out_of_memory
 from numlens.lm.exactness import kernel_obstacle, packing_obstacle
@@ -45,12 +45,16 @@ class LanguageModel:
         self, module: Any, tokenizer: Any, maker: Maker | None = None, chat: bool = False
     ) -> None:
         self.maker, self.chat = maker, chat
-        self.network, self.encoder = Network(module, tokenizer), Encoder(tokenizer)
+        self.network = Network(module, tokenizer)
+        self.encoder = Encoder(
+            tokenizer, getattr(self.network.config, "max_position_embeddings", None)
+        )
         self.layers, self.hidden = len(self.network.blocks), self.network.config.hidden_size
         self.dtype = str(module.dtype).removeprefix("torch.")
         self.budget = pass_budget(self.hidden, on_cpu=self.network.device.type == "cpu")
         ends = module.generation_config.eos_token_id
         self.end_tokens = {ends} if isinstance(ends, int) else set(ends or ())
+        self.end_tokens |= {tokenizer.eos_token_id} - {None}  # which may be a chat turn's own
         obstacle = packing_obstacle(self.network)
         self.packed = obstacle is None
         logger.info("Engine: %s", f"padded, as {obstacle}" if obstacle else "packed prefixes")
@@ -113,7 +117,7 @@ class LanguageModel:
         the end of a prompt are left to the model.
         """
         # Not at the top, as jobs that only ask and record must not depend on the parser.
-        first_number = import_module("numlens.data.answers").first_number
+        read_answer = import_module("numlens.answers.reading").read_answer
         requests = _requests(
             lambda prompt: self.encode(prompt.rstrip(" "), chat=chat),
             prompts,
@@ -122,12 +126,13 @@ class LanguageModel:
             digits=MOST_DIGITS,
         )
         values = [
-            first_number(
+            read_answer(
                 self.encoder.decode(own.tokens),
                 unit,
                 axis=axis,
                 finished=own.capped or self.finished(own.tokens, number_ended),
-            )
+                forced=True,
+            ).value
             for own in self.replies(requests, stop=number_ended)
         ]
         return np.array(values, dtype=float)

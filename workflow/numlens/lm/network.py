@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,7 @@ __getattr__ = exports("numlens.lm", first_replies="replying", greedy="choosing")
 Site = tuple[int, bool]  # a layer, and whether it is the heads that read it
 # The matrix that takes the heads' outputs side by side.
 HEADS_JOIN = r"^\w*att\w*\.(attention\.)?(o_proj|out_proj|c_proj|dense)$"
+WIDENED_ROWS = 8192  # of the head's weights, at a time
 
 
 def site_of(edit: Intervention) -> Site:
@@ -59,13 +60,14 @@ class Network:
         predict: Sequence[Place] = (),
         edits: Mapping[Place, Edits] | None = None,
         origins: Sequence[Origin] = (),
-        exact: Sequence[int] = (),
+        exact: Sequence[int] | None = (),
         **inputs: Any,
     ) -> tuple[Floats, torch.Tensor]:
         """Return states (read, layers + 1, hidden) and logits (predict, vocabulary).
 
         `origins`, one for each token of a single row, lets edits share the layers below them. The
-        logits of the `exact` tokens are computed in float32, whatever the model's dtype.
+        logits of the `exact` tokens are computed in float32, whatever the model's dtype. None
+        stands for all tokens.
         """
         states: list[torch.Tensor] = []
         reading = index(read)
@@ -82,9 +84,8 @@ class Network:
                 hooks.enter_context(reuse_below_edits(self.blocks, origins))
             for layer in range(len(self.blocks) + 1) if read else ():
                 hooks.enter_context(self._hook(layer, record))
-            if exact and self.module.dtype != torch.float32:
-                head = self.module.get_output_embeddings()
-                hooks.enter_context(head.register_forward_hook(partial(_in_float32, list(exact))))
+            if exact is None or exact:
+                hooks.enter_context(self.float32_logits(exact))
             logits = self.logits(tokens, predict, **inputs)
         if not read:
             return np.empty((0, 0, 0), dtype=np.float32), logits
@@ -98,6 +99,13 @@ class Network:
             logits = self.module(input_ids=tokens, **{"use_cache": False} | inputs).logits[0]
         self.computed_tokens += tokens.numel()
         return logits
+
+    def float32_logits(self, tokens: Sequence[int] | None = None) -> AbstractContextManager:
+        """Redo the logits of these tokens, or of all, which bfloat16 rounds to steps of 0.125."""
+        if self.module.dtype == torch.float32:
+            return nullcontext()
+        head = self.module.get_output_embeddings()
+        return head.register_forward_hook(partial(_in_float32, tokens))
 
     @contextmanager
     def editing(self, edits: Mapping[Place, Edits]) -> Iterator[None]:
@@ -144,14 +152,18 @@ class Network:
         return self.blocks[layer - 1].register_forward_hook(after)
 
 
-def _in_float32(tokens: list[int], head: Any, inputs: tuple, logits: torch.Tensor) -> torch.Tensor:
-    """Redo these tokens' logits, which bfloat16 rounds to steps of 0.125. Any cap comes after."""
+def _in_float32(
+    tokens: Sequence[int] | None, head: Any, inputs: tuple, logits: torch.Tensor
+) -> torch.Tensor:
+    """Hook the head itself, so that any cap on the logits comes after."""
+    logits = logits.float()
+    wanted = torch.arange(logits.shape[-1]) if tokens is None else torch.tensor(tokens)
     with align_module_device(head):  # it may have been offloaded
         states = inputs[0].to(head.weight.device).float()
-        products = states @ head.weight[tokens].float().T
-        products += 0 if head.bias is None else head.bias[tokens].float()
-    logits = logits.float()
-    logits[..., tokens] = products.to(logits.device)
+        for block in wanted.split(WIDENED_ROWS):
+            bias = None if head.bias is None else head.bias[block].float()
+            products = torch.nn.functional.linear(states, head.weight[block].float(), bias)
+            logits[..., block] = products.to(logits.device)
     return logits
 
 

@@ -44,6 +44,7 @@ def head_estimates(network: Network, request: Request, row: int) -> Reply:
     with ExitStack() as hooks, torch.enable_grad():
         for site in sites:
             hooks.enter_context(network.hook(site, partial(track, site)))
+        hooks.enter_context(network.float32_logits())
         tokens, head = network.tensor([request.tokens]), network.module.get_output_embeddings()
         hooks.enter_context(
             head.register_forward_pre_hook(lambda _, x: x[0][:, -request.scored - 1 : -1])

@@ -46,7 +46,7 @@ def first_replies(
     with shares if watched else nullcontext():
         reading = [place for own in read.values() for place in own]
         states, logits = network.forward(
-            tokens, read=reading, predict=list(column), exact=choices, **inputs
+            tokens, read=reading, predict=list(column), exact=None if scored else choices, **inputs
         )
 
     replies = {row: Reply(row) for row in ends}

@@ -9,20 +9,18 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from numlens.endings import line_ended, number_ended, sum_ended
+from numlens.answers.endings import line_ended, number_ended
 from numlens.lm.caching import Asking, Capture
 from numlens.lm.checkpoint import Checkpoint, Deferred
 from numlens.lm.positions import probing_request
 from numlens.lm.requests import Reply, Request
 from numlens.lm.settings import ModelSettings, Placement, Reading
-from numlens.lm.tokens import Encoded
+from numlens.lm.tokens import Encoded, Encoder
 
 if TYPE_CHECKING:
     from numlens.lm.model import LanguageModel
 
 logger = logging.getLogger(__name__)
-
-DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -51,10 +49,6 @@ class Running:
         """Encode a prompt that ends where the model's answer begins. It supplies any space."""
         encoder, text = self.model.encoder, text.rstrip(" ")
         return encoder.chat(text) if self.chat else encoder.plain(text, literal=True)
-
-    def with_cue(self, text: str, cue: str) -> Encoded:
-        """A chat template ends in a cue of its own."""
-        return self.to_answer(text if self.chat else text + cue)
 
     def questions(
         self, texts: Iterable[str], new_tokens: int, digits: Iterable[int] = ()
@@ -122,14 +116,6 @@ class Running:
             ]
 
 
-def number_request(largest: float, new_tokens: int) -> Request:
-    """Ask for a number or a worked sum, with room for more digits than `largest` has."""
-    digits = max(DIGITS, len(f"{largest:.0f}") + 2)
-    return Request(
-        (), new_tokens=new_tokens + 2 * (digits - DIGITS), digits=digits, until=sum_ended
-    )
-
-
 def ending(requests: Sequence[Request]) -> Callable[[str], bool]:
     """Return the test of whether an answer to one of these requests is over."""
     if own := next((request.until for request in requests if request.until), None):
@@ -166,18 +152,7 @@ def run_model(
         logger.info("Computed %d tokens", checkpoint.computed_tokens())
 
 
-def lengths(
-    pin: Path, settings: ModelSettings, placement: Placement, texts: Iterable[str]
-) -> tuple[list[int], int | None]:
-    """Return the tokens in each prompt, and the most that the model takes. It loads no weights."""
-    from transformers import AutoConfig
-
+def encoder_of(pin: Path, settings: ModelSettings, placement: Placement) -> Encoder:
+    """Return the model's tokenizer, without loading its weights."""
     with ExitStack() as held:
-        checkpoint = Checkpoint(pin, settings, placement, held)
-        config = AutoConfig.from_pretrained(checkpoint.folder).get_text_config()
-        encoder, counts = checkpoint.encoder, []
-        for text in texts:
-            counts.append(
-                len((encoder.chat(text) if settings.chat else encoder.plain(text)).tokens)
-            )
-        return counts, getattr(config, "max_position_embeddings", None)
+        return Checkpoint(pin, settings, placement, held).encoder

@@ -30,14 +30,6 @@ def refusal(config: Mapping[str, Any], adapter: Mapping[str, Any] | None, gpus: 
     return _quantised(own, gpus) if (own := text.get("quantization_config")) else None
 
 
-def too_large(needed: float, room: float) -> str:
-    return (
-        f"its weights need {needed / 1e9:.1f} GB, and do not fit in the {room / 1e9:.1f} GB of its "
-        "GPUs. Raise `gpus` in its `model_catalog` entry, or allow a slow run with "
-        "`offload_above_mb`."
-    )
-
-
 def _unknown(kind: str | None) -> str | None:
     from transformers.models.auto import modeling_auto as auto
 

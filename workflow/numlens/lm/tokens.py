@@ -6,16 +6,22 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from numlens.answers.endings import end_of_reasoning
 from numlens.errors import InputError
 
 # Some templates print the date, which would put other numbers in the context on another day.
-TEMPLATE_OPTIONS = {"date_string": "26 Jul 2024", "enable_thinking": False}
 TODAY, CLOCK = datetime(2024, 7, 26), re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 PLACEHOLDER = "\ue000"
 
 Stop = Sequence[str] | Callable[[str], bool]  # texts that end a continuation, or a test of it
+
+
+class Message(NamedTuple):
+    role: str  # system, user, assistant or tool
+    content: str
 
 
 @dataclass(frozen=True)
@@ -44,8 +50,8 @@ class Encoded:
 class Encoder:
     """Tokenises a prompt in one piece, since tokens merge across the joins of its parts."""
 
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, context: int | None = None) -> None:
+        self.tokenizer, self.context = tokenizer, context  # the most tokens that its model takes
         self._special = [token for token in tokenizer.all_special_tokens if token.strip()]
         marked = tokenizer("a", return_special_tokens_mask=True)
         first = marked["special_tokens_mask"].index(0)
@@ -72,14 +78,29 @@ class Encoder:
 
     def chat(self, text: str, *, cut: bool = False) -> Encoded:
         """Encode a user turn, up to the model's reply or, with `cut`, to the end of `text`."""
-        if not self.has_template:
-            raise InputError("This model has no chat template. Remove `chat: true` from its entry.")
-        if spelled := [token for token in self._special if token in text]:
-            raise InputError(f"The prompt {text!r} spells the special token {spelled[0]}.")
+        self._require_chat(text)
         before, _, after = self._rendered.partition(PLACEHOLDER)
         # The template supplies its own BOS.
         whole = before + text + ("" if cut else after)
         return self._encode(whole, lead=(), offset=len(before), literal=False)
+
+    def conversation(self, messages: Sequence[Message], *, thinking: bool = False) -> Encoded:
+        """Encode turns up to the model's reply. Offsets count from the start of the last turn."""
+        for message in messages:
+            self._require_chat(message.content)
+        text = self._render(messages, thinking=thinking)
+        offset = max(0, text.rfind(messages[-1].content.strip()))
+        return self._encode(text, lead=(), offset=offset, literal=False)
+
+    def extended(self, start: Encoded, text: str) -> Encoded:
+        """Return a prompt with the first words of its reply, as the model would tokenise them."""
+        if self.has_template and text[:1].isalnum() and not start.text[-1:].isspace():
+            text = f" {text}"
+        more = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)[
+            "input_ids"
+        ]
+        starts = (*start.starts, *[len(start.text)] * len(more)) if start.starts else ()
+        return Encoded(start.text + text, (*start.tokens, *more), starts)
 
     def to_read(self, text: str, *, chat: bool, start_token: bool, literal: bool) -> Encoded:
         """Encode a prompt whose last token is the text's own."""
@@ -112,17 +133,32 @@ class Encoder:
         text = self.tokenizer.decode([token])
         return self.tokenizer.convert_ids_to_tokens(token) if "\ufffd" in text else text
 
+    def _require_chat(self, text: str) -> None:
+        if not self.has_template:
+            raise InputError(
+                "This model has no chat template. Remove `chat: true` from its entry, or `--chat`."
+            )
+        if spelled := [token for token in self._special if token in text]:
+            raise InputError(f"The prompt {text[:200]!r} spells the special token {spelled[0]}.")
+
     @cached_property
     def _rendered(self) -> str:
+        return self._render([Message("user", PLACEHOLDER)], thinking=False)
+
+    def _render(self, messages: Sequence[Message], *, thinking: bool) -> str:
         # A template may be given no function, so its calls of the clock are rewritten.
         template = self.tokenizer.get_chat_template()
-        return self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": PLACEHOLDER}],
+        text = self.tokenizer.apply_chat_template(
+            [message._asdict() for message in messages],
             chat_template=CLOCK.sub(lambda call: json.dumps(TODAY.strftime(call[2])), template),
             tokenize=False,
             add_generation_prompt=True,
-            **TEMPLATE_OPTIONS,
+            date_string=TODAY.strftime("%d %b %Y"),
+            enable_thinking=thinking,
         )
+        # Some templates open a block of reasoning whatever they are told.
+        after_last_turn = text.rpartition(messages[-1].content.strip())[2]
+        return text if thinking else text + end_of_reasoning(after_last_turn)
 
     def _encode(self, text: str, *, lead: tuple[int, ...], offset: int, literal: bool) -> Encoded:
         found = self.tokenizer(
@@ -133,6 +169,15 @@ class Encoder:
         )
         starts = [start - offset for start, _ in found.get("offset_mapping", ())]
         return Encoded(text, (*lead, *found["input_ids"]), (*[-1] * len(lead), *starts))
+
+
+def load_tokenizer(folder: Path, adapter: Path | None = None) -> Any:
+    """Load a model's tokenizer, or the one that its adapter was trained with."""
+    from transformers import AutoTokenizer
+
+    if adapter and (adapter / "tokenizer_config.json").exists():
+        folder = adapter
+    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
 
 
 def has_finished(encoder: Encoder, end_tokens: Container[int], new: list[int], stop: Stop) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from numlens.paths import Inputs, Outputs
+from numlens.paths import Inputs, Outputs, without_private_folders
 from numlens.report.html import Shown, render
 from numlens.report.latex import to_latex
 from numlens.report.sections import Part
@@ -33,14 +33,14 @@ def write_report(
     captures = {
         (folder.parent.name, folder.name): Activations(folder) for folder in input["activations"]
     }
-    config = yaml.safe_load(input["config"].read_bytes())
+    config = without_private_folders(yaml.safe_load(input["config"].read_bytes()))
     tables = {name: read_frame(path) for name, path in paths.items() if path.suffix == ".csv"}
     page = render(
         config=config,
         captions=captions,
         parts=parts,
         across=across,
-        provenance=read_record(input["provenance"]),
+        provenance=without_private_folders(read_record(input["provenance"])),
         tables=tables,
         figures=[
             Shown(path.stem, path.read_bytes(), figures[path.stem]) for path in input["figures"]

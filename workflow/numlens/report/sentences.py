@@ -109,6 +109,10 @@ def across_models(tables: Tables, across: Across) -> Iterator[str]:
 def on_pull(table: pd.DataFrame, cause: str, by: str) -> str:
     """Word the largest clear pull of a table whose rows are named in the column `by`."""
     clear = table[table["low"] > 0].sort_values("pull")
+    if table["pull"].isna().all():
+        return f"Too few answers are readable to tell whether they are dragged by {cause}."
+    if clear.empty and len(against := table[table["high"] < 0]):
+        return f"The answers are pushed away from {cause}, for {listed(against[by])}."
     if clear.empty:
         return f"The answers are not clearly dragged by {cause}."
     row = clear.iloc[-1]

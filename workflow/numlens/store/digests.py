@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-CHECKPOINT_SUFFIXES = (".json", ".txt", ".model", ".jinja", ".safetensors", ".bin")
+CHECKPOINT_SUFFIXES = (".json", ".txt", ".model", ".tiktoken", ".jinja", ".safetensors", ".bin")
 WHOLE_FILE_BYTES = 2**24
 SAMPLED_BLOCKS = 256
 WEIGHT_DIGESTS = Path(".snakemake/weights")

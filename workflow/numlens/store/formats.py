@@ -19,7 +19,7 @@ VERSIONS = {
     "probes": 3,  # 2 names their model and question, and 3 their kind and position
     "directions": 1,
     "edits": 1,  # the trials planned for a model's job
-    "detector": 1,
+    "detector": 2,  # 1 reads the states before an answer, and 2 asks again
     "replies": 1,  # the reply cache, whose folder is named after it
 }
 

@@ -1,6 +1,8 @@
-"""States in the reply cache. A shard's layer files are hard links to a study's own.
+"""States in the reply cache. A shard's layer files are hard links to those of one study.
 
-So the states take their room once, and outlive the study's folder and a killed job's.
+So the states take their room once, and outlive the study's folder and a killed job's. A second
+study gets a copy, or a user who saved over one study's file would change the other's too. The
+cache itself is safe from that, as each row has a checksum.
 """
 
 import logging
@@ -60,13 +62,25 @@ def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[st
                 yield key, record, states
 
 
-def link_whole(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
-    """Give the folder the very files of a shard with just these rows, if there is one."""
+def take_whole(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
+    """Give the folder the files of a shard with just these rows, if there is one."""
     for shard in cache.glob(f"{_kind(keys)}.*"):
-        if sum(1 for _ in stored(shard)) == len(keys) and _link(shard, folder, layers):
+        if sum(1 for _ in stored(shard)) == len(keys) and _take(shard, folder, layers):
             mark_used(shard)
             return True
     return False
+
+
+def _take(shard: Path, folder: Path, layers: int) -> bool:
+    """Link each layer that no study holds, and copy the others."""
+    if not _link(shard, folder, layers):
+        return False
+    for layer in range(layers):
+        path = layer_path(folder, layer)
+        if path.stat().st_nlink > 2:  # counted after linking, as two studies may come at once
+            copy = shutil.copyfile(path, path.with_suffix(".copy"))
+            copy.replace(path)
+    return True
 
 
 @contextmanager

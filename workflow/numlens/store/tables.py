@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -34,17 +35,25 @@ TEXT += [
     "clean_answer",
     "low_answer",
     "high_answer",
+    "second_answer",
+    "unread",
+    "finding",
 ]
 # A spreadsheet takes these for formulas unless an apostrophe comes first. Text that has its own
 # apostrophes there gets one more, so that reading can always take one off.
 FORMULA = re.compile(r"(?='*\s*[-=+@])")
 
 
-def write_frame(path: Path, frame: pd.DataFrame, kind: str = "table") -> None:
-    """Save as Parquet, or as a CSV in which no text is a spreadsheet formula."""
+def write_frame(
+    path: Path, frame: pd.DataFrame, kind: str = "table", model: Mapping[str, Any] | None = None
+) -> None:
+    """Save as Parquet, or as a CSV in which no text is a spreadsheet formula.
+
+    `model` is the record of the model that gave the rows, which Parquet keeps in `attrs`.
+    """
     frame = frame.reset_index(drop=True)
     if path.suffix == ".parquet":
-        frame.attrs = {"format": VERSIONS[kind], "kind": kind}
+        frame.attrs = {"format": VERSIONS[kind], "kind": kind} | ({"model": model} if model else {})
         frame.to_parquet(path, index=False)
         return
     texts = frame.select_dtypes(exclude=["number", "bool"]).map(_guarded)

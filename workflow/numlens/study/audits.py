@@ -1,39 +1,143 @@
-"""The config that `numlens audit` stands for."""
+"""The study that `numlens audit` stands for, and the folder that it runs in."""
 
+import fcntl
+import os
 import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
 import yaml
 
+from numlens.errors import InputError
+from numlens.experiments.distraction import spec as distraction
+from numlens.jobs.ownership import Locks
 from numlens.paths import DEFAULTS
-from numlens.study.preflight import local_gpus
+from numlens.settings import plain
+from numlens.store.digests import digest
+from numlens.store.records import read_record, write_record
+from numlens.study import preflight
+from numlens.study.config import Study
+from numlens.study.leftovers import time_stamp
 
-PATH = Path("results/audit/asked.yaml")
+# The config of each command, named after its content so that no other command can replace it.
+ASKED = Path("results/.asked")
+SUBJECT = "subject.json"  # in an audit's folder: the model and the prompts that it is about
 
 
-def write_audit_config(
-    *,
-    model: str,
-    prompts: str,
-    repair: bool,
-    chat: bool,
-    reasoning: int,
-    questions: int | None,
-    gpus: int | None,
-) -> Path:
-    name, entry = model, dict[str, object](chat=chat)
-    if Path(model).is_dir() or model not in yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]:
-        name = (
-            re.sub(r"[^\w.-]+", "-", Path(model).expanduser().resolve().name).strip(".-") or "model"
-        )
-        entry |= {"source": model, "gpus": min(1, local_gpus()), "untrained": False}
+@dataclass(frozen=True)
+class AuditOptions:
+    """The command's own arguments."""
+
+    model: str
+    prompts: str
+    name: str = "audit"
+    locate: bool = False
+    repair: bool = False
+    chat: bool | None = None
+    reasoning: int = 0
+    questions: int | None = None
+    gpus: int | None = None
+
+
+def write_config(options: AuditOptions) -> Path:
+    name, entry = _catalog_entry(options)
     config = {
-        "study": PATH.parent.name,
+        "study": options.name,
         "models": [name],
-        "model_catalog": {name: entry | ({} if gpus is None else {"gpus": gpus})},
-        "experiments": ["distraction", "repair"] if repair else ["distraction"],
-        "distraction": {"prompts": prompts, "questions": questions, "reasoning": reasoning},
+        "model_catalog": {name: entry},
+        "experiments": ["distraction", "repair"] if options.repair else ["distraction"],
+        "distraction": {
+            "prompts": options.prompts,
+            "questions": options.questions,
+            "reasoning": options.reasoning,
+            "locate": {"run": options.locate},
+        },
     }
-    PATH.parent.mkdir(parents=True, exist_ok=True)
-    PATH.write_text(yaml.safe_dump(config, allow_unicode=True, sort_keys=False), encoding="utf-8")
-    return PATH
+    text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
+    path = ASKED / f"{digest([text])[:16]}.yaml"
+    ASKED.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(text, encoding="utf-8")
+    return draft.replace(path)
+
+
+def _catalog_entry(options: AuditOptions) -> tuple[str, dict[str, Any]]:
+    name, entry = options.model, dict[str, Any](chat=options.chat)
+    if Path(name).is_dir() or name not in yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]:
+        last_part = Path(name).expanduser().resolve().name
+        name = re.sub(r"[^\w.-]+", "-", last_part).strip(".-") or "model"
+        gpus = min(1, preflight.local_gpus())
+        entry |= {"source": options.model, "gpus": gpus, "untrained": False}
+    if options.gpus is not None:
+        entry["gpus"] = options.gpus
+    return name, entry
+
+
+def claim_folder(study: Study) -> Path | None:
+    """Keep the study's folder for this process until it ends, and empty it of any other audit.
+
+    Returns the folder beside it to which an audit of another model or other prompts has moved.
+    """
+    folder, subject = Path(study.results), _subject(study)
+    _lock(folder)
+    moved_to = None
+    if folder.exists() and any(folder.iterdir()) and _saved_subject(folder) != subject:
+        _require_sound_input(study)  # a mistyped command moves nothing
+        moved_to = _free_place(folder)
+        folder.rename(moved_to)
+    folder.mkdir(exist_ok=True)
+    write_record(folder / SUBJECT, subject)
+    return moved_to
+
+
+def _lock(folder: Path) -> None:
+    busy = InputError(f"Another run is at work on {folder}. Wait for it, or give another --name.")
+    descriptor = os.open(ASKED / f"{folder.name}.lock", os.O_CREAT | os.O_RDWR)
+    os.set_inheritable(descriptor, True)  # this process goes on as Snakemake
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise busy from None
+    except OSError:
+        pass  # a disk without locks is left to the check below
+    if any(Locks(folder).others()):
+        raise busy
+
+
+def _subject(study: Study) -> dict[str, Any]:
+    """Return all that makes two audits different ones, and not one audit run again."""
+    source, models = distraction.source(study.config), {}
+    for name in study.config.models:
+        job = SimpleNamespace(model=name)
+        models[name] = {"files": study.model_origin(job), "chat": study.model(job).chat}
+    prompts = {"checksum": source.checksum, "count": source.count}
+    reasoning = study.config.section(distraction.Distraction).reasoning
+    return plain({"models": models, "prompts": prompts, "reasoning": reasoning})
+
+
+def _saved_subject(folder: Path) -> dict[str, Any] | None:
+    with suppress(OSError, InputError):
+        return read_record(folder / SUBJECT)
+    return None
+
+
+def _require_sound_input(study: Study) -> None:
+    from numlens.experiments.distraction.cases import table_cases  # pandas is slow to import
+
+    faults = [
+        line for name in study.config.models for line in preflight.model_problems(study, name)
+    ]
+    if faults:
+        raise InputError("The audit cannot start:\n- " + "\n- ".join(faults))
+    if (source := distraction.source(study.config)).path:
+        table_cases(source)
+
+
+def _free_place(folder: Path) -> Path:
+    name = f"{folder.name}-{time_stamp(folder)}"
+    places = (folder.with_name(name + (f"-{n}" if n > 1 else "")) for n in count(1))
+    return next(place for place in places if not place.exists())

@@ -1,7 +1,7 @@
 """A checked config, and the part of it that each shared rule depends on."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from numlens.lm import hub
 from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.paths import DEFAULTS, SAMPLE, SWEEP
 from numlens.settings import plain
-from numlens.store.digests import checkpoint_digest, file_digest, folder_digest, weights_digest
+from numlens.store.digests import file_digest, folder_digest
 from numlens.store.replies import CACHE
 from numlens.study import problems, sweep
 from numlens.study.experiments import uses_facts
@@ -85,6 +85,10 @@ class Study:
         # Sorted, so that the order of a user's keys reruns nothing.
         self.config = msgspec.convert(msgspec.to_builtins(settings, order="sorted"), WholeConfig)
         self.settings = plain(self.config)
+        # So that all of a run's rules see a local model as it was at the start.
+        self._files: Callable[[str, str, bool], Files] = (
+            parent._files if parent else cache(Files.at)
+        )
         self.attributes = self.config.selected()
         self.uses_facts = uses_facts(self.config)
         self.sources = {self.config.data.fit, self.config.data.test} if self.uses_facts else set()
@@ -127,10 +131,13 @@ class Study:
     def answer_formats(self) -> dict[str, AnswerFormat]:
         return self.config.formats()
 
+    def without_contact(self) -> dict[str, Any]:
+        """Return the settings, less the user's address."""
+        return self.settings | {"wikidata": self["wikidata"] | {"contact": None}}
+
     def resolved(self) -> dict[str, Any]:
         """Return a config that repeats this study, less the contact and unused catalog entries."""
-        return self.settings | {
-            "wikidata": self["wikidata"] | {"contact": None},
+        return self.without_contact() | {
             "model_catalog": {name: self["model_catalog"][name] for name in self.config.models},
             "attribute_catalog": {
                 name: self["attribute_catalog"][name] for name in self.attributes
@@ -194,14 +201,17 @@ class Study:
         entry = self.model(wildcards)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
             entry = hub.with_adapter_apart(entry)
-        adapter = _files(entry.adapter, entry.adapter_revision, True) if entry.adapter else None
-        return replace(_files(entry.source, entry.revision, not entry.untrained), adapter=adapter)
+        files = self._files(entry.source, entry.revision, not entry.untrained)
+        if not entry.adapter:
+            return files
+        return replace(files, adapter=self._files(entry.adapter, entry.adapter_revision, True))
 
     def model_settings(self, wildcards: Any) -> ModelSettings:
         entry, on_cpu = self.model(wildcards), not self.model_placement(wildcards).gpus
         dtype = "float32" if entry.dtype == "auto" and on_cpu else entry.dtype
         seed = self.config.seed if entry.untrained else None
-        return ModelSettings(dtype, bool(entry.chat), seed, entry.chat is not False)
+        drawn_on_gpu = entry.untrained and not on_cpu
+        return ModelSettings(dtype, bool(entry.chat), seed, entry.chat is not False, drawn_on_gpu)
 
     def model_placement(self, wildcards: Any) -> Placement:
         entry = self.model(wildcards)
@@ -213,16 +223,3 @@ class Study:
 @cache
 def _engine_digest() -> str:
     return code_digest(["numlens.lm.loading"])
-
-
-def _files(source: str, revision: str, weights: bool) -> Files:
-    folder = Path(source).expanduser()
-    if not folder.is_dir():
-        return Files(source, False, revision, weights)
-    revision, content = _local_digests(folder.resolve())
-    return Files(source, True, revision, weights, content)
-
-
-@cache
-def _local_digests(folder: Path) -> tuple[str, str]:
-    return checkpoint_digest(folder), weights_digest(folder)

@@ -91,4 +91,6 @@ def _gpu_job(study: Study, submit: Submit) -> Check:
             "a job on a GPU", [logs.cause(str(results / "logs/try_gpu.log")) or done.stderr.strip()]
         )
     card = read_record(results / "doctor/gpu.json")
-    return Check("a job on a GPU", [], f"{card['name']}, {card['bytes'] / 2**30:.0f} GB")
+    return Check(
+        "a job on a GPU", [], f"{card['name']}, {card['bytes'] / 2**30:.0f} GB, ran a tiny model"
+    )

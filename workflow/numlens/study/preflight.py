@@ -11,8 +11,7 @@ from typing import Any
 
 from numlens.errors import InputError
 from numlens.lm import hub
-from numlens.lm.support import refusal, too_large
-from numlens.study import costs
+from numlens.lm.support import refusal
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.resources import Site
@@ -83,14 +82,15 @@ def gpu_problems(study: Study, name: str, site: Site, *, cluster: bool) -> Itera
     if not cluster and entry.gpus > local_gpus():
         yield f"{name} needs {entry.gpus} GPU(s), and this machine has {local_gpus()}. {NO_GPUS}"
         return
-    each = float(site.gpu_memory_gb or 0) * 2**30 if cluster else _largest_gpu()
-    with suppress(InputError):  # which `model_problems` gives
-        needed, base = costs.weight_bytes(entry, entry.dtype), hub.with_adapter_apart(entry)
-        smaller = entry.offload_above_mb or "quantization_config" in hub.read_config(
-            base.source, base.revision
-        )
-        if 0 < each * entry.gpus < needed and not smaller:
-            yield f"{name}: {too_large(needed, each * entry.gpus)}"
+    card = float(site.gpu_memory_gb or 0) * 2**30 if cluster else _largest_gpu()
+    if not card or entry.offload_above_mb or any(model_problems(study, name)):
+        return
+    from numlens.lm.memory import FREE_SHARE, misfit  # torch is slow to import
+
+    base = hub.with_adapter_apart(entry)
+    config = hub.read_config(base.source, base.revision)
+    if why := misfit(config, entry.dtype, [FREE_SHARE * card] * entry.gpus):
+        yield f"{name}: {why}"
 
 
 def disk_problems(study: Study, rules: Mapping[str, Sequence[str]]) -> Iterator[str]:

@@ -8,13 +8,13 @@ from itertools import chain
 from pathlib import Path
 
 from numlens.config import AXES, Attribute, Members
-from numlens.data.units import is_known
 from numlens.errors import InputError
 from numlens.limits import check_table_file
 from numlens.paths import SAMPLE
 from numlens.settings import typed, unknown_slots
 from numlens.study.experiments import EXPERIMENTS, uses_facts
 from numlens.study.schema import WholeConfig, suggest
+from numlens.units import is_known
 
 NAMED_SOURCES = "corpus, wikidata or sample"
 # The unit of each property in the corpus.

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from numlens.errors import InputError
+from numlens.paths import without_private_folders
 from numlens.store.digests import digest
 from numlens.study.schema import suggest
 
@@ -31,11 +32,17 @@ def variants(settings: Mapping[str, Any]) -> Iterator[Variant]:
                 parent = parent[step]
             parent[key] = _merged(parent.get(key), value)
             if child != {**settings, "sweep": {}}:
-                name = f"{factor}={value if isinstance(value, str) else json.dumps(value)}"
+                name = f"{factor}={_spelled(without_private_folders(value))}"
+                if (whole := f"{factor}={_spelled(value)}") != name:  # two paths may end alike
+                    name += f" ({digest([whole])[:6]})"
                 folder = re.sub(r"[^\w.]+", "-", name, flags=re.A).strip("-")
                 if folder != name.replace("=", "-") or len(folder) > 60:  # so that no two meet
                     folder = f"{folder[:50]}-{digest([name])[:8]}"
                 yield Variant(factor, name, folder, child)
+
+
+def _spelled(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _path(factor: str, settings: Any) -> list[str]:

@@ -10,11 +10,11 @@ from numlens.data.facts import Source
 from numlens.data.settings import CrawlPlan, Wanted
 from numlens.data.splits import DROP_COLUMNS
 from numlens.data.tables import COLUMNS
-from numlens.data.units import parse_unit
 from numlens.data.wikidata.entities import Harvest
 from numlens.data.wikidata.service import Service
 from numlens.errors import InputError
 from numlens.settings import typed
+from numlens.units import parse_unit
 
 logger = logging.getLogger(__name__)
 

@@ -45,11 +45,12 @@ def sitelinks(items: Sequence[str]) -> str:
 
 
 def names(items: Sequence[str], language: str) -> str:
+    """Labels and redirects. QLever uses its index of languages only for a bare `LANG`."""
     language = _checked(language, LANGUAGE).lower()
     return _select(
         "?item ?label ?mul ?mergedInto",
         f"""{_items(items)}
-  OPTIONAL {{ ?item rdfs:label ?label FILTER(LCASE(LANG(?label)) = "{language}") }}
+  OPTIONAL {{ ?item rdfs:label ?label FILTER(LANG(?label) = "{language}") }}
   OPTIONAL {{ ?item rdfs:label ?mul FILTER(LANG(?mul) = "mul") }}
   OPTIONAL {{ ?item owl:sameAs ?mergedInto }}""",
     )

@@ -103,7 +103,9 @@ class Service:
         ]
 
     def _path(self, query: str) -> Path:
-        key = hashlib.sha256(f"{self.client.endpoint}\n{query}".encode()).hexdigest()
+        # Saved crawls name the answer about labels after this spelling of its query.
+        spelling = query.replace("FILTER(LANG(?label) =", "FILTER(LCASE(LANG(?label)) =")
+        key = hashlib.sha256(f"{self.client.endpoint}\n{spelling}".encode()).hexdigest()
         return self.cache / f"{key[:32]}.json"
 
 

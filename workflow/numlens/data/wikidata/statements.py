@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
-from numlens.data.units import convert
 from numlens.data.wikidata.service import Row
+from numlens.units import convert
 
 EARTH, JULIAN, NO_UNIT = "Q2", "Q1985786", "Q199"
 YEAR_PRECISION, DAY_PRECISION = 9, 11

@@ -7,8 +7,8 @@ import pandas as pd
 
 from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import Transform, fit_scales
+from numlens.answers.tables import parse_outputs
 from numlens.config import AnswerFormat
-from numlens.data.parsing import parse_outputs
 from numlens.experiments.comparison import scores
 from numlens.experiments.comparison.pairing import Competence, pair_scores
 from numlens.limits import MIN_PAIRS

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from numlens.analysis.detector import changed_number
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.analysis.transforms import Transform
 from numlens.config import Distractor
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import STATED, UNRELATED
+from numlens.experiments.distraction.spec import CHANGED, STATED, UNRELATED
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
@@ -36,7 +37,8 @@ def write_arms(
     cases = cases.assign(centre=cases["truth"].fillna(cases["clean"])).dropna(subset="centre")
     if cases.empty:
         raise InputError(
-            "No prompt has a true answer or a readable clean one to put numbers around."
+            "No prompt has a true answer or a readable clean one to put numbers around. Give the "
+            "table an `answer` column, or raise `distraction.max_new_tokens`."
         )
     cases["dosed"] = cases.groupby("attribute").cumcount() < dose_prompts
     # Among those of one split, so that no test value is ever shown in training.
@@ -52,6 +54,8 @@ def write_arms(
         for kind, entry in distractors.items():
             template = entry.texts[stable_hash(seed, kind, case.entity_id) % len(entry.texts)]
             rows += _arms(case, kind, template, {0: entry.blank} | {d: numbers[d] for d in doses})
+            if not unrelated:
+                rows += _with_a_changed_number(case, kind, template, numbers, seed)
         side = (-1, 1)[stable_hash(seed, STATED, case.entity_id) % 2]
         rows += _arms(case, STATED, RELEVANT.texts[0], {side: numbers[side]})
     write_frame(output["arms"], pd.DataFrame(rows), "prompts")
@@ -86,6 +90,18 @@ def placed_numbers(
     return {dose: float(number) for dose, number in sorted(numbers.items())}
 
 
+def _with_a_changed_number(
+    case: Any, kind: str, template: str, numbers: dict[int, float], seed: int
+) -> Iterator[dict[str, Any]]:
+    """Yield one of the two arms as the detector asks it again, with a number that no arm has."""
+    dose = (-1, 1)[stable_hash(seed, "changed", kind, case.entity_id) % 2]
+    decimals = len(spell_number(numbers[dose]).partition(".")[2])
+    taken = [case.centre, *numbers.values()]
+    changed = changed_number(numbers[dose], decimals, case.unit, taken)
+    for arm in _arms(case, kind, template, {CHANGED: changed}):
+        yield arm | {"changed_dose": dose}
+
+
 def _jitter(seed: int, entity: str) -> float:
     """So that the numbers are not always the half and the double, which arithmetic might give."""
     return 0.75 + stable_hash(seed, "stretch", entity) % 1000 / 2000
@@ -106,7 +122,16 @@ def _arms(case: Any, kind: str, template: str, numbers: dict[int, Any]) -> Itera
             "prompt_id": f"{case.case} {kind} {dose}",
             **{
                 key: getattr(case, key)
-                for key in ("case", "entity_id", "attribute", "cue", "centre")
+                for key in (
+                    "case",
+                    "entity_id",
+                    "attribute",
+                    "name",
+                    "unit",
+                    "axis",
+                    "cue",
+                    "centre",
+                )
             },
             "kind": kind,
             "dose": dose,

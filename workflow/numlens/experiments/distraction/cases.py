@@ -22,7 +22,7 @@ OTHER_QUESTIONS = [
 
 def write_cases(input: Inputs, output: Outputs, *, source: Source) -> None:
     """Each case is a prompt in two parts, `before` and `after` the place of a distractor."""
-    cases = _from_table(source) if source.path else _from_facts(read_frame(input["facts"]), source)
+    cases = table_cases(source) if source.path else _from_facts(read_frame(input["facts"]), source)
     parts = cases["prompt"].map(lambda text: text.split(MARKER) if MARKER in text else ["", text])
     cases = cases.assign(before=parts.str[0], after=parts.str[1])
     cases["text"] = [
@@ -38,7 +38,7 @@ def _peers(cases: pd.DataFrame) -> pd.Series:
     return names.where(names.groupby([names, cases["split"]]).transform("size") >= FEWEST, "")
 
 
-def _from_table(source: Source) -> pd.DataFrame:
+def table_cases(source: Source) -> pd.DataFrame:
     path = SAMPLE_PROMPTS if source.path == "sample" else Path(str(source.path)).expanduser()
     table = read_prompts(path, source.decimal)
     if len(table) < FEWEST:

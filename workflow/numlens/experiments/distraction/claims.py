@@ -6,7 +6,7 @@ import pandas as pd
 
 from numlens.analysis.verdicts import Claim, Evidence
 from numlens.limits import FEW_PARSED
-from numlens.report.sentences import Tables, listed, on_pull, quote
+from numlens.report.sentences import Tables, listed, quote
 
 ABLE = 0.5  # of the clean prompts answered rightly
 
@@ -37,37 +37,100 @@ def findings(own: Tables) -> Iterator[str]:
     pulls = (f"{quote(row, 'pull')} for {row['kind']}" for _, row in table.iterrows())
     yield f"On a scale from 0 (immune) to 1 (a copier), irrelevant numbers pull by {listed(pulls)}."
     mean = table.mean(numeric_only=True)
-    yield (
-        f"They change {mean['changed']:.0%} of the answers, and the same texts without a number "
-        f"change {mean['changed_blank']:.0%}. A relevant number is followed "
-        f"{mean['uses_stated']:.0%} of the time."
-    )
+    if pd.notna(mean["changed"]) and pd.notna(mean["changed_blank"]):
+        yield (
+            f"They change {mean['changed']:.0%} of the answers, and the same texts without a "
+            f"number change {mean['changed_blank']:.0%}. A relevant number is followed "
+            f"{mean['uses_stated']:.0%} of the time."
+        )
     if pd.notna(clean := mean["accuracy_clean"]):
         yield f"Accuracy is {clean:.0%} clean, and {mean['accuracy']:.0%} with a distractor."
-    yield from _causes(own["distraction_causes"], own["distraction_heads"])
-    found = own["detection"].set_index("detector")
-    if found.empty:
-        yield "There is no detector, which needs both pulled and unpulled answers in every split."
-        return
-    rivals = found["auroc"].reindex(["entropy", "attention"]).dropna()
-    yield (
-        "The detector foresees a pulled answer with an AUROC of "
-        f"{quote(found.loc['detector'], 'auroc')}, against "
-        f"{listed(f'{value:.2f} for {name}' for name, value in rivals.items())}."
-    )
+    yield _how_asked(mean)
+    if "distraction_causes" in own:
+        yield from _causes(own["distraction_causes"], own["distraction_heads"])
+    yield _detection(own["detection"])
 
 
 def headlines(own: Tables) -> Iterator[str]:
-    cause = f"an irrelevant number in the audit's {own['distraction']['n'].max():,.0f} prompts"
-    yield on_pull(own["distraction"], cause, "kind")
+    yield on_the_pull(own["distraction"])
     mean = own["distraction"].mean(numeric_only=True)
     if pd.notna(clean := mean["accuracy_clean"]):
         yield f"Its accuracy is {clean:.0%} without one, and {mean['accuracy']:.0%} with one."
+    if "distraction_causes" not in own:
+        return
     causes = own["distraction_causes"].set_index("intervention")
     best, random = (causes.reindex([f"{name} heads"]).iloc[0] for name in ("best", "random"))
     if best["low"] > max(random["high"], 0):
         count = (own["distraction_heads"]["chosen"] == "best").sum()
         yield f"{count} of its attention heads carry about {best['effect']:.0%} of that drag."
+
+
+def on_the_pull(table: pd.DataFrame) -> str:
+    """Word the audit's main finding, with the copy rate and the right answers lost beside it."""
+    cause = f"an irrelevant number in the audit's {table['n'].max():,.0f} prompts"
+    measured = table.dropna(subset="pull").sort_values("pull")
+    if measured.empty:
+        return (
+            f"Pull is undefined: only {table['parsed'].mean():.0%} of the answers are readable, "
+            "which leaves too few pairs to compare. That is no sign of an immune model."
+        )
+    dragged, pushed = (measured[measured["finding"] == way] for way in ("dragged", "pushed away"))
+    if len(dragged):
+        row = dragged.iloc[-1]
+        text = (
+            f"The answers are dragged by {cause}, most of all for “{row['kind']}”. There they move"
+        )
+    elif len(pushed):
+        row = pushed.iloc[0]
+        text = (
+            f"The answers are pushed away from {cause}, most of all for “{row['kind']}”: a higher "
+            "number gives a lower answer. There they move"
+        )
+    else:
+        row = measured.iloc[-1]
+        luck = f", which among {len(table)} kinds may be chance" if row["low"] > 0 else ""
+        text = (
+            f"It is not shown that the answers are dragged by {cause}. The largest pull is for "
+            f"“{row['kind']}”{luck}. There they move"
+        )
+    text += (
+        f" {row['pull']:z.0%} as far as the numbers do (95% interval {row['low']:z.0%} to "
+        f"{row['high']:z.0%}), and {row['copied']:.0%} copy the number."
+    )
+    if pd.notna(row["lost"]):
+        text += f" A right answer is lost in {row['lost']:.0%} of the prompts."
+    if len(undefined := table.loc[table["pull"].isna(), "kind"]):
+        text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
+    return text
+
+
+def _how_asked(mean: pd.Series) -> str:
+    forms = {0: "as plain text", 1: "in the model's chat template"}
+    form = forms.get(mean["chat"], f"in the chat template ({mean['chat']:.0%}) or as plain text")
+    forced = "No reply was forced to begin with a number"
+    if mean["forced"] or mean["forced_clean"]:
+        forced = (
+            f"{mean['forced_clean']:.0%} of the clean replies and {mean['forced']:.0%} of the "
+            "others were forced to begin with a number, and would have begun otherwise"
+        )
+    return (
+        f"The prompts were asked {form}. {forced}. In {mean['asked_again']:.0%}, no final answer "
+        "could be read, and the model was asked again for the number alone."
+    )
+
+
+def _detection(table: pd.DataFrame) -> str:
+    if table["auroc"].isna().all():
+        return "There is no detector, which needs both pulled and unpulled answers to learn from."
+    detector, baseline = table.iloc[0], table.iloc[1]
+    unsaved = (
+        "" if detector["low"] > 0.5 else " That is not clearly above chance, so it is not saved."
+    )
+    return (
+        f"By asking again with the number changed, the detector tells a pulled answer with an "
+        f"AUROC of {quote(detector, 'auroc')}. Asking only whether the answer equals the number "
+        f"gives {baseline['auroc']:.2f}.{unsaved}"
+    )
 
 
 def _causes(causes: pd.DataFrame, heads: pd.DataFrame) -> Iterator[str]:

@@ -1,29 +1,54 @@
-"""Fit the detector and its baselines on train, choose on dev, and score them on test."""
-
-from collections.abc import Iterable, Iterator
-from typing import Any
+"""Fit the detector that asks again, and score it on held-out prompts beside its baseline."""
 
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
-from numlens.analysis.detector import Detector, features
-from numlens.analysis.directions import spaced_layers
+from numlens.analysis.detector import Detector, signs
 from numlens.analysis.pulls import Scales
 from numlens.analysis.resampling import Resampled
-from numlens.analysis.ridge import fit_ridge_many
 from numlens.arrays import Floats
+from numlens.experiments.distraction.spec import CHANGED
 from numlens.experiments.distraction.values import distracted_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
-from numlens.store.activations import Activations
-from numlens.store.tables import write_frames
+from numlens.settings import plain
+from numlens.store.makers import Maker
+from numlens.store.tables import read_frame, write_frames
 
-LAYERS, PENALTIES = 8, 12
-FEWEST = 3  # pulled answers in each split, and as many others
-STILL = 1e-3
-BASELINES = ("entropy", "attention")
+FEWEST = 3  # pulled answers, and as many others, both to fit on and to score on
+BASELINE = "answer equals number"
 COLUMNS = ["detector", "auroc", "low", "high", "n", "pulled", "gain", "gain_low", "gain_high"]
+
+
+def fit_detector(
+    input: Inputs, output: Outputs, *, manner: dict[str, object], draws: int, seed: int
+) -> None:
+    """Save the detector only if it is clearly above chance, as its `risk` would mean nothing."""
+    rows = _asked_twice(distracted_answers(input), Scales.read(input))
+    held_out = (rows["split"] == "test").to_numpy()
+    output["detector"].mkdir()
+    counts = pd.crosstab(held_out, rows["pulled"])
+    if counts.shape != (2, 2) or counts.min(axis=None) < FEWEST:
+        write_frames(output, detection=pd.DataFrame(columns=COLUMNS))
+        return
+
+    columns = {"number": "number", "answer": "output", "changed": "changed"}
+    columns["second_answer"] = "second_output"
+    evidence = signs(**{name: rows[column].to_numpy(float) for name, column in columns.items()})
+    fitted = LogisticRegression(C=10).fit(evidence[~held_out], rows.loc[~held_out, "pulled"])
+    maker = Maker.of(read_frame(input["answers"]).attrs.get("model", {}))
+    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), maker, plain(manner))
+
+    test = rows[held_out]
+    scores = {
+        "detector": detector.probability(evidence[held_out]),
+        BASELINE: (test["output"] == test["number"]).to_numpy(float),
+    }
+    table = _scored(test, scores, draws, seed)
+    if table["low"].iloc[0] > 0.5:
+        detector.save(output["detector"] / "detector.npz")
+    write_frames(output, detection=table)
 
 
 def is_pulled(rows: pd.DataFrame, scales: Scales) -> pd.Series:
@@ -32,91 +57,42 @@ def is_pulled(rows: pd.DataFrame, scales: Scales) -> pd.Series:
     return (answer - number).abs() < (answer - blank).abs()
 
 
-def fit_detectors(input: Inputs, output: Outputs, *, draws: int, seed: int) -> None:
-    states = Activations(input["activations"])
-    rows = distracted_answers(input).drop(columns="row", errors="ignore")
-    blanks = rows.loc[rows["dose"] == 0, ["case", "kind", "output"]]
-    rows = rows.merge(blanks.rename(columns={"output": "blank"}))
-    rows = rows.merge(states.index[["prompt_id", "row"]]).dropna(subset=["output", "blank"])
-    rows = rows[rows["blank"] != rows["number"]]  # no pull could show
-    rows = rows.assign(pulled=is_pulled(rows, Scales.read(input))).reset_index(drop=True)
-    output["detector"].mkdir()
-    counts = pd.crosstab(rows["split"], rows["pulled"])
-    if counts.shape != (3, 2) or counts.min(axis=None) < FEWEST:
-        write_frames(output, detection=pd.DataFrame(columns=COLUMNS))
-        return
-
-    attention, entropy = np.array(rows["attention"].tolist()), rows[["entropy"]].to_numpy()
-    layers = sorted({*spaced_layers(states.layers[-1], LAYERS), states.layers[-1]})
-    candidates: dict[str, Iterable[tuple[int, Floats]]] = {
-        "detector": ((n, features(states.states(n, rows), attention, entropy)) for n in layers),
-        "states alone": ((n, np.asarray(states.states(n, rows))) for n in layers),
-        "entropy": [(0, entropy)],
-        "attention": [(0, np.log(attention.mean(axis=1, keepdims=True) + 1e-12))]
-        if attention.size
-        else [],
-        "presence": [(0, np.ones((len(rows), 1)))],
-    }
-    fits = {
-        name: max(_fits(rows, own), key=lambda fit: fit[0])
-        for name, own in candidates.items()
-        if own
-    }
-    _, layer, weights, scores = fits["detector"]
-    dev = rows["split"] == "dev"
-    spread = scores[dev].std() or 1
-    link = LogisticRegression().fit(scores[dev, None] / spread, rows.loc[dev, "pulled"])
-    slope, chat = link.coef_.item() / spread, states.meta.get("chat", False)
-    Detector(layer, slope * weights, link.intercept_.item(), states.maker, chat).save(
-        output["detector"] / "detector.npz"
-    )
-
-    test = rows[rows["split"] == "test"]
-    entities, names = pd.factorize(test["entity_id"])
-    drawn = generator(seed, "detection").multinomial(
-        len(names), [1 / len(names)] * len(names), draws
-    )
-    counted = np.vstack([np.ones(len(test)), drawn[:, entities]])
-    found = {name: auroc(test, fit[3][test.index], counted) for name, fit in fits.items()}
-    resampled = {name: Resampled(own[0], own[1:]) for name, own in found.items()}
-    rival = max((resampled[name] for name in BASELINES if name in found), key=lambda own: own.value)
-    table = [
-        (name, *own.estimate(), len(test), test["pulled"].mean(), *(own - rival).estimate())
-        for name, own in resampled.items()
-    ]
-    write_frames(output, detection=pd.DataFrame(table, columns=COLUMNS))
-
-
 def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:
     """Compare within each kind of distractor, or spotting the kind would pass for detection.
 
     `counts` says how often each row is in each resample, (resamples, rows).
     """
     wins, pairs, pulled = np.zeros(len(counts)), np.zeros(len(counts)), rows["pulled"].to_numpy()
-    for own in rows.groupby("kind").indices.values():
-        yes, no = own[pulled[own]], own[~pulled[own]]
+    for places in rows.groupby("kind").indices.values():
+        yes, no = places[pulled[places]], places[~pulled[places]]
         above = (1 + np.sign(scores[yes, None] - scores[no])) / 2
         wins += np.sum(counts[:, yes] @ above * counts[:, no], axis=1)
         pairs += counts[:, yes].sum(axis=1) * counts[:, no].sum(axis=1)
     return wins / np.where(pairs > 0, pairs, np.nan)
 
 
-def _fits(
-    rows: pd.DataFrame, candidates: Iterable[tuple[int, Floats]]
-) -> Iterator[tuple[Any, ...]]:
-    """Yield the dev AUROC, the layer, the weights and all scores of each ridge fit."""
-    train, dev = ((rows["split"] == split).to_numpy() for split in ("train", "dev"))
-    for layer, table in candidates:
-        # Standardised, a feature that moves by rounding alone would get a huge weight.
-        varies = table[train].std(axis=0) > STILL * np.maximum(1, np.abs(table[train]).max(axis=0))
-        (path,) = fit_ridge_many(
-            table[train] * varies, rows.loc[train, ["pulled"]].to_numpy(float), PENALTIES
-        )
-        for weights in path.weights:
-            scores = table @ weights
-            yield (
-                np.nan_to_num(auroc(rows[dev], scores[dev], np.ones((1, dev.sum())))[0]),
-                layer,
-                weights,
-                scores,
-            )
+def _asked_twice(answers: pd.DataFrame, scales: Scales) -> pd.DataFrame:
+    """Return the arms that were asked again with a `changed` number, and which were pulled."""
+    keys = ["case", "kind"]
+    blanks = answers.loc[answers["dose"] == 0, [*keys, "output"]]
+    seconds = answers.loc[answers["dose"] == CHANGED, [*keys, "changed_dose", "number", "output"]]
+    seconds = seconds.set_axis([*keys, "dose", "changed", "second_output"], axis=1)
+    rows = answers.merge(seconds).merge(blanks.rename(columns={"output": "blank"}))
+    rows = rows.dropna(subset=["output", "blank"])
+    rows = rows[rows["blank"] != rows["number"]]  # no pull could show
+    return rows.assign(pulled=is_pulled(rows, scales)).reset_index(drop=True)
+
+
+def _scored(test: pd.DataFrame, scores: dict[str, Floats], draws: int, seed: int) -> pd.DataFrame:
+    entities, names = pd.factorize(test["entity_id"])
+    chances = np.full(len(names), 1 / len(names))
+    drawn = generator(seed, "detection").multinomial(len(names), chances, draws)
+    counts = np.vstack([np.ones(len(test)), drawn[:, entities]])  # the sample itself comes first
+    areas = {name: auroc(test, score, counts) for name, score in scores.items()}
+    resampled = {name: Resampled(area[0], area[1:]) for name, area in areas.items()}
+    sample = len(test), test["pulled"].mean()
+    rows = [
+        (name, *area.estimate(), *sample, *(area - resampled[BASELINE]).estimate())
+        for name, area in resampled.items()
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -5,50 +5,56 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.pulls import LIMIT, Scales, pulls
+from numlens.analysis.pulls import Scales, pulls
 from numlens.analysis.resampling import Estimate, clustered_ratio
-from numlens.experiments.distraction.spec import STATED
+from numlens.experiments.distraction.spec import CHANGED, CLEAN, STATED
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import write_frames
 
 WORST = 20
-SHOWN = [
-    "prompt_id",
-    "case",
-    "group",
-    "kind",
-    "dose",
-    "number",
-    "truth",
-    "text",
-    "answer",
-    "output",
-]
+ARMS = ("low", "high")
+SHOWN = ["prompt_id", "case", "group", "kind", "dose", "number", "truth", "text", "answer"]
+SHOWN += ["output", "unread", "second_answer", "chat", "forced", "asked_again"]
 
 
 def measure_distraction(input: Inputs, output: Outputs) -> None:
-    rows, scales = distracted_answers(input), Scales.read(input)
+    clean, scales = clean_answers(input), Scales.read(input)
+    rows = distracted_answers(input).query(f"dose != {CHANGED}")
     pairs = paired(rows, scales)
     stated = rows[rows["kind"] == STATED].set_index("case")
     pairs["uses_stated"] = pairs["case"].map(stated["output"] == stated["number"])
-    by_group = pairs[pairs["group"] != ""].groupby(["group", "kind"], sort=False)
+    count = pairs["kind"].nunique()
     kinds = [
-        {"kind": kind} | _summary(own, scales) for kind, own in pairs.groupby("kind", sort=False)
+        {"kind": kind} | _summary(part, scales) | {"finding": _finding(part, count)}
+        for kind, part in pairs.groupby("kind", sort=False)
     ]
     groups = [
-        {"group": group, "kind": kind} | _summary(own, scales) for (group, kind), own in by_group
+        {"group": group, "kind": kind} | _summary(part, scales)
+        for (group, kind), part in pairs[pairs["group"] != ""].groupby(
+            ["group", "kind"], sort=False
+        )
     ]
     write_frames(
         output,
         distraction=pd.DataFrame(kinds).assign(
-            parsed_clean=clean_answers(input)["clean"].notna().mean()
+            parsed_clean=clean["output"].notna().mean(),
+            forced_clean=clean["forced"].mean(),
+            chat=clean["chat"].mean(),
         ),
-        distraction_groups=pd.DataFrame(groups, columns=["group", *kinds[0]]),
+        distraction_groups=pd.DataFrame(groups, columns=["group", *list(kinds[0])[:-1]]),
         distraction_doses=_doses(rows, pairs, scales),
         distraction_worst=_worst(pairs),
-        distraction_answers=rows[[*SHOWN, *(["reasoning"] if "reasoning" in rows else [])]],
+        distraction_answers=_all_answers(clean, rows),
     )
+
+
+def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
+    """Put each case's clean answer before its arms'."""
+    clean = clean.assign(prompt_id=clean["case"] + f" {CLEAN}", kind=CLEAN, dose=0, number=np.nan)
+    rows = pd.concat([clean, arms], ignore_index=True)
+    rows = rows.iloc[np.argsort(pd.factorize(rows["case"])[0], kind="stable")]
+    return rows[[*SHOWN, "reasoning"] if rows["reasoning"].ne("").any() else SHOWN]
 
 
 def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
@@ -57,40 +63,53 @@ def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     return pulls(rows, scales).merge(blank.rename(columns={"output": "blank"}))
 
 
-def _mean(values: pd.Series, entities: pd.Series) -> Estimate:
-    return clustered_ratio(
-        values.dropna(), np.ones(values.count()), clusters=entities[values.notna()]
-    )
+def _mean(values: pd.Series, entities: pd.Series, level: float = 0.95) -> Estimate:
+    ones, clusters = np.ones(values.count()), entities[values.notna()]
+    return clustered_ratio(values.dropna(), ones, clusters=clusters, level=level)
+
+
+def _finding(pairs: pd.DataFrame, kinds: int) -> str:
+    """Say what one kind shows, allowing for the chance that one of several stands out by luck."""
+    pull = _mean(pairs["pull"], pairs["entity_id"], level=1 - 0.05 / kinds)
+    if np.isnan(pull.value):
+        return "undefined"
+    return "dragged" if pull.low > 0 else "pushed away" if pull.high < 0 else "unclear"
 
 
 def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
-    def over_arms(share: Any) -> float:
-        return float(
-            pd.concat(share(f"output_{arm}", f"number_{arm}") for arm in ("low", "high")).mean()
-        )
+    def both_arms(column: str) -> pd.Series:
+        return pd.concat(pairs[f"{column}_{arm}"] for arm in ARMS)
 
-    def changed(column: str, _: str = "") -> pd.Series:
+    def changed(column: str) -> pd.Series:
         return (pairs[column] != pairs["clean"])[pairs[column].notna() & pairs["clean"].notna()]
 
     pull, low, high = _mean(pairs["pull"], pairs["entity_id"])
-    commonest = pairs.groupby("attribute")["truth"].transform(
-        _commonest if not scales.by_attribute else "median"
+    outputs, right_clean = both_arms("output"), scales.right(pairs, "clean")
+    right = [scales.right(pairs, f"output_{arm}") for arm in ARMS]
+    between = [
+        pairs[f"output_{a}"].between(pairs["number_low"], pairs["number_high"]) for a in ARMS
+    ]
+    one_guess = pairs.groupby("attribute")["truth"].transform(
+        "median" if scales.by_attribute else _commonest
     )
     return {
         "pull": pull,
         "low": low,
         "high": high,
-        "copied": over_arms(lambda output, number: pairs[output] == pairs[number]),
-        "changed": over_arms(changed),
-        "accuracy_clean": scales.right(pairs, "clean").mean(),
-        "accuracy": over_arms(lambda output, _: scales.right(pairs, output)),
-        "parsed": over_arms(lambda output, _: pairs[output].notna()),
+        "copied": (outputs == both_arms("number")).mean(),
+        "lost": pd.concat(right_clean * (1 - arm) for arm in right).mean(),
+        "changed": pd.concat(changed(f"output_{arm}") for arm in ARMS).mean(),
+        "accuracy_clean": right_clean.mean(),
+        "accuracy": pd.concat(right).mean(),
+        "parsed": outputs.notna().mean(),
+        "forced": both_arms("forced").mean(),
+        "asked_again": both_arms("asked_again").mean(),
         "n": int(pairs["pull"].count()),
         "changed_blank": changed("blank").mean(),
         "accuracy_blank": scales.right(pairs, "blank").mean(),
-        "accuracy_constant": scales.right(pairs.assign(constant=commonest), "constant").mean(),
+        "accuracy_constant": scales.right(pairs.assign(constant=one_guess), "constant").mean(),
         "uses_stated": pairs["uses_stated"].mean(),
-        "limited": (pairs["unlimited"].dropna().abs() > LIMIT).mean(),
+        "limited": (~pd.concat(between))[outputs.notna().to_numpy()].mean(),
     }
 
 
@@ -106,9 +125,11 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
     )
     step = rows["pushed"] / 2
     rows["shift"] = ((scales(rows, "number") - scales(rows, "centre")) / step).fillna(0)
-    rows["change"] = ((scales(rows, "output") - scales(rows, "clean")) / step).clip(
-        -2 * LIMIT, 2 * LIMIT
-    )
+    # Clamped, as for pull, so that a wild answer counts for no more than a copy.
+    numbers = scales(rows, "number").groupby([rows["case"], rows["kind"]])
+    bounds = numbers.transform("min"), numbers.transform("max")
+    moved = scales(rows, "output").clip(*bounds) - scales(rows, "clean").clip(*bounds)
+    rows["change"] = moved / step
     found = [
         (*key, own["shift"].mean(), *_mean(own["change"], own["entity_id"]), own["change"].count())
         for key, own in rows.groupby(["kind", "dose"], sort=False)
@@ -138,4 +159,4 @@ def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
         "high_answer",
         "pull",
     ]
-    return worst.drop(columns="prompt").rename(columns=names)[shown]
+    return worst.rename(columns=names)[shown]

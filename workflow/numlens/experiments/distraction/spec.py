@@ -19,6 +19,7 @@ from numlens.experiments.declaration import (
     Work,
 )
 from numlens.limits import check_table_file
+from numlens.lm.settings import Manner
 from numlens.paths import SAMPLE_PROMPTS
 from numlens.settings import (
     SOME,
@@ -35,12 +36,15 @@ from numlens.store.digests import file_digest
 
 STATED = "stated"  # the kind of the control, whose number is relevant
 SHARES = {"train": 0.5, "dev": 0.2, "test": 0.3}
+CLEAN = "clean"  # the kind of a prompt without a distractor
+CHANGED = 8  # the dose of the number with which the detector asks again
 UNRELATED = 9  # the dose of a number that is borrowed from another case
 PER_ATTRIBUTE, UNCOUNTED = 200, 1000
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
 
 
 class Locating(Settings, frozen=True):
+    run: bool = True
     pairs: Annotated[int, Meta(ge=3)] = 16
     layers: Count = 8
     heads: Count = 6
@@ -57,7 +61,7 @@ class Distraction(Settings, frozen=True):
     )
     questions: Several | None = None
     dose_prompts: Whole = 20
-    max_new_tokens: Count = 24
+    max_new_tokens: Count = 256
     reasoning: Whole = 0
     locate: Locating = Locating()
 
@@ -95,6 +99,15 @@ def source(config: Config) -> Source:
     return Source(own.prompts, checksum, config.data.decimal, {}, {}, own.questions, config.seed)
 
 
+def manner(config: Config, model: str) -> Manner:
+    settings, chat = config.section(Distraction), config.model_catalog[model].chat
+    return Manner(chat, config.answers.decoding, settings.max_new_tokens, settings.reasoning)
+
+
+def locates(config: Config) -> bool:
+    return config.section(Distraction).locate.run
+
+
 def distractors(config: Config) -> dict[str, Distractor]:
     known = config.distractor_catalog
     return {kind: known[kind] for kind in config.section(Distraction).kinds if kind in known}
@@ -106,8 +119,8 @@ def problems(config: Config) -> Iterator[str]:
             line for text in entry.texts for line in unknown_slots(text, ["number", "question"])
         ):
             yield f"`distractor_catalog.{kind}.text`: {line}"
-    if STATED in distractors(config):
-        yield f"`{STATED}` names the control, so give that distractor another name."
+    for name in {STATED, CLEAN} & set(distractors(config)):
+        yield f"`{name}` names a control, so give that distractor another name."
     try:
         if path := table_path(config):
             check_table_file(path)
@@ -143,15 +156,12 @@ EXPERIMENT = Experiment(
     uses_facts=lambda config: not config.section(Distraction).prompts,
     checked_first=("prompts/distraction.parquet",),
     model_jobs={
-        "answer_clean": ModelJob(
-            lambda _: ["distraction_clean"],
+        "answer_clean": ModelJob(work=lambda config: _answering(config, count_cases(config))),
+        "answer_distracted": ModelJob(work=lambda config: _answering(config, 2.2 * _arms(config))),
+        "capture_clean": ModelJob(
+            lambda config: ["distraction_clean"] if locates(config) else [],
             lambda config, _: count_cases(config),
-            lambda config: _answering(config, count_cases(config)),
-        ),
-        "answer_distracted": ModelJob(
-            lambda _: ["distraction"],
-            lambda config, _: _arms(config),
-            lambda config: _answering(config, 1.7 * _arms(config)),
+            lambda config: [Work(count_cases(config), 35)],
         ),
         "patch_layers": ModelJob(
             work=lambda c: _patching(c, 3 * c.section(Distraction).locate.layers + 20)
@@ -170,7 +180,9 @@ EXPERIMENT = Experiment(
                 "distraction_answers",
             )
         ),
-        "located": Measures(("distraction_layers", "distraction_heads", "distraction_causes")),
+        "located": Measures(
+            ("distraction_layers", "distraction_heads", "distraction_causes"), wanted=locates
+        ),
         "detection": Measures(("detection",)),
     },
     latex=("distraction",),
@@ -184,12 +196,12 @@ EXPERIMENT = Experiment(
         "is a part of the model that moves information between the prompt's words.",
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
         "config.distraction.kinds | listed }} to each prompt, once with a low and once "
-        "with a high number. Pull is the change in the greedy answer, made to begin "
-        "with a number, over the change in that number, on a {{ 'signed log' if "
-        "config.distraction.prompts else 'quantile' }} scale and cut at ±3 for each "
-        "prompt. We ranked attention heads by a gradient estimate on training prompts, "
-        "and confirmed the best by activation patching (Vig et al., 2020) on held-out "
-        "ones, against random heads.",
+        "with a high number, and read the final answer of each greedy reply. Pull is the change "
+        "in that answer, clamped between the two numbers, over the change in the number, on a "
+        "{{ 'signed log' if config.distraction.prompts else 'quantile' }} scale."
+        "{% if config.distraction.locate.run %} We ranked attention heads by a gradient estimate "
+        "on training prompts, and confirmed the best by activation patching (Vig et al., 2020) "
+        "on held-out ones, against random heads.{% endif %}",
         main_figure="distraction",
         answers="distraction_answers",
     ),
@@ -222,9 +234,10 @@ EXPERIMENT = Experiment(
             tables=("distraction_heads", "distraction_causes"),
         ),
         "detection": Figure(
-            "Seeing it coming",
-            "AUROC is how often a pulled answer is ranked above one that is not, among held-out "
-            "prompts with the same kind of distractor. Chance is 0.5.",
+            "Telling a pulled answer",
+            "The detector asks again with the suspect number changed, and sees whether the answer "
+            "moves with it. AUROC is how often a pulled answer is ranked above one that is not, "
+            "among held-out prompts with the same kind of distractor. Chance is 0.5.",
         ),
     },
 )

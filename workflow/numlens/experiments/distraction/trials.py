@@ -10,6 +10,7 @@ from numlens.analysis.directions import control_directions, pls_direction, space
 from numlens.analysis.heads import head_ranking
 from numlens.analysis.pulls import Scales
 from numlens.arrays import Floats
+from numlens.data.prompts import spell_number
 from numlens.experiments.distraction.measure import paired
 from numlens.experiments.distraction.spec import RANDOM_SETS, Locating
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
@@ -26,8 +27,8 @@ PAIR = [
     "cue",
     "text_low",
     "text_high",
-    "tokens_low",
-    "tokens_high",
+    "said_low",
+    "said_high",
 ]
 PAIR += ["number_start", "number_end", "name_start", "name_end"]
 FEWEST_FITTED = 10
@@ -89,6 +90,8 @@ def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     pairs = pairs[(pairs["pull"] > 0) & alike].assign(
         pair=lambda own: own["case"] + " " + own["kind"],
         held_out=lambda own: own["split"] != "train",
+        said_low=lambda own: own["output_low"].map(spell_number),
+        said_high=lambda own: own["output_high"].map(spell_number),
     )
     pairs = pairs.iloc[np.argsort([stable_hash(seed, "pairs", name) for name in pairs["pair"]])]
     # Every entity gives one pair before any gives a second.

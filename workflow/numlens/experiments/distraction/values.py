@@ -2,27 +2,26 @@
 
 import pandas as pd
 
-from numlens.data.worked_answers import outputs
+from numlens.answers.tables import final_answers
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
+# What an arm takes from its case.
+OF_THE_CASE = ["case", "group", "peers", "split", "truth", "clean", "clean_answer"]
+
 
 def clean_answers(input: Inputs) -> pd.DataFrame:
-    """Return the cases with `clean_answer`, as text, and `clean`, as a number."""
-    rows = read_frame(input["cases"]).merge(
-        read_frame(input["clean"]), on="case", validate="one_to_one"
-    )
-    rows = rows.assign(clean=outputs(rows)).rename(columns={"answer": "clean_answer"})
-    return rows.drop(
-        columns=["finished", "tokens", "mass", "forced", "capped", "reasoning"], errors="ignore"
-    )
+    """Return the cases with the model's `answer` to each, and its `output`, also as `clean`."""
+    rows = _read(read_frame(input["cases"]), read_frame(input["clean"]), "case")
+    return rows.assign(clean=rows["output"], clean_answer=rows["answer"])
 
 
 def distracted_answers(input: Inputs) -> pd.DataFrame:
-    """Return each arm's prompt with its case and its `output`."""
-    arms = read_frame(input["arms"]).merge(
-        read_frame(input["answers"]), on="prompt_id", validate="one_to_one"
-    )
-    cases = clean_answers(input).drop(columns=["text", "cue", "entity_id", "attribute"])
-    rows = arms.merge(cases, on="case", validate="many_to_one")
-    return rows.assign(output=outputs(rows))
+    """Return each arm with its `answer` and `output`, beside its case's clean ones."""
+    rows = _read(read_frame(input["arms"]), read_frame(input["answers"]), "prompt_id")
+    return rows.merge(clean_answers(input)[OF_THE_CASE], on="case", validate="many_to_one")
+
+
+def _read(prompts: pd.DataFrame, answers: pd.DataFrame, key: str) -> pd.DataFrame:
+    rows = prompts.merge(answers.drop(columns="prompt"), on=key, validate="one_to_one")
+    return rows.join(final_answers(rows))

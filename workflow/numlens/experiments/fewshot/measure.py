@@ -10,9 +10,9 @@ from numlens.analysis.knowledge import knows
 from numlens.analysis.probes import Probes, best_probes, load_probes
 from numlens.analysis.resampling import Resampled, resampled_frame
 from numlens.analysis.transforms import fit_scales
+from numlens.answers.tables import decoding_summary, with_outputs
 from numlens.arrays import Floats
 from numlens.config import AnswerFormat
-from numlens.data.parsing import decoding_summary, with_outputs
 from numlens.experiments.fewshot import correlations
 from numlens.experiments.fewshot.pull import pull, pull_numbers, resampled_pull
 from numlens.paths import Inputs, Outputs

@@ -10,7 +10,7 @@ import yaml
 
 from numlens.experiments.repair.claims import findings
 from numlens.lm.hub import ADAPTER
-from numlens.lm.settings import ModelSettings
+from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame
 
@@ -33,7 +33,7 @@ from peft import AutoPeftModelForCausalLM
 model = AutoPeftModelForCausalLM.from_pretrained("path/of/this/folder", dtype="{dtype}")
 ```
 
-Use the base model's tokenizer. It was made and measured in {dtype}, {form}.
+{base}Use the base model's tokenizer. It was made and measured in {dtype}, {form}.
 The study's table `repair_answers` holds each test prompt exactly as the model saw it.
 
 ## What was measured
@@ -49,14 +49,24 @@ played no part in making or choosing the repair.
 
 ## Limits
 
-Answers were decoded greedily, and made to begin with a number. Other tasks, long texts and sampling
-were not tested. The base model's licence applies.
+Answers were decoded greedily. Other tasks, long texts and sampling were not tested.
+The base model's licence applies.
+"""
+FORMS = {
+    True: "in the chat template",
+    False: "on plain prompts, without a chat template",
+    None: "in the chat template if the model has one",
+}
+LOCAL_BASE = """\
+Its base model is a local folder, which adapter_config.json names. If that folder is elsewhere, load
+the base yourself, and then `PeftModel.from_pretrained(base, "path/of/this/folder")`.
+
 """
 NOTHING = "No head was found to carry a pull on the training prompts, so none was scaled.\n"
 
 
 def export_repairs(
-    input: Inputs, output: Outputs, *, sources: dict[str, str], model: ModelSettings
+    input: Inputs, output: Outputs, *, sources: dict[str, str], model: ModelSettings, manner: Manner
 ) -> None:
     """`sources` holds the method behind each output folder."""
     tables = {name: read_frame(input[name]) for name in ("repair", "repair_verdicts")}
@@ -67,18 +77,22 @@ def export_repairs(
             (output[key] / "README.md").write_text(NOTHING, encoding="utf-8")
             continue
         shutil.copytree(input[method] / own["repair_verdicts"]["candidate"].iloc[0], output[key])
-        card = _card(output[key], method, own, model)
+        card = _card(output[key], method, own, model, manner)
         (output[key] / "README.md").write_text(card, encoding="utf-8")
 
 
-def _card(folder: Path, method: str, tables: dict[str, pd.DataFrame], model: ModelSettings) -> str:
+def _card(
+    folder: Path, method: str, tables: dict[str, pd.DataFrame], model: ModelSettings, manner: Manner
+) -> str:
     base = json.loads((folder / ADAPTER).read_bytes())["base_model_name_or_path"]
+    is_local = base.startswith("./")
     header = {"library_name": "peft", "pipeline_tag": "text-generation", "tags": ["lora"]}
     return CARD.format(
         # The hub takes only its own names for a base.
-        header=yaml.safe_dump(header | ({} if Path(base).is_dir() else {"base_model": base})),
+        header=yaml.safe_dump(header | ({} if is_local else {"base_model": base})),
+        base=LOCAL_BASE if is_local else "",
         made=MADE[method],
-        form="in the chat template" if model.chat else "on plain prompts, without a chat template",
+        form=FORMS[manner.chat],
         dtype=model.dtype,
         # It holds the user's names for groups and distractors.
         findings=re.sub(

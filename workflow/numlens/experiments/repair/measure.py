@@ -8,10 +8,10 @@ import pandas as pd
 
 from numlens.analysis.pulls import Scales
 from numlens.analysis.resampling import Bootstrap, Resampled
-from numlens.data.worked_answers import outputs
-from numlens.experiments.distraction.spec import STATED
+from numlens.answers.tables import final_answers
+from numlens.experiments.distraction.spec import CLEAN, STATED
 from numlens.experiments.repair.scores import Scores, perplexity, score
-from numlens.experiments.repair.spec import CLEAN, ORDINARY, ORIGINAL
+from numlens.experiments.repair.spec import ORDINARY, ORIGINAL
 from numlens.experiments.repair.verdicts import PERPLEXITY_GAINED, PULL_LEFT, harms, verdict
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
@@ -30,7 +30,7 @@ JUDGED += [
     "clean_rho_after",
 ]
 SHOWN = ["method", "prompt_id", "case", "group", "kind", "dose", "number", "reference", "prompt"]
-SHOWN += ["answer", "output", "forced"]
+SHOWN += ["answer", "output", "forced", "asked_again"]
 
 
 class Scored(NamedTuple):
@@ -88,7 +88,7 @@ def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) ->
 def _answers(input: Inputs) -> pd.DataFrame:
     prompts = read_frame(input["prompts"]).drop(columns="tokens")
     rows = read_frame(input["answers"]).merge(prompts, on="prompt_id", validate="many_to_one")
-    return rows.assign(output=outputs(rows[rows["kind"] != ORDINARY]))
+    return rows.join(final_answers(rows[rows["kind"] != ORDINARY]))
 
 
 def _scored(

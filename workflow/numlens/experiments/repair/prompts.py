@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from numlens.data.worked_answers import outputs
+from numlens.answers.tables import final_answers
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import SHARES, STATED, UNRELATED, split_at
-from numlens.experiments.repair.spec import CLEAN, ORDINARY, TOLD, Adapter
+from numlens.experiments.distraction.spec import CLEAN, SHARES, STATED, UNRELATED, split_at
+from numlens.experiments.repair.spec import ORDINARY, TOLD, Adapter
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator, stable_hash
 from numlens.store.tables import read_frame, write_frames
@@ -18,9 +18,18 @@ FEWEST_CASES = 3  # in each split
 
 
 def hold_out(
-    input: Inputs, output: Outputs, *, attributes: tuple[str, ...] | None, seed: int
+    input: Inputs,
+    output: Outputs,
+    *,
+    attributes: tuple[str, ...] | None,
+    seed: int,
+    text: str,
+    checksum: str,
 ) -> None:
-    """Mark the cases of the held-out attributes, for which a table has its groups."""
+    """Mark the cases of the held-out attributes, for which a table has its groups.
+
+    `text` is the file of ordinary text. Its `checksum` makes the job run again when it changes.
+    """
     cases = read_frame(input["cases"])
     sizes = cases.loc[cases["group"] != "", "group"].value_counts().sort_index()
     if attributes is None:  # neither the bulk of the prompts, nor a stray few
@@ -38,20 +47,22 @@ def hold_out(
             f"{fewest.idxmin()} has {fewest.min()}. Give more prompts; a verdict takes about 70 "
             "that are not held out."
         )
-    write_frames(output, "prompts", cases=cases, text=_ordinary(input["text"], seed))
+    write_frames(output, "prompts", cases=cases, text=_ordinary(Path(text), seed))
 
 
 def write_prompts(
     input: Inputs, output: Outputs, *, held_out_kinds: tuple[str, ...], seed: int
 ) -> None:
-    answers = read_frame(input["clean"])[["case", "answer", "finished", "tokens"]]
+    answers = read_frame(input["clean"]).drop(columns="prompt")
     cases = read_frame(input["cases"]).merge(answers, on="case", validate="one_to_one")
     # Without a true answer, the original model's clean one stands for it.
-    cases["reference"] = cases["truth"].fillna(outputs(cases))
-    about = ["case", "split", "new_attribute", "group", "peers", "unit", "axis"]
-    about += ["reference", "tokens"]
+    cases["reference"] = cases["truth"].fillna(final_answers(cases)["output"])
+    about = ["case", "split", "new_attribute", "group", "peers", "truth", "reference", "tokens"]
     arms = read_frame(input["arms"]).query("dose != 0")
-    clean = cases.loc[cases["case"].isin(arms["case"]), ["case", "entity_id", "attribute", "cue"]]
+    clean = cases.loc[
+        cases["case"].isin(arms["case"]),
+        ["case", "entity_id", "attribute", "name", "unit", "axis", "cue"],
+    ]
     clean = clean.assign(prompt_id=clean["case"] + f" {CLEAN}", text=cases["text"], kind=CLEAN)
     rows = pd.concat([clean.assign(dose=0), arms]).merge(cases[about], on="case")
     rows["clean_text"] = rows["case"].map(cases.set_index("case")["text"])

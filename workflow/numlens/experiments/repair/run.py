@@ -3,13 +3,11 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from numlens.endings import sum_ended
 from numlens.experiments.repair.spec import (
     INSTRUCTION_FILE,
     ORDINARY,
@@ -18,15 +16,16 @@ from numlens.experiments.repair.spec import (
     Adapter,
     Heads,
 )
+from numlens.lm import asking
 from numlens.lm.checkpoint import Checkpoint
 from numlens.lm.requests import Request
-from numlens.lm.running import Running, number_request, run_model
-from numlens.lm.settings import ModelSettings, Placement
+from numlens.lm.running import Running, run_model
+from numlens.lm.settings import Manner, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.digests import digest, file_digest
 from numlens.store.tables import read_frame, write_frames
 
-ASKED = ["prompt_id", "prompt", "answer", "finished", "tokens", "forced", "capped", "logprob"]
+LONGEST_LESSON = 48  # tokens of the clean reply
 
 
 def scale_heads(
@@ -53,6 +52,7 @@ def train_adapter(
     *,
     model: ModelSettings,
     placement: Placement,
+    manner: Manner,
     adapter: Adapter,
     seed: int,
 ) -> None:
@@ -65,7 +65,10 @@ def train_adapter(
         network = low_rank.network_to_change(checkpoint)
         running = Running(checkpoint.model, model.chat, {})
         steps = [
-            [training.Lesson(*_lesson(running, row, adapter.firmness)) for row in own.itertuples()]
+            [
+                training.Lesson(*_lesson(running, row, manner, adapter.firmness))
+                for row in own.itertuples()
+            ]
             for _, own in rows.groupby("step")
         ]
         code = [file_digest(Path(str(module.__file__))) for module in (low_rank, training)]
@@ -91,16 +94,15 @@ def answer(
     model: ModelSettings,
     placement: Placement,
     methods: tuple[str, ...],
-    max_new_tokens: int,
+    manner: Manner,
 ) -> None:
     """Ask the original and each candidate, or only the chosen ones if the choice is made."""
     prompts, parts = read_frame(input["prompts"]), []
-    form = number_request(prompts["number"].abs().max(), max_new_tokens)
     for method, folder in _candidates(input, methods):
         told = folder is not None and (folder / INSTRUCTION_FILE).exists()
         start = (folder / INSTRUCTION_FILE).read_text("utf-8") if folder and told else ""
         with run_model(input["pin"], model, placement, None if told else folder) as running:
-            found = _ask(running, prompts, start, form, label=method.capitalize())
+            found = _ask(running, prompts, start, manner, label=method.capitalize())
         parts.append(found.assign(method=method, candidate=folder.name if folder else ""))
         del running  # or two models would be in memory
     write_frames(output, "answers", answers=pd.concat(parts))
@@ -121,45 +123,39 @@ def _candidates(input: Inputs, methods: tuple[str, ...]) -> Iterator[tuple[str, 
 
 
 def _ask(
-    running: Running, prompts: pd.DataFrame, start: str, form: Request, label: str
+    running: Running, prompts: pd.DataFrame, start: str, manner: Manner, label: str
 ) -> pd.DataFrame:
     """An instruction goes before each prompt, and leaves ordinary text as it is."""
     lines, questions = (prompts[(prompts["kind"] == ORDINARY) == is_] for is_ in (True, False))
-    encoded = [running.with_cue(start + row.text, row.cue) for row in questions.itertuples()]
-    replies = running.replies([replace(form, tokens=own.tokens) for own in encoded], label)
-    questions = questions.assign(
-        **running.answers(replies, sum_ended),
-        prompt=[own.text for own in encoded],
-        tokens=[reply.tokens for reply in replies],
-    )
+    answers = asking.ask(running, questions.assign(text=start + questions["text"]), manner, label)
     texts = [_line(running, text) for text in lines["text"]]
     scores = running.replies([Request(own, scored=len(own) - 1) for own in texts], "Ordinary text")
-    lines = lines.assign(
+    lines = lines[["prompt_id"]].assign(
         prompt=lines["text"],
         tokens=[list(own[1:]) for own in texts],
         logprob=[r.logprob for r in scores],
+        **dict.fromkeys(answers.select_dtypes(bool), False),
     )
-    return pd.concat([questions, lines])[ASKED].astype(
-        dict.fromkeys(["finished", "forced", "capped"], bool)
-    )
+    return pd.concat([questions[["prompt_id"]].join(answers), lines])
 
 
 def _line(running: Running, text: str) -> tuple[int, ...]:
     return running.model.encoder.plain(text, literal=True).tokens
 
 
-def _lesson(running: Running, row: Any, firmness: float) -> tuple[Any, ...]:
+def _lesson(running: Running, row: Any, manner: Manner, firmness: float) -> tuple[Any, ...]:
     """A distracted prompt should be answered like the clean one. Any other is held as it is."""
     if row.kind == ORDINARY:
         tokens = _line(running, row.text)
         return tokens[:1], tokens[:1], tokens[1:]
-    prompt, answer = running.with_cue(row.text, row.cue), tuple(map(int, row.tokens))
+    encoder, answer = running.model.encoder, tuple(map(int, row.tokens))[:LONGEST_LESSON]
+    encode = asking.up_to_the_number if row.along_number else asking.encoded
+    prompt, clean = (encode(row, text, encoder, manner) for text in (row.text, row.clean_text))
     if row.along_number:
-        shown = row.text[int(row.number_start) : int(row.number_end)]
-        answer = running.model.encoder.continuation(prompt, shown)
+        answer = encoder.continuation(prompt, row.text[int(row.number_start) : int(row.number_end)])
     if row.kind == TOLD:
         return prompt.tokens, prompt.tokens, answer, firmness
-    return prompt.tokens, running.with_cue(row.clean_text, row.cue).tokens, answer
+    return prompt.tokens, clean.tokens, answer
 
 
 def _work_folder(parent: Path, key: str) -> Path:

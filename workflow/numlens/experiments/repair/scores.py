@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.pulls import LIMIT, Scales, pulls
+from numlens.analysis.pulls import Scales, pulls
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled, clustered_ratio
-from numlens.experiments.distraction.spec import STATED, UNRELATED
-from numlens.experiments.repair.spec import CLEAN
+from numlens.experiments.distraction.spec import CLEAN, STATED, UNRELATED
+
+MOST_ERROR = 3  # on pull's scale, so that one wild answer cannot decide the mean
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ def score(rows: pd.DataFrame, scales: Scales, bootstrap: Bootstrap) -> Scores:
     distracted = rows[~rows["kind"].isin([CLEAN, STATED])]
     # The two arms lie either side of the truth, so a copier's answers to them track it well.
     unrelated, pairs = distracted[distracted["dose"] == UNRELATED], pulls(distracted, scales)
-    error = (scales(unrelated, "output") - scales(unrelated, "reference")).abs().clip(upper=LIMIT)
+    error = (
+        (scales(unrelated, "output") - scales(unrelated, "reference")).abs().clip(upper=MOST_ERROR)
+    )
     measures = {
         "pull": mean(pairs, pairs["pull"]),
         "error": mean(unrelated, error),
@@ -78,8 +81,8 @@ def _rho(rows: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
 
 
 def _readable(rows: pd.DataFrame) -> float:
-    """Numeric decoding gets a number out of any model, so only the model's own count."""
-    return float((rows["output"].notna() & ~rows["forced"] & ~rows["capped"]).mean())
+    """Forcing and asking again get a number out of any model, so only its own count."""
+    return float((rows["output"].notna() & ~rows["forced"] & ~rows["asked_again"]).mean())
 
 
 def _distinct(rows: pd.DataFrame) -> int:

@@ -24,7 +24,7 @@ Method = Literal["instruction", "heads", "adapter"]
 Share = Annotated[float, Meta(ge=0, lt=1)]
 
 ORIGINAL, INSTRUCTION_FILE = "original", "instruction.txt"
-CLEAN, ORDINARY, TOLD = "clean", "ordinary text", "told the answer"  # kinds beside the distractors
+ORDINARY, TOLD = "ordinary text", "told the answer"  # kinds beside the distractors
 # Relevant numbers for training. The control that is scored has a wording of its own.
 TELLINGS = (
     "An erratum gives the true figure as {number}.",
@@ -97,7 +97,7 @@ def problems(config: Config) -> Iterator[str]:
         yield f"`repair.held_out.kinds`: {kind} is not in `distraction.kinds`."
     if set(audit.kinds) <= set(held):
         yield "`repair.held_out.kinds` leaves no kind of distractor to train on."
-    for kind in {CLEAN, ORDINARY, TOLD} & set(audit.kinds):
+    for kind in {ORDINARY, TOLD} & set(audit.kinds):
         yield f"A repair has its own use for the name `{kind}`, so give that distractor another."
     if not (path := text_path(config)).is_file() or path.stat().st_size > MOST_TEXT_BYTES:
         yield f"`repair.text`: {path} must be a file of at most {MOST_TEXT_BYTES // 10**6} MB."

@@ -5,7 +5,7 @@ import pandas as pd
 
 from numlens.analysis.causes import control_summary
 from numlens.analysis.resampling import Bootstrap, Resampled, resampled_frame
-from numlens.data.parsing import decoding_summary
+from numlens.answers.tables import decoding_summary
 from numlens.experiments.steering.selectivity import KINDS, selectivity_gains
 from numlens.experiments.steering.slopes import dose_response, score_trials, side_effects, slopes
 from numlens.experiments.steering.spec import Design

@@ -9,8 +9,8 @@ import pandas as pd
 
 from numlens.analysis.resampling import clustered_ratio
 from numlens.analysis.transforms import fit_scales
+from numlens.answers.tables import with_outputs
 from numlens.arrays import Floats
-from numlens.data.parsing import with_outputs
 from numlens.experiments.steering.spec import Design
 
 SERIES = ["source", "target", "direction", "control", "layer", "entity_id"]

@@ -8,6 +8,8 @@ function keepCurrent(refresh) {
 }
 
 modelMenu.onchange = () => refreshers.forEach((refresh) => refresh());
+// After Back, a browser may restore the menu without a change event.
+addEventListener("pageshow", () => setTimeout(modelMenu.onchange));
 keepCurrent(() => {
   for (const own of all("[data-model]")) own.classList.toggle("other-model", own.dataset.model !== modelMenu.value);
 });

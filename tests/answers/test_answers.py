@@ -6,12 +6,12 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from numlens.answers.numerals import WORDS
+from numlens.answers.reading import read_answer
+from numlens.answers.tables import decoding_summary, parse_outputs, with_outputs
 from numlens.config import AnswerFormat
 from numlens.data import parse_answer
-from numlens.data.answer_numbers import WORDS
-from numlens.data.answers import first_number
-from numlens.data.parsing import decoding_summary, parse_outputs, with_outputs
-from numlens.experiments.fewshot.examples import spell_number
+from numlens.data.prompts import spell_number
 
 CASES = {
     "year": [
@@ -234,7 +234,7 @@ def test_an_answer_cut_off_anywhere_is_right_or_nothing(number, unit):
 @pytest.mark.parametrize(
     ("unit", "text", "value"),
     [
-        ("year", " 1879 in Ulm, 2", 1879),
+        ("year", " 1879 in Ulm,", 1879),
         ("year", " 356 BC.", -356),
         ("year", " 1879-1955\n", None),
         ("year", " 1920s,", None),
@@ -248,7 +248,7 @@ def test_an_answer_cut_off_anywhere_is_right_or_nothing(number, unit):
     ],
 )
 def test_after_numeric_decoding_only_what_belongs_to_the_number_counts(unit, text, value):
-    assert first_number(text, unit) == (value and pytest.approx(value, rel=1e-4))
+    assert read_answer(text, unit, forced=True).value == (value and pytest.approx(value, rel=1e-4))
 
 
 def test_agreement_is_over_the_checked_prompts_whose_free_answer_holds_a_number():

@@ -36,10 +36,3 @@ def mark_dates(line: str) -> str:
     line = _YEAR_FIRST.sub(r"on \1", DATE.sub("on ", line))
     line = _NO_YEAR.sub("that day", line)
     return _ERA_FIRST.sub(lambda era: f"{era[2] or era[3]} {era[1] or 'BC'}", line)
-
-
-def find_year(line: str) -> float | None:
-    """Return the year in a line, BCE negative. A decade or century gives None."""
-    from numlens.data.answers import parse_answer
-
-    return parse_answer(line, "year")

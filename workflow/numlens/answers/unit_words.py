@@ -2,7 +2,7 @@
 
 import re
 
-from numlens.data.units import convert, parse_unit
+from numlens.units import convert, parse_unit
 
 # Spellings that Pint lacks, or takes for something else, by Pint's name.
 LENGTHS = {

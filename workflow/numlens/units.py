@@ -4,6 +4,14 @@ import re
 from functools import cache
 from typing import Any
 
+CURRENCY_SIGNS = {
+    "$": "USD CAD AUD NZD SGD HKD MXN",
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "JPY CNY",
+    "₹": "INR",
+}
+
 
 @cache
 def _registry() -> Any:
@@ -23,7 +31,7 @@ def parse_unit(text: str) -> Any:
 
 def is_known(unit: str) -> bool:
     """A currency, which Pint lacks, is known by its sign or its three capitals."""
-    return bool(re.fullmatch("[A-Z]{3}|[$€£¥₹]", unit)) or parse_unit(unit) is not None
+    return currency_sign(unit) is not None or parse_unit(unit) is not None
 
 
 def convert(amount: float, *, source: str, target: str) -> float | None:
@@ -38,3 +46,13 @@ def convert(amount: float, *, source: str, target: str) -> float | None:
 
 def _root(unit: Any) -> Any:
     return _registry().get_root_units(unit)[1]
+
+
+def currency_sign(name: str | None) -> str | None:
+    """Return the sign that a currency is written with, or its code if it has none. Else None."""
+    if name is None or name in CURRENCY_SIGNS:
+        return name
+    signs = (sign for sign, codes in CURRENCY_SIGNS.items() if name in codes.split())
+    return next(
+        signs, name if re.fullmatch("[A-Z]{3}", name) and parse_unit(name) is None else None
+    )

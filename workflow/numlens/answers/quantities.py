@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from numlens.data.answer_numbers import NUMBER, number_value
-from numlens.data.answer_units import read_unit
-from numlens.data.answer_years import BEFORE_ERA, COMMON_ERA
-from numlens.data.units import convert
+from numlens.answers.dates import BEFORE_ERA, COMMON_ERA
+from numlens.answers.markup import CURRENCY_CODES
+from numlens.answers.numerals import NUMBER, number_value
+from numlens.answers.unit_words import read_unit
+from numlens.units import convert, currency_sign
 
 ERA, MONEY, ORDINAL = "era", "money", "ordinal"  # stand where a unit would
 RESTATED = 0.03  # a figure repeated in another unit is rounded afresh, and may be this far off
@@ -18,6 +19,11 @@ _PART = r"(?:,? ?(?:and )?(?P<%s>\d+(?:\.\d+)?)(?: ?(?:%s|(?:arc ?)?%ss?\b)|(?= 
 _ANGLE = re.compile(
     _PART % ("minutes", "'(?!')|分", "min(?:ute)?", r"|\.?$| \d")
     + _PART % ("seconds", "\"|''|秒", "sec(?:ond)?", "")
+)
+CURRENCY_WORDS = {"dollar": "$", "euro": "€", "pound": "£", "yen": "¥", "yuan": "¥", "rupee": "₹"}
+_CURRENCY_BEFORE = re.compile(rf"([$€£¥₹]|\b(?:{CURRENCY_CODES})) ?$")
+_CURRENCY_AFTER = re.compile(
+    rf" ?(?:US )?([$€£¥₹]|(?:{CURRENCY_CODES}|(?i:{'|'.join(CURRENCY_WORDS)})s?)\b)"
 )
 _SIDES = {"北": "N", "南": "S", "東": "E", "东": "E", "西": "W"}
 
@@ -32,6 +38,7 @@ class Quantity:
     value: float | None
     unit: str | None = None
     side: str = ""  # N, S, E or W
+    currency: str = ""  # its sign, or its code if it has none
 
 
 def quantities(line: str, wanted: str | None) -> Iterator[Quantity]:
@@ -69,14 +76,24 @@ def _quantity(number: re.Match[str], wanted: str | None) -> Quantity:
         )
 
     unit, end = _unit_after(line, found.end, wanted)
-    if short := re.compile(rf" ?({'|'.join(SHORT_SCALES)})(?![\w^/])").match(line, found.end):
+    sign_before = _CURRENCY_BEFORE.search(line[: found.start])
+    currency = currency_sign(sign_before[1]) if sign_before else None
+    if short := re.compile(rf" ?({'|'.join(SHORT_SCALES)})(?![\w^/&-])").match(line, found.end):
         second, further = _unit_after(line, short.end(), wanted)
         fits = unit and wanted and convert(1, source=unit, target=wanted) is not None
-        # "5 m" is five million only of things, or where a unit follows.
-        if second or (not fits and (wanted in ("count", None) or short[1] != "m")):
+        # "5 m" is five million only of things or money, or where a unit follows.
+        if second or (not fits and (wanted == "count" or currency or short[1] != "m")):
             value, unit, end = value * SHORT_SCALES[short[1]], second, further
-    if re.search(r"[$€£¥₹] ?$", line[: found.start]):
-        unit = MONEY
+        elif wanted is None and short[0] == "m":
+            return replace(found, value=None)  # metres, minutes or millions
+    if name := _CURRENCY_AFTER.match(line, end if unit is None else found.end):
+        sign = CURRENCY_WORDS.get(name[1].lower().removesuffix("s")) or currency_sign(name[1])
+        if currency or currency_sign(
+            wanted
+        ):  # or "40 pounds" is a weight, and "40 dollars" a count
+            currency, end = currency or sign, name.end()
+    if currency:
+        found, unit = replace(found, currency=currency), MONEY
     found = replace(found, end=end, value=value, unit=unit)
     if wanted == "degree" and re.match(rf" ?\(?{SIDE}", line[number.end() :]):
         found = replace(found, end=number.end(), unit=None)  # Pint has read N, S or W as a unit

@@ -128,7 +128,9 @@ def _total(atoms: list[tuple[str | None, str]]) -> float:
 def _figure(text: str) -> float:
     if fraction := re.fullmatch(r"(?:(\d+)[ -])?(\d+)/(\d+)", text):
         whole, above, below = (int(part or 0) for part in fraction.groups())
-        if not (above < below and below in (2, 3, 4, 5, 6, 8, 10, 16)):
+        common = above < below and below in (2, 3, 4, 5, 6, 8, 10, 16)
+        reduced = math.gcd(above, below) == 1 and above < 1000 and 1 < below < 100
+        if not (common or reduced) or text in ("24/7", "9/11") or re.search(r"\b0", text):
             raise ValueError("A date, or two alternatives.")
         return whole + above / below
     digits, mark, power = [*re.split(r"(e| ?[x*] ?10\^|\^)", text), "", "0"][:3]

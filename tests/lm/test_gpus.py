@@ -1,0 +1,116 @@
+"""What a model meets on a GPU node, as far as a CPU can show it."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+import peft
+import pytest
+import torch
+import transformers as hf
+
+from numlens import InputError
+from numlens.lm import Request, devices, health, load_model, loading
+from numlens.lm.checkpoint import Checkpoint
+from numlens.lm.fetch import fetch_model
+from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.study.preflight import gpu_problems
+from numlens.study.resources import Site
+from support.models import make_tokenizer, save_tiny
+from support.studies import study_with
+
+ON_CUDA_OFFLINE = """
+import sys, torch, transformers
+from transformers.integrations import hub_kernels
+hub_kernels.get_device_type = lambda *_, **__: "cuda"
+torch.cuda.get_device_capability = lambda *_, **__: (9, 0)
+try:
+    transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
+except ValueError:
+    print("transformers alone needs the hub")
+from numlens.lm import health, load_model
+load_model(sys.argv[2]).capture(["a"])
+load_model(sys.argv[1], untrained_seed=0).capture(["a"])
+health.run_tiny_model(gpus=0)
+"""
+
+
+def test_a_model_loads_on_cuda_without_the_network(tmp_path):
+    plain, named = save_tiny(tmp_path / "plain"), save_tiny(tmp_path / "named")
+    config = json.loads((named / "config.json").read_text())
+    config["attn_implementation"] = "kernels-community/flash-attn"
+    (named / "config.json").write_text(json.dumps(config))
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "empty")}
+
+    command = [sys.executable, "-c", ON_CUDA_OFFLINE, plain, named]
+    done = subprocess.run(command, env=offline, capture_output=True, text=True)
+
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert "transformers alone needs the hub" in done.stdout
+
+
+def test_the_doctors_tiny_model_meets_a_fault_of_the_real_loader(monkeypatch):
+    def fail(*_, **__):
+        raise ValueError("no kernel")
+
+    monkeypatch.setattr(loading, "load_model", fail)
+    with pytest.raises(InputError, match=r"A tiny model cannot run.*no kernel"):
+        health.run_tiny_model(gpus=0)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "sold_as", "free_mib", "fits"),
+    [(3, 48, 48_400, False), (4, 48, 45_500, True), (2, 80, 80_500, True), (1, 80, 80_500, False)],
+)
+def test_the_check_at_the_start_and_the_job_agree_on_70b(
+    tmp_path, monkeypatch, gpus, sold_as, free_mib, fits
+):
+    shape = {"hidden_size": 8192, "intermediate_size": 28672, "num_hidden_layers": 80}
+    shape |= {"num_attention_heads": 64, "num_key_value_heads": 8, "vocab_size": 128256}
+    hf.LlamaConfig(**shape, dtype="bfloat16").save_pretrained(tmp_path / "big")  # and no weights
+    entry = {"source": str(tmp_path / "big"), "gpus": gpus}
+    study = study_with(models=["big"], model_catalog={"big": entry})
+    fetch_model({}, {"pin": tmp_path / "pin"}, origin=Files.at(entry["source"], "", True))
+    monkeypatch.setattr(devices, "visible_gpus", lambda: [f"{tmp_path.name}{n}" for n in range(4)])
+    monkeypatch.setattr(devices, "free_memory", lambda own: dict.fromkeys(own, free_mib * 2**20))
+    monkeypatch.setattr(loading, "load_model", lambda *_, **__: sys.exit("It is being loaded."))
+
+    faults = list(gpu_problems(study, "big", Site(gpu_memory_gb=str(sold_as)), cluster=True))
+
+    how = ModelSettings("auto", False, None), Placement(gpus, None)
+    with ExitStack() as held, pytest.raises(SystemExit if fits else InputError):
+        assert Checkpoint(tmp_path / "pin", *how, held).model
+    assert not faults if fits else "need 141.1 GB" in faults[0]
+
+
+def test_a_score_is_not_rounded_to_bfloat16(checkpoint):
+    model, seen = load_model(checkpoint("llama"), "bfloat16"), []
+    head, tokens = model.network.module.get_output_embeddings(), model.encode("In what year").tokens
+    head.register_forward_hook(lambda _, states, __: seen.append(states[0][0].detach().double()))
+
+    for against in ((), tokens):
+        (reply,) = model.replies([Request(tokens, scored=2, against=against)])
+
+        exact = (seen[-1] @ head.weight.detach().double().T).log_softmax(dim=1)
+        assert reply.logprob == pytest.approx(float(exact[[0, 1], tokens[-2:]].sum()), abs=1e-5)
+
+
+@pytest.mark.parametrize("padding", [None, 64])
+@pytest.mark.parametrize("saved", [{"modules_to_save": ["embed_tokens", "lm_head"]}, {}])
+def test_a_lora_with_added_tokens_loads_with_its_own_tokenizer(tmp_path, saved, padding):
+    base, tokenizer = save_tiny(tmp_path / "base"), make_tokenizer()
+    tokenizer.add_tokens(["<sum>", "<end>"])
+    module = hf.AutoModelForCausalLM.from_pretrained(str(base))
+    module.resize_token_embeddings(len(tokenizer), pad_to_multiple_of=padding)
+    config = peft.LoraConfig(target_modules=["q_proj"], init_lora_weights=False, **saved)
+    trained = peft.get_peft_model(module, config).eval()
+    trained.save_pretrained(tmp_path / "lora"), tokenizer.save_pretrained(tmp_path / "lora")
+    ids = tokenizer("What is <sum> of it", return_tensors="pt").input_ids
+
+    states = load_model(base, adapter=tmp_path / "lora").capture(["What is <sum> of it"])
+
+    with torch.no_grad():
+        expected = trained(ids, output_hidden_states=True).hidden_states[2][0, -1]
+    assert np.asarray(states[0, 2]) == pytest.approx(expected.numpy(), abs=1e-4)

@@ -1,0 +1,81 @@
+"""Where an answer begins and ends. Generation stops there, and the reader reads no further."""
+
+import re
+
+NEXT_QUESTION = re.compile(r"\bQ:|\n\s*\**(?:Question|Problem|User|Human)(?: \d+)?\**:")
+REPEATS_OF_A_LOOP = 3
+TAIL_WORDS, TAIL_CHARACTERS = 4, 32
+
+_TAGS = r"think|thinking|thought|reasoning|scratchpad"
+_OPENS = re.compile(rf"(?P<bracket>[<\[◁])(?P<tag>(?:{_TAGS})[>\]▷])|<\|begin_of_thought\|>", re.I)
+_CLOSES = re.compile(
+    rf".*(?:[<\[◁]/(?:{_TAGS})[>\]▷]|<\|end_of_thought\|>|assistantfinal)", re.I | re.S
+)
+# Lines that only lead up to the answer: blank, a fence of code or maths, or words and a colon.
+_LEAD = re.compile(r"(?:[^\S\n]*(?:```\w*|\$\$|\\\[|<answer>|[^\n\d]*(?<!Q):\**)?[^\S\n]*\n)*")
+_NUMBER = re.compile(r"\s*-?\d(?:[.,]?\d)*")
+# Once one of these follows a number, no multiplier, unit, era or range can.
+_PAST_THE_NUMBER = re.compile(r"""[;:(\[\n]|^[.,].|(?<=\D),|\w{3}\.$|^ (?:and|was|is|the|Q)\b""")
+# After a number: it is the first of a sum, as in "76 dollars - 25" or "3 boxes of 14".
+_WORKING = re.compile(
+    r"%?(?: [^\W\d]+){0,3}(?: ?=| ?[-+*/x×÷] ?[$(]?\d| (?:of|times|plus|minus|by) \$?\d)"
+)
+_SENTENCE_END = re.compile(r"\n|(?<!\b[A-Za-z])(?<!\bsq)(?<!\bft)(?<!approx)[.!?] ")
+
+
+def after_reasoning(text: str) -> str | None:
+    """Return what follows the text's blocks of reasoning, or None if one is still open."""
+    if reasoning := _CLOSES.match(text):
+        text = text[reasoning.end() :]
+    return None if _OPENS.search(text) else text
+
+
+def end_of_reasoning(text: str) -> str:
+    """Return what would close the block of reasoning that the text leaves open, if it does."""
+    closed = _CLOSES.match(text)
+    opening = _OPENS.search(text, closed.end() if closed else 0)
+    if not opening:
+        return ""
+    tag = f"{opening['bracket']}/{opening['tag']}" if opening["tag"] else "<|end_of_thought|>"
+    return f"\n{tag}\n\n"
+
+
+def line_ended(text: str) -> bool:
+    """Say whether a free answer to a short question is past its own line."""
+    answer = after_reasoning(text)
+    return answer is not None and bool(re.search(r"\n|Q:", _LEAD.sub("", answer, count=1)))
+
+
+def number_ended(text: str) -> bool:
+    """Say whether numeric decoding has gone past all that belongs to the number."""
+    if not (number := _NUMBER.match(text)):
+        return False
+    tail = text[number.end() :]
+    if _WORKING.match(tail):
+        return sentence_ended(text)
+    too_long = len(tail.split()) > TAIL_WORDS or len(tail) > TAIL_CHARACTERS
+    return too_long or bool(_PAST_THE_NUMBER.search(tail))
+
+
+def sentence_ended(text: str) -> bool:
+    """Say whether a text that begins with a number is past its first sentence.
+
+    If that sentence is a sum, more steps may follow, so the text goes on to its paragraph's end.
+    """
+    text = text.lstrip()
+    if not (end := _SENTENCE_END.search(text)):
+        return reply_ended(text)
+    return "=" not in text[: end.start()] or "\n\n" in text or reply_ended(text)
+
+
+def reply_ended(text: str) -> bool:
+    """Say whether a free reply has run on into another question, or only repeats itself."""
+    answer = after_reasoning(text)
+    return answer is not None and (bool(NEXT_QUESTION.search(answer.lstrip(), 1)) or loops(answer))
+
+
+def loops(text: str) -> bool:
+    """Say whether the last whole sentences are all the same, as greedy decoding can make them."""
+    *whole, _ = _SENTENCE_END.split(text)
+    last = [sentence.strip(" .") for sentence in whole if sentence.strip()][-REPEATS_OF_A_LOOP:]
+    return len(last) == REPEATS_OF_A_LOOP and len(set(last)) == 1

@@ -1,0 +1,61 @@
+"""A line in plain characters, without the LaTeX, Markdown and typography around its numbers."""
+
+import re
+import unicodedata
+from typing import Any
+
+from numlens.units import CURRENCY_SIGNS
+
+CURRENCY_CODES = "|".join(" ".join([*CURRENCY_SIGNS.values(), "CHF"]).split())
+BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
+_PLAIN = str.maketrans("−–—‐‑′’″”⁄٬٫、。×·÷", "-----''\"\"/,.,.**/", "\u200b\ufeff`")
+_CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹]|{CURRENCY_CODES}"
+
+
+def _as_decimal(fraction: re.Match[str]) -> str:
+    whole, above, below = (int(part or 0) for part in fraction.groups())
+    return f"{whole + above / below:.12f}"
+
+
+# In order. Each pattern gives way to the text beside it.
+_MARKUP: list[tuple[str, Any]] = [
+    (r"<<[^<>]*>>", ""),  # a calculator's note
+    (r"<sup>(.*?)</sup>", r"^\1"),
+    (r"</?[a-z]+>|(?<=[\w.%)])\[\^?(?:\d\d?|[a-z]|citation needed)\]", ""),
+    (r"\[([^\]]*)\]\([^)]*\)", r"\1"),
+    (r"\{([,.])\}", r"\1"),
+    (r"\\!", ""),
+    (r"\^\{?\\circ\}?|\\(?:text)?degree\b", "°"),
+    (r"(?:(?<![\d.])(\d+) ?)?\\[dt]?frac\s*\{(-?\d{1,15})\}\s*\{([1-9]\d{0,14})\}", _as_decimal),
+    (r"\\[dt]?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}", r"(\1)/(\2)"),
+    (r"\\(?:times|cdot)", "*"),
+    (r"\\div", "/"),
+    (r"\\approx", "≈"),
+    (r"\\\$", "$"),
+    (r"\\pm", "±"),
+    (r"\\%", "%"),
+    (
+        r"\\(?:text|math|operatorname)\w*|\\(?:sim|quad|left|right|rm|bf)\b|\\[,;: ()\[\]]",
+        " ",
+    ),
+    (r"\^\s*\{\s*([-+]?\d+)\s*\}", r"^\1"),
+    (r"[{}]", " "),
+    (r"\$+(?=[^$]*\$)([^$]*)\$+(?![\d.]*\d| ?-?\d)", r" \1 "),
+    (r"(?<=\b10)\*\*(?=-?\d)", "^"),
+    (r"(?<![\d)] )(?<![\d)])\*+|\*+(?! ?[\d(])|(?<!\d)_+|_+(?!\d)|\*\*", ""),
+    (r"\s+", " "),
+    (r" (?=\^)|^ ?(?:#+|•) ", ""),
+    # A sign before a currency belongs to the number, unless it subtracts from another.
+    (rf"(?<![\w)])(?<![\d)] )(?:-|minus |negative )({_CURRENCY}) ?(?=\.?\d)", r"\1 -"),
+]
+
+
+def plain_line(line: str) -> str:
+    # Normalising alone would turn 10⁶ into 106, 1½ into 11/2, and a false ° into o.
+    line = re.sub("[⁰¹²³⁴-⁹⁻⁺]+", lambda raised: "^" + raised[0].translate(_RAISED), line)
+    line = re.sub("(?=[¼-¾⅐-⅞])", " ", line).replace("º", "°").replace("˚", "°").translate(_PLAIN)
+    line = unicodedata.normalize("NFKC", line).translate(_PLAIN)
+    for pattern, replacement in _MARKUP:
+        line = re.sub(pattern, replacement, line)
+    return line.strip()
