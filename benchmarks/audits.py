@@ -34,7 +34,7 @@ def _arms() -> Any:
 
 def audit() -> Iterator[Row]:
     model, rows = load_model(MODELS["135M"], "float32", device="cpu"), _arms()
-    module, texts = model.network.module, sorted(rows["text"] + rows["cue"], key=len)
+    module, texts = model.engine.network.module, sorted(rows["text"] + rows["cue"], key=len)
     stopping()
     (ours, answers), (theirs, expected) = in_turns(
         lambda: model.complete(texts, NEW_TOKENS, stop=ANSWER_ENDS),
@@ -78,7 +78,7 @@ def audit() -> Iterator[Row]:
             ) -> None:
                 args[0][0, at] = theirs[0, at]
 
-            with model.network.blocks[layer].register_forward_pre_hook(patch):
+            with model.engine.network.blocks[layer].register_forward_pre_hook(patch):
                 kept = request.scored + 1
                 scores = module(torch.tensor([request.tokens]), logits_to_keep=kept).logits[0, :-1]
             found.append(
@@ -87,7 +87,7 @@ def audit() -> Iterator[Row]:
         return found
 
     (ours, replies), (theirs, logprobs) = in_turns(
-        lambda: model.replies(requests), hooked, rounds=2
+        lambda: replies(model.engine, requests), hooked, rounds=2
     )
     np.testing.assert_allclose([reply.logprob for reply in replies], logprobs, atol=2e-3)
     work = f"Locating, {len(requests)} patches"

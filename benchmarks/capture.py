@@ -67,7 +67,7 @@ def _sample(
 
 def _peers(model: LanguageModel, texts: list[str], allowance: int) -> tuple[list[_Peer], int]:
     """Return the usual loop, the best plain loop and nnsight, and the batch size of those two."""
-    module, sample = model.network.module, partial(_sample, allowance=allowance)
+    module, sample = model.engine.network.module, partial(_sample, allowance=allowance)
     by_length = np.argsort([len(model.encoder.plain(t).tokens) for t in texts], kind="stable")
     # Batches beyond the allowance are cut to one size, and the smallest of them pads least.
     sizes = [n for n in BATCH_SIZES if n == BATCH_SIZES[0] or 10 * n <= allowance]
@@ -81,7 +81,7 @@ def _peers(model: LanguageModel, texts: list[str], allowance: int) -> tuple[list
 
 def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterator[Row]:
     model = load_model(MODELS[size], dtype, device="cpu")
-    (peers, best), before = _peers(model, texts, allowance), model.network.computed_tokens
+    (peers, best), before = _peers(model, texts, allowance), model.engine.network.computed_tokens
     rates: list[float] = []
     (ours, states), _, *laps = in_turns(
         partial(model.capture, texts),
@@ -89,7 +89,7 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
         *peers,
         rounds=ROUNDS[size],
     )
-    tokens = (model.network.computed_tokens - before) / ROUNDS[size]
+    tokens = (model.engine.network.computed_tokens - before) / ROUNDS[size]
     for peer, (_, found) in zip(peers, laps, strict=True):
         assert_close(states[peer.rows], found, TOLERANCE[dtype])
     usual, plain, traced = (lap[0] * peer.scale for peer, lap in zip(peers, laps, strict=True))
@@ -98,7 +98,7 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
     yield speedup(work, "The usual loop", ours=ours, theirs=usual)
     yield speedup("", f"The best plain loop, batches of {best}", ours=ours, theirs=plain)
     yield speedup("", "nnsight, batched likewise", ours=ours, theirs=traced)
-    weights = sum(weight.numel() for weight in model.network.blocks.parameters())
+    weights = sum(weight.numel() for weight in model.engine.network.blocks.parameters())
     rate, limit = 2 * weights * tokens / ours, max(rates)
     measured = f"{rate / 1e9:.1f} of {limit / 1e9:.1f} GFLOP/s"
     yield Row("", "The matrix-multiply rate", measured, f"{rate / limit:.1%}")

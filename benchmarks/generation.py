@@ -36,11 +36,11 @@ def generate(module: Any, batch: Any) -> list[str]:
 
 def fewshot() -> Iterator[Row]:
     model = load_model(MODELS["135M"], "float32", device="cpu")
-    module, maker = model.network.module, FewShot(facts(100), QUESTIONS, 0)
+    module, model_id = model.engine.network.module, FewShot(facts(100), QUESTIONS, 0)
     rows = pd.DataFrame(
         row
         for a in ("birth_year", "area", "population")
-        for row in maker.by_shots(a, 7, SHOTS, Style(), 16)
+        for row in model_id.by_shots(a, 7, SHOTS, Style(), 16)
     ).sort_values("shots", kind="stable")
     cut = [row.text[: row.question_end] for row in rows[rows["shots"] == SHOTS[-1]].itertuples()]
 
@@ -49,7 +49,7 @@ def fewshot() -> Iterator[Row]:
         requests += [
             Request(model.encoder.plain(t).tokens, new_tokens=NEW_TOKENS) for t in rows["text"]
         ]
-        return model.replies(requests, stop=ANSWER_ENDS)
+        return replies(model.engine, requests, stop=ANSWER_ENDS)
 
     def apart() -> tuple[list[str], Floats]:
         groups = [b for _, own in rows.groupby("shots")["text"] for b in batches(own.tolist())]
@@ -68,7 +68,7 @@ def fewshot() -> Iterator[Row]:
 
 def steering(given: LanguageModel | None = None) -> Iterator[Row]:
     model = given or load_model(MODELS["135M"], "float32", device="cpu")
-    module, layer = model.network.module, model.layers // 2
+    module, layer = model.engine.network.module, model.layers // 2
     people = facts(32).query("attribute == 'birth_year'")
     train, test = (people[people["split"] == split] for split in ("train", "test"))
     fitting, asked = (
@@ -94,7 +94,7 @@ def steering(given: LanguageModel | None = None) -> Iterator[Row]:
                     hidden
                 )
 
-        with model.network.blocks[layer - 1].register_forward_hook(add):
+        with model.engine.network.blocks[layer - 1].register_forward_hook(add):
             return generate(module, batch)
 
     stopping()

@@ -156,7 +156,7 @@ def startup() -> Iterator[Row]:
         "`numlens.data` and `numlens.analysis`": "numlens.data, numlens.analysis",
         "A heatmap's job": "numlens.experiments.probing.figures.cross_attribute",
         "`correlate_probes`, which needs pingouin": "numlens.experiments.probing.correlate",
-        "A model's job, which needs torch and transformers": "numlens.lm.loading",
+        "A model's job, which needs torch and transformers": "numlens.lm.local.loading",
     }
     for place, (name, modules) in enumerate(imports.items()):
         run = partial(subprocess.run, [sys.executable, "-c", f"import {modules}"], check=True)

@@ -13,6 +13,7 @@ dependencies:
       - matplotlib==3.11.2
       - msgspec==0.23.0
       - numpy==2.4.6
+      - openai==3.76.1
       - openpyxl==3.1.5
       - pandas==3.1.2
       - peft==0.22.0

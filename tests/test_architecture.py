@@ -18,7 +18,10 @@ from support.checkout import Checkout
             "numlens.study.preflight, numlens.study.resources, numlens.jobs.launch",
             {"numpy", "torch"},
         ),
-        ("numlens.results, numlens.experiments.comparison.run", {"torch", "snakemake", "seaborn"}),
+        (
+            "numlens.api.study, numlens.experiments.comparison.run",
+            {"torch", "snakemake", "seaborn"},
+        ),
         ("numlens.jobs.warm", {"msgspec", "numpy"}),
     ],
 )

@@ -7,8 +7,8 @@ from snakemake.utils import min_version
 
 from numlens.errors import InputError
 from numlens.jobs import patches, warm
-from numlens.jobs.console import Console
 from numlens.jobs.ownership import config_of_the_run, disowned, others_at_work
+from numlens.jobs.watching import Run
 from numlens.paths import DEFAULTS
 from numlens.store import replies
 from numlens.study import costs, leftovers
@@ -24,10 +24,8 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("KMP_BLOCKTIME", "0")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 
-CONSOLE = Console(workflow)
-if workflow.is_main_process:
-    CONSOLE.install()
-elif disowned():  # before it deletes an output that is now another run's
+THIS_RUN = Run(workflow)
+if not workflow.is_main_process and disowned():  # before it deletes an output that is now another run's
     raise WorkflowError("The run that submitted this job has ended.")
 
 
@@ -63,7 +61,7 @@ onstart:
     leftovers.put_aside(STUDY, workflow)
     if not (IN_CONDA or workflow.non_local_exec):
         warm.start()
-    CONSOLE.start(partial(costs.guess_seconds, STUDY))
+    THIS_RUN.start(partial(costs.guess_seconds, STUDY))
 
 
 onsuccess:

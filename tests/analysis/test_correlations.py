@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from numlens.analysis import audit, partial_spearman
+from numlens.analysis import cross_check, partial_spearman
 from numlens.analysis.correlations import fisher_interval
 from numlens.experiments.probing import summaries
 from numlens.experiments.probing.grid import Readouts, layer_grid, pair_rows
@@ -132,7 +132,9 @@ def test_natural_correlations_equal_scipy(rng):
 @pytest.mark.parametrize("difference", [0.1, np.nan])
 def test_the_audit_fails_on_disagreement(difference):
     with pytest.raises(ValueError, match="1 of 2 audited"):
-        audit.require_agreement(pd.DataFrame({"difference": [0, difference], "tolerance": 1e-6}))
+        cross_check.require_agreement(
+            pd.DataFrame({"difference": [0, difference], "tolerance": 1e-6})
+        )
 
 
 @pytest.mark.parametrize("covariates", [0, 1])

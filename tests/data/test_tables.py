@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from numlens.data import read_table, sheets
-from numlens.data.cells import readings
-from numlens.data.prompt_tables import read_prompts
+from numlens.data.tables.cells import readings
+from numlens.data.tables.prompts import read_prompts
 from numlens.store.tables import read_frame, write_frame
 
 ATTRIBUTES = ["birth_year", "area"]

@@ -50,7 +50,7 @@ def questions(correct):
     [(0.5, 2000, False), (0.72, 200, False), (1, 8, False), (0.9, 400, True)],
 )
 def test_the_gate_needs_the_whole_interval_above_the_bar(rng, skill, count, competent):
-    assert scores.is_competent(questions(rng.random(count) < skill)) == competent
+    assert (scores.accuracy(questions(rng.random(count) < skill)).low > 0.7) == competent
 
 
 def test_filters_keep_whole_pairs():

@@ -9,17 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from numlens.saved import SavedDetector
 from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
 from numlens.analysis.detector import changed_number, load_detector
 from numlens.analysis.pulls import SIGNED_LOG, Scales
-from numlens.data.prompt_tables import read_prompts
+from numlens.data.tables.prompts import read_prompts
 from numlens.experiments.distraction import arms, cases, detect, measure, run, spec
 from numlens.lm import load_model
-from numlens.lm.fetch import fetch_model
+from numlens.lm.local.fetch import fetch_model
 from numlens.lm.settings import Files, Manner, ModelSettings, Placement
-from numlens.saved import SavedDetector
 from numlens.store.tables import read_frame, write_frame
 from support.copier import save_copier
 from support.studies import study_with
@@ -30,7 +30,7 @@ from support.studies import study_with
     [
         ("question,answer\nA?,1\n", "no column is called prompt"),
         ("prompt,answer\nA?,1\n ,2\n", "row 3: the prompt is empty"),
-        ("prompt\n" + "a" * 20_001, "row 2: the prompt has 20,001 characters"),
+        ("prompt\n" + "a" * 400_001, "row 2: the prompt has 400,001 characters"),
         ("prompt,answer\nA?,five-ish\n", "row 2: the answer 'five-ish' is not"),
         ('prompt,answer\nA?,"1,234"\n', "row 2: the answer '1,234' is ambiguous"),
         ("prompt,unit\nA?,furlongz\n", "row 2: 'furlongz' is not a unit"),

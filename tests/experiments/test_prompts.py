@@ -94,13 +94,13 @@ def test_the_joint_direction_is_never_reported_on_the_entities_it_was_fitted_on(
 
 def test_no_prompt_ends_in_a_space_whatever_the_template(facts):
     questions = {"a": "The height of {entity} is ", "b": "Size of {entity}\u00a0\n"}
-    maker = FewShot(facts, questions, 0, {"a": "km²"})
+    model_id = FewShot(facts, questions, 0, {"a": "km²"})
     sloppy = BEFORE | {
         "completion": {"text": "{first} {second} is ", "smaller": "a", "larger": "b"}
     }
     rows = [
-        *(row for style in ALL_STYLES for row in maker.by_shots("a", 1, [0, 2], style, 16)),
-        *maker.by_arm("a", 2, examples="b", shots=2, group=2, layout="compact"),
+        *(row for style in ALL_STYLES for row in model_id.by_shots("a", 1, [0, 2], style, 16)),
+        *model_id.by_arm("a", 2, examples="b", shots=2, group=2, layout="compact"),
         *comparison_prompts(facts, "a", sloppy, pairs=25, seed=0, wordings=["completion"]),
     ]
     texts = [row["text"] for row in rows] + list(probing_prompts(facts, questions)["text"])
@@ -149,10 +149,10 @@ def test_worked_examples_are_true_balanced_and_about_no_entity_that_is_asked(fac
 def test_draws_by_hash_use_every_example_and_window_about_equally():
     rows = [(f"e{i}", f"N{i}", "a", float(i), "train" if i < 40 else "dev") for i in range(4040)]
     facts = pd.DataFrame(rows, columns=["entity_id", "name", "attribute", "value", "split"])
-    maker = FewShot(facts, QUESTIONS, 0)
+    model_id = FewShot(facts, QUESTIONS, 0)
 
     wide, narrow = (
-        np.array([r["example_values"] for r in maker.by_shots("a", 4000, [4], style, 4)], int)
+        np.array([r["example_values"] for r in model_id.by_shots("a", 4000, [4], style, 4)], int)
         for style in (Style(diversity="wide"), Style())
     )
 
@@ -168,10 +168,10 @@ def test_a_dropped_row_changes_few_prompts(group, rng):
 
     def prompts(table):
         facts = build_facts(Source(table), None, {"train": 600, "dev": 200, "test": 200}, 0)[0]
-        maker = FewShot(facts, {"birth_year": "{entity}?"}, 0)
+        model_id = FewShot(facts, {"birth_year": "{entity}?"}, 0)
         rows = [
-            *maker.by_shots("birth_year", 250, [4], Style(), 16),
-            *maker.by_arm(
+            *model_id.by_shots("birth_year", 250, [4], Style(), 16),
+            *model_id.by_arm(
                 "birth_year", 250, examples="birth_year", shots=4, group=group, layout="lines"
             ),
             *comparison_prompts(facts, "birth_year", BEFORE, pairs=500, seed=0),

@@ -64,7 +64,6 @@ def answered(rows, methods, forced=False):
             [None if r.kind == ORDINARY else f" {MODELS[method](r)}\n" for r in rows.itertuples()],
             method=method,
             candidate="" if method == ORIGINAL else "one",
-            prompt=rows["text"],
             forced=forced or method == "wordy",
             logprob=-30.3 if method == "damaged" else -30,
         )

@@ -79,7 +79,7 @@ def test_comments_captions_and_unrelated_code_change_nothing(digest, edit, matte
 def test_a_models_job_reaches_the_engine_and_no_parser_or_statistic():
     for module in catalog.claim_modules(["fewshot", "comparison", "steering"]):
         reached = fingerprints.reached([module.replace(".claims", ".run")])
-        assert "numlens.lm.packed" in reached
+        assert "numlens.lm.local.packed" in reached
         assert not [
             name for name in reached if name.startswith(("numlens.data", "numlens.analysis"))
         ]

@@ -1,7 +1,10 @@
 import pytest
 
-from numlens.jobs import logs, progress
-from numlens.lm import Request, load_model
+from numlens.lm import load_model
+from numlens.lm.interface import Capture, replies
+from numlens.paths import PROGRESS
+from snakemake_logger_plugin_numlens import job_logs
+from snakemake_logger_plugin_numlens import time_left as progress
 from support.models import save_tiny
 
 
@@ -17,14 +20,9 @@ def test_time_left_follows_the_machines_pace_and_not_the_caches(monkeypatch):
     assert run.seconds_left({2: 0.5}) == pytest.approx(3000, rel=0.03)
 
 
-def test_the_console_can_read_the_engines_progress_bar(tmp_path, capsys):
+def test_the_console_learns_how_far_the_engine_has_come(tmp_path, monkeypatch):
+    monkeypatch.setenv(PROGRESS, f"{tmp_path / 'log'}.progress")
     model = load_model(save_tiny(tmp_path))
-    model.replies([Request((1, 2), capture=True)] * 4, label="Prompts")
-    bars = capsys.readouterr().err
-    for text, share in (
-        (bars, 1),
-        (bars.rpartition("\r")[0], 0),
-        (bars.replace("4/4", "1/4"), 0.25),
-    ):
-        (tmp_path / "log").write_text(text)
-        assert logs.share_done(tmp_path / "log") == share
+    assert job_logs.share_done(tmp_path / "log") == 0
+    replies(model.engine, [Capture((1, 2))] * 4, label="Prompts")
+    assert job_logs.share_done(tmp_path / "log") == 1

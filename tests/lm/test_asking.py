@@ -5,11 +5,11 @@ import pytest
 from msgspec.structs import replace
 
 from numlens.answers.tables import final_answers
+from numlens.conversations import Conversation
 from numlens.data.prompts import cue_for
 from numlens.lm import asking, load_model
-from numlens.lm.running import Running
+from numlens.lm.local.tokens import Encoder
 from numlens.lm.settings import Manner
-from numlens.lm.tokens import Encoder, Message
 from support.models import TEMPLATE, make_tokenizer
 
 USUAL = Manner(chat=None, decoding="numeric", max_new_tokens=6, reasoning=0)
@@ -17,9 +17,10 @@ QUESTION, OPEN_SENTENCE = "How many legs has a spider?", "The number of legs is"
 
 
 def ask(model, texts, **manner):
-    rows = pd.DataFrame({"text": texts, "cue": map(cue_for, texts), "name": ""})
+    turns = [Conversation.of_one(text).to_json() for text in texts]
+    rows = pd.DataFrame({"turns": turns, "cue": map(cue_for, texts), "name": ""})
     rows = rows.assign(unit=None, axis=None)
-    rows = rows.join(asking.ask(Running(model, False, {}), rows, replace(USUAL, **manner), ""))
+    rows = rows.join(asking.ask(model.engine, rows, replace(USUAL, **manner)))
     return rows.join(final_answers(rows))
 
 
@@ -27,9 +28,8 @@ def test_a_question_gets_the_template_and_a_free_reply_and_an_open_sentence_neit
     model, plain = both("llama")
     question, sentence = ask(model, [QUESTION, OPEN_SENTENCE]).itertuples()
 
-    assert question.prompt == f"<s>user: {QUESTION}\nassistant:" and not question.forced
-    assert question.answer == plain.complete(question.prompt, 6)
-    assert sentence.prompt == OPEN_SENTENCE and sentence.forced and sentence.numeric
+    assert question.answer == plain.complete(f"<s>user: {QUESTION}\nassistant:", 6)
+    assert not question.forced and sentence.forced and sentence.numeric and not sentence.chat
 
 
 @pytest.mark.parametrize(("chat", "wrapped"), [(True, [True, True]), (False, [False, False])])
@@ -45,9 +45,9 @@ def test_free_decoding_forces_nothing(both):
 
 def test_a_real_model_is_asked_again_only_where_its_reply_gives_no_number():
     model = load_model("HuggingFaceTB/SmolLM2-135M-Instruct")
-    texts = ["In what year was Mozart born?", "In what year was Mozart born?"]
+    texts = ["In what year was Mozart born?"]
 
-    whole, cut = (ask(model, texts[:1], max_new_tokens=most).iloc[0] for most in (64, 3))
+    whole, cut = (ask(model, texts, max_new_tokens=most).iloc[0] for most in (64, 3))
 
     assert (whole["output"], whole["asked_again"], whole["unread"]) == (1756, False, "")
     assert (cut["asked_again"], cut["unread"]) == (True, "cut off") and cut["second_answer"]
@@ -56,7 +56,7 @@ def test_a_real_model_is_asked_again_only_where_its_reply_gives_no_number():
 def test_reasoning_that_a_template_always_opens_is_closed_before_any_answer():
     tokenizer = make_tokenizer()
     tokenizer.chat_template = TEMPLATE.replace("assistant:", "assistant:<think>\n")
-    encoder, turns = Encoder(tokenizer), [Message("user", "Is <think> a tag?")]
+    encoder, turns = Encoder(tokenizer), Conversation.of_one("Is <think> a tag?")
 
     for encoded in (encoder.chat("Hi"), encoder.conversation(turns)):
         assert encoded.text.endswith("assistant:<think>\n\n</think>\n\n")

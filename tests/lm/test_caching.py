@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 from numlens import InputError
-from numlens.lm import Edit, Request, checkpoint, loading
-from numlens.lm.fetch import fetch_model
-from numlens.lm.recording import save_states
+from numlens.lm import Edit
+from numlens.lm.interface import Capture, Choose
+from numlens.lm.local import checkpoint, loading
+from numlens.lm.local.fetch import fetch_model
 from numlens.lm.running import run_model
 from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.store import replies
@@ -29,18 +30,18 @@ class Job:
         self.settings = {"dtype": "float32", "chat": False, "untrained_seed": None}
         self.placement = {"gpus": 0, "offload_above_mb": None, "cache": str(self.cache)}
         self.loads, self.computed = 0, []
-        load, run = loading.load_model, loading.LanguageModel.run
+        load, run = loading.load_engine, loading.Engine.run
 
         def counted_load(*args, **options):
             self.loads += 1
             return load(*args, **options)
 
-        def counted_run(model, requests, **options):
+        def counted_run(model, requests, label):
             self.computed += requests
-            return run(model, requests, **options)
+            return run(model, requests, label)
 
-        monkeypatch.setattr(loading, "load_model", counted_load)
-        monkeypatch.setattr(loading.LanguageModel, "run", counted_run)
+        monkeypatch.setattr(loading, "load_engine", counted_load)
+        monkeypatch.setattr(loading.Engine, "run", counted_run)
         monkeypatch.setattr(checkpoint, "_KEPT", {})
 
     def pin(self):
@@ -51,20 +52,19 @@ class Job:
         how = ModelSettings(**self.settings), Placement(**self.placement)
         return run_model(self.folder / "pin", *how)
 
-    def ask(self, **wanted):
+    def ask(self, options=(), **wanted):
         with self.open() as running:
             requests = running.questions(TEXTS[:4], 4, [3] * 4)
-            requests = [replace(r, **{"choices": (5, 6), "edit": EDIT} | wanted) for r in requests]
-            return [
-                vars(r) | {"logits": r.logits.tolist(), "more": None}
-                for r in running.replies(requests, "")
-            ]
+            if options:
+                requests = [Choose(running.up_to_the_answer(t, 1)[0], options) for t in TEXTS[:4]]
+            requests = [replace(request, **{"edits": EDIT} | wanted) for request in requests]
+            return list(map(vars, running.replies(requests, "")))
 
     def capture(self, name, texts=TEXTS, storage="float32"):
         with self.open() as running:
-            requests = [Request(running.to_read(text).tokens, capture=True) for text in texts]
+            requests = [Capture(running.up_to_the_answer(text, 1)[0]) for text in texts]
             index = pd.DataFrame({"text": texts})
-            save_states(running, self.folder / name, index, requests, storage=storage)
+            running.save_states(self.folder / name, index, requests, storage=storage)
         saved = Activations(self.folder / name)
         rows = saved.index.drop_duplicates("text").set_index("text").loc[texts]
         return np.stack([saved.states(layer, rows) for layer in saved.layers], axis=1)
@@ -161,12 +161,13 @@ def test_another_model_never_hits(job, change):
 def test_another_intervention_or_reading_never_hits(job):
     nudged = np.append(np.ones(31, "f4"), np.nextafter(np.float32(1), 2))
     edits = [None, replace(EDIT, position=3), replace(EDIT, layer=2), replace(EDIT, vector=nudged)]
-    others = [{"edit": edit} for edit in [*edits, [EDIT, EDIT]]]
+    others = [{"edits": edit} for edit in [*edits, [EDIT, EDIT]]]
     for wanted in [
         {},
         *others,
-        {"choices": (6, 5)},
-        {"new_tokens": 5},
+        {"options": (6, 5)},
+        {"options": (5, 6)},
+        {"max_tokens": 5},
         {"digits": 0},
         {"digits": 4},
     ]:

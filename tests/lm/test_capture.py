@@ -7,13 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
-from numlens.lm import Request, load_model, packing
-from numlens.lm.attention import BlockAttention
-from numlens.lm.devices import claim_gpus
-from numlens.lm.packing import pack
-from numlens.lm.tokens import Encoder
+from numlens.lm import load_model
+from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.local import packing
+from numlens.lm.local.attention import TreeAttention
+from numlens.lm.local.devices import claim_gpus
+from numlens.lm.local.packing import pack
+from numlens.lm.local.tasks import Task
+from numlens.lm.local.tokens import Encoder
 from numlens.store.activations import write_layers
-from support.models import ARCHITECTURES, make_tokenizer, save_tiny
+from support.models import ARCHITECTURES, make_tokenizer, never, save_tiny
 
 PROMPTS = [
     "Texas?",
@@ -35,11 +38,11 @@ def relative_error(states, expected):
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_states_equal_a_plain_pass_on_each_prompt_alone(both, architecture, budget, monkeypatch):
     model, plain = both(architecture)
-    monkeypatch.setattr(model, "budget", budget)
+    monkeypatch.setattr(model.engine, "budget", budget)
 
     states = model.capture(PROMPTS)
 
-    assert model.packed == ARCHITECTURES[architecture][2]
+    assert model.engine.packed == ARCHITECTURES[architecture][2]
     assert (states.shape, states.dtype) == ((len(PROMPTS), 4, 32), np.float32)
     assert relative_error(states, np.stack([plain.states(p) for p in PROMPTS])) < 1e-4
 
@@ -59,17 +62,17 @@ def test_layers_are_numbered_as_hidden_states_with_the_last_before_the_norm(both
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_the_check_at_load_catches_a_window_that_the_config_hides(checkpoint, monkeypatch, dtype):
     monkeypatch.setattr(packing, "WINDOWS", ())
-    assert not load_model(checkpoint("sliding"), dtype).packed
+    assert not load_model(checkpoint("sliding"), dtype).engine.packed
 
 
 def test_half_precision_still_packs(checkpoint):
     model = load_model(checkpoint("llama"), "bfloat16")
-    assert (model.packed, model.dtype) == (True, "bfloat16")
+    assert (model.engine.packed, model.dtype) == (True, "bfloat16")
 
 
-@pytest.fixture(params=[True, False], ids=["native bfloat16", "widened bfloat16"])
+@pytest.fixture(params=[1, 2], ids=["torch's kernels", "oneDNN's"])
 def either_processor(request, monkeypatch):
-    monkeypatch.setattr(torch.ops.mkldnn, "_is_mkldnn_bf16_supported", lambda: request.param)
+    monkeypatch.setattr("numlens.lm.local.kernels.speed_gain", lambda _: request.param)
 
 
 @pytest.mark.usefixtures("either_processor")
@@ -77,10 +80,10 @@ def either_processor(request, monkeypatch):
 def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, tolerance):
     model, plain = load_model(checkpoint("llama"), dtype), both("llama")[1]
     prompts, environment = [f"{n} is the area of Texas?" for n in range(30)], dict(os.environ)
-    model.budget = 30  # enough passes for the weights to be copied
+    model.engine.budget = 30  # enough passes for the weights to be copied
 
     states = model.capture(prompts)
-    for block in model.network.blocks:
+    for block in model.engine.network.blocks:
         block.mlp.down_proj.weight.data.zero_()
 
     assert relative_error(states, np.stack([plain.states(p) for p in prompts])) < tolerance
@@ -93,7 +96,7 @@ def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, 
 def test_half_precision_captures_and_generates_in_one_run(checkpoint, architecture):
     model = load_model(checkpoint(architecture), "bfloat16")
     tokens = model.encoder.plain(PROMPTS[1]).tokens
-    read, asked = model.replies([Request(tokens, capture=True), Request(tokens, new_tokens=3)])
+    read, asked = replies(model.engine, [Capture(tokens), Generate(tokens, 3, never)])
     assert relative_error(read.states, model.capture(PROMPTS[1:2])[0]) < 0.05
     assert [model.encoder.decode(asked.tokens)] == model.complete(PROMPTS[1:2], 3)
 
@@ -105,7 +108,7 @@ def test_a_model_split_over_memory_and_disk_gives_the_same_results(both, checkpo
     split = load_model(checkpoint("llama"), "float32", device=device, offload_folder=tmp_path)
     whole, _ = both("llama")
 
-    assert split.packed and split.network.blocks[1].mlp.up_proj.weight.is_meta
+    assert split.engine.packed and split.engine.network.blocks[1].mlp.up_proj.weight.is_meta
     assert relative_error(split.capture(PROMPTS), whole.capture(PROMPTS)) < 1e-5
     assert split.complete(PROMPTS) == whole.complete(PROMPTS)
 
@@ -128,7 +131,7 @@ def test_a_checkpoint_with_missing_weights_is_refused(tmp_path):
 
 def test_a_state_that_is_not_finite_names_its_layer_and_prompt(checkpoint):
     model = load_model(checkpoint("llama"))
-    model.network.blocks[1].mlp.down_proj.weight.data[0, 0] = float("inf")
+    model.engine.network.blocks[1].mlp.down_proj.weight.data[0, 0] = float("inf")
     with pytest.raises(ValueError, match=r"layer 2 of the prompt 'Texas\?'"):
         model.capture(["Texas?"])
 
@@ -155,22 +158,24 @@ def test_a_prompt_that_cannot_run_is_refused(both, prompt, cause):
         both("gpt2")[0].capture([prompt])
 
 
+def tasks(*prompts):
+    return [Task(place, None, tuple(tokens)) for place, tokens in enumerate(prompts)]
+
+
 @given(
     st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), min_size=1), st.integers(1, 20)
 )
 def test_every_prompt_sees_exactly_its_own_tokens(prompts, budget):
     found = {}
-    for tree in pack([Request(tuple(tokens)) for tokens in prompts], budget):
-        for row, seen in zip(tree.rows, tree.visibility()[tree.ends], strict=True):
+    for tree in pack(tasks(*prompts), budget):
+        for task, seen in zip(tree.tasks, tree.visibility()[tree.ends], strict=True):
             assert np.array(tree.positions)[seen].tolist() == list(range(seen.sum()))
-            found[row] = np.array(tree.tokens)[seen].tolist()
+            found[task.place] = np.array(tree.tokens)[seen].tolist()
     assert found == dict(enumerate(prompts))
 
 
 def test_a_shared_prefix_is_computed_once():
-    (tree,) = pack(
-        [Request((1, 2, 3)), Request((1, 2, 4)), Request((1, 2)), Request((1, 2, 3))], 99
-    )
+    (tree,) = pack(tasks((1, 2, 3), (1, 2, 4), (1, 2), (1, 2, 3)), 99)
     assert tree.tokens == [1, 2, 3, 4]
 
 
@@ -205,15 +210,15 @@ def test_jobs_get_different_gpus_and_a_missing_one_is_an_error(tmp_path, monkeyp
 @pytest.mark.parametrize("seed", range(3))
 def test_attention_by_blocks_equals_attention_over_all_keys(seed):
     torch.manual_seed(seed)
-    query, key, value = (torch.randn(1, 2, size, 8) for size in (130, 300, 300))
-    visible = (torch.rand(130, 300) < 0.005) | torch.eye(130, 300, dtype=torch.bool)
-    mask = torch.where(visible, 0, torch.finfo(torch.float32).min)[None, None]
-    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3)
+    query, key, value = torch.randn(3, 1, 2, 300, 8)
+    visible = (torch.rand(300, 300) < 0.005) | torch.eye(300, dtype=torch.bool)
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        query, key, value, visible, scale=0.3
+    )
 
-    assert BlockAttention.takes(query, attn_mask=mask)
-    found = BlockAttention()(query, key, value, attn_mask=mask, scale=0.3)
+    output, _ = TreeAttention(visible.numpy(), keep=False)(None, query, key, value, scaling=0.3)
 
-    assert torch.allclose(found, expected, atol=1e-5)
+    assert torch.allclose(output.transpose(1, 2), expected, atol=1e-5)
 
 
 def test_capture_can_encode_as_a_study_does(both):

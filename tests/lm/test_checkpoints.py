@@ -15,13 +15,14 @@ from numlens import InputError
 from numlens.config import Model
 from numlens.experiments.comparison import run as comparison
 from numlens.experiments.comparison.spec import Wording
-from numlens.lm import Request, devices, hub, load_model
-from numlens.lm.fetch import fetch_model
-from numlens.lm.network import Network
-from numlens.lm.recording import save_states
-from numlens.lm.running import Running, run_model
+from numlens.lm import load_model
+from numlens.lm.interface import Capture, Choose, replies
+from numlens.lm.local import devices, hub
+from numlens.lm.local.fetch import fetch_model
+from numlens.lm.local.network import Network
+from numlens.lm.local.tokens import Encoder
+from numlens.lm.running import run_model
 from numlens.lm.settings import Files, Placement
-from numlens.lm.tokens import Encoder
 from numlens.store.activations import LayerWriter
 from numlens.study import preflight
 from support.models import MODERN, make_tokenizer, save_adapter, save_tiny
@@ -53,16 +54,19 @@ def test_an_adapter_is_applied_as_peft_applies_it(tmp_path, way):
     plain = save_adapter(adapter, base)
     study = study_of(base, adapter=str(adapter)) if way == "named" else study_of(adapter)
     ids = torch.tensor([bare.encode(PROMPTS[0]).tokens])
-    request = Request(tuple(ids[0].tolist()), choices=tuple(range(20)))
+    request = Choose(tuple(ids[0].tolist()), tuple(range(20)))
     how = study.model_settings(MINE), Placement(0, None)
 
     with run_model(pinned(study, tmp_path), *how) as running:
-        logits, maker = running.replies([request], "")[0].logits, running.model.maker
+        logits, model_id = (
+            running.replies([request], "")[0].logits,
+            running.checkpoint.engine.model_id,
+        )
 
     assert logits == pytest.approx(plain(ids).logits[0, -1, :20].detach().numpy(), abs=1e-4)
-    assert np.abs(logits - bare.replies([request])[0].logits).max() > 0.05
-    assert not refusal(study) and not maker.matches(bare.maker)
-    assert maker.matches(load_model(adapter).maker)
+    assert np.abs(np.subtract(logits, replies(bare.engine, [request])[0].logits)).max() > 0.05
+    assert not refusal(study) and not model_id.matches(bare.model_id)
+    assert model_id.matches(load_model(adapter).model_id)
 
 
 def test_an_adapter_for_another_model_or_none_at_all_is_refused(tmp_path, checkpoint):
@@ -149,7 +153,8 @@ def test_the_text_model_inside_mistral_3_is_read(tmp_path):
 def test_chat_false_reaches_comparison(both, chat, wrapped):
     settings, model = study_of(".", chat=chat).model_settings(MINE), both("llama")[0]
     question = pd.DataFrame({"text": ["Is A B?"], "first_end": [4], "second_end": [6]})
-    (asker,) = comparison._askers(Running(model, settings.chat, {}), question, Wording(), settings)
+    question = question.assign(wording="question", lead="", yes_word="Yes", no_word="No")
+    (asker,) = comparison._askers(model, question, Wording(), settings)
     tokens = asker.encode(next(question.itertuples()))[0]
     assert ("user:" in model.encoder.decode(list(tokens))) == wrapped
 
@@ -172,11 +177,11 @@ def scarce(most):
 def test_out_of_memory_halves_the_batch_and_changes_no_result(checkpoint, architecture):
     model = load_model(checkpoint(architecture))
     states, texts = model.capture(PROMPTS), model.complete(PROMPTS, 4)
-    embedding = model.network.module.get_input_embeddings()
+    embedding = model.engine.network.module.get_input_embeddings()
 
     with embedding.register_forward_pre_hook(scarce(70)):
         assert model.capture(PROMPTS) == pytest.approx(states, abs=1e-3)
-        assert model.complete(PROMPTS, 4) == texts and 1 < model.budget <= 64
+        assert model.complete(PROMPTS, 4) == texts and 1 < model.engine.budget <= 64
     with embedding.register_forward_pre_hook(scarce(2)), pytest.raises(InputError, match="memory"):
         model.capture(PROMPTS)
 
@@ -191,10 +196,10 @@ def test_out_of_memory_at_load_is_not_taken_for_a_refused_mask(checkpoint, monke
 def test_padding_as_on_a_gpu_gives_few_shapes_and_the_same_results(checkpoint, architecture):
     model, shapes = load_model(checkpoint(architecture)), []
     prompts = [f"{n} {text}" for n in range(12) for text in PROMPTS[n:]]
-    model.budget = 128
+    model.engine.budget = 128
     states, texts = model.capture(prompts), model.complete(prompts[:50], 4)
-    model.network.pads = True
-    embedding = model.network.module.get_input_embeddings()
+    model.engine.network.pads = True
+    embedding = model.engine.network.module.get_input_embeddings()
 
     with embedding.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].numel())):
         assert model.capture(prompts) == pytest.approx(states, abs=1e-3)
@@ -204,16 +209,18 @@ def test_padding_as_on_a_gpu_gives_few_shapes_and_the_same_results(checkpoint, a
 
 
 @pytest.mark.parametrize("architecture", ["llama", "sliding"])
-def test_each_pass_writes_the_block_after_the_last(both, architecture, tmp_path, monkeypatch):
+def test_each_pass_writes_the_block_after_the_last(
+    both, session_of, architecture, tmp_path, monkeypatch
+):
     model, blocks, write = both(architecture)[0], [], LayerWriter.write_rows
-    monkeypatch.setattr(model, "budget", 48)
+    session = session_of(architecture)
+    session.checkpoint.engine.budget = 48
     monkeypatch.setattr(
         LayerWriter, "write_rows", lambda own, rows: (blocks.append(sorted(rows)), write(own, rows))
     )
-    running = Running(model, False, {"engine": "packed" if model.packed else "padded"})
-    requests = [Request(model.encode(text).tokens, capture=True) for text in PROMPTS]
+    captures = [Capture(model.encode(text).tokens) for text in PROMPTS]
 
-    save_states(running, tmp_path, pd.DataFrame({"text": PROMPTS}), requests, storage="float32")
+    session.save_states(tmp_path, pd.DataFrame({"text": PROMPTS}), captures, storage="float32")
 
     assert [row for block in blocks for row in block] == list(range(40))
     assert 1 < sum(map(bool, blocks)) < 12

@@ -1,10 +1,12 @@
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 import torch
 
-from numlens.lm import Edit, Request, load_model
+from numlens.lm import Edit, Intervention, load_model
+from numlens.lm.interface import Choose, replies
 
 PROMPT = "Q: What is the area of Texas?\nA: "
 ARCHITECTURES = ["llama", "gpt2", "sliding", "alibi"]
@@ -41,14 +43,28 @@ def test_a_zero_dose_or_an_earlier_token_after_the_last_block_changes_nothing(
     tokens = model.encoder.plain(PROMPT).tokens
     edits = [None, Edit(4, 1, 0 * vector), Edit(4, model.layers, vector)]
 
-    first, *others = model.replies(
-        [Request(tokens, new_tokens=5, choices=(7, 8), edit=e) for e in edits]
-    )
+    first, *others = replies(model.engine, [Choose(tokens, (7, 8), edits=e) for e in edits])
 
-    for reply in others:
-        assert reply.tokens == first.tokens and reply.logits == pytest.approx(
-            first.logits, abs=1e-4
-        )
+    assert len(set(model.complete([PROMPT] * 3, 5, edits=edits))) == 1
+    assert all(reply.logits == pytest.approx(first.logits, abs=1e-4) for reply in others)
+
+
+def test_a_new_intervention_is_one_class_and_anything_else_is_refused(both):
+    @dataclass(frozen=True, eq=False)
+    class Scale(Intervention):
+        factor: float
+
+        def apply(self, state):
+            return self.factor * state
+
+    model = both("llama")[0]
+    last = len(model.encode(PROMPT).tokens) - 1
+
+    states = model.capture([PROMPT] * 3, [None, Scale(last, 2, 3.0), Scale(last, 2, -1.0)])[:, 2]
+
+    assert states[1:] == pytest.approx(np.outer([3, -1], states[0]), abs=1e-3)
+    with pytest.raises(TypeError, match="is no intervention"):
+        model.capture([PROMPT], [[object()]])
 
 
 def test_an_edit_outside_the_prompt_is_refused(both, vector):
@@ -60,10 +76,10 @@ def test_an_edit_outside_the_prompt_is_refused(both, vector):
 def test_doses_share_the_blocks_below_the_edit(both, architecture, vector):
     model, _ = both(architecture)
     tokens = model.encoder.plain(PROMPT).tokens
-    requests = [Request(tokens, choices=(7,), edit=Edit(4, 1, d * vector)) for d in range(1, 7)]
+    requests = [Choose(tokens, (7,), edits=Edit(4, 1, d * vector)) for d in range(1, 7)]
 
     with torch.profiler.profile(record_shapes=True) as profile:
-        model.replies(requests)
+        replies(model.engine, requests)
 
     products = ("mkldnn::_linear_pointwise", "aten::linear", "aten::addmm")
     shapes = [e.input_shapes for e in profile.events() if e.name in products]
@@ -92,7 +108,7 @@ def test_weights_changed_between_runs_take_effect(checkpoint):
     model = load_model(checkpoint("llama"), "float32")
     before = model.capture([PROMPT])[0]
 
-    for weight in model.network.blocks[0].parameters():
+    for weight in model.engine.network.blocks[0].parameters():
         weight.data.zero_()
     after = model.capture([PROMPT])[0]
 

@@ -1,7 +1,8 @@
 import pytest
 
-from numlens.lm import Request, load_model
-from support.models import ARCHITECTURES, Plain
+from numlens.lm import load_model
+from numlens.lm.interface import Capture, Generate, replies
+from support.models import ARCHITECTURES, Plain, never
 
 EXAMPLE = "Q: What is the area of Anaheim?\nA: 131\n\n"
 PROMPTS = [
@@ -21,14 +22,14 @@ def test_text_equals_greedy_generate_despite_the_checkpoints_sampling(
     model, plain = both(architecture)
     expected = [plain.complete(prompt, 8) for prompt in PROMPTS]
     for budget in (16, 32, 256):  # one tree at a time, several joined, and all in one
-        monkeypatch.setattr(model, "budget", budget)
+        monkeypatch.setattr(model.engine, "budget", budget)
         assert model.complete(PROMPTS, max_new_tokens=8) == expected
 
 
 def test_text_equals_greedy_generate_on_a_real_model():
     source = "HuggingFaceTB/SmolLM2-135M-Instruct"
     model, plain = load_model(source, "float32"), Plain(source)
-    assert model.packed
+    assert model.engine.packed
     assert model.complete(PROMPTS, 6) == [plain.complete(prompt, 6) for prompt in PROMPTS]
 
 
@@ -50,20 +51,18 @@ def test_states_and_text_come_from_one_run(both, architecture):
     model, plain = both(architecture)
     tokens = model.encoder.plain(PROMPTS[1]).tokens
 
-    (reply,) = model.run([Request(tokens, capture=True, new_tokens=4)])
+    read, reply = replies(model.engine, [Capture(tokens), Generate(tokens, 4, never)])
 
-    assert reply.states == pytest.approx(plain.states(PROMPTS[1]), abs=1e-3)
+    assert read.states == pytest.approx(plain.states(PROMPTS[1]), abs=1e-3)
     assert model.encoder.decode(reply.tokens) == plain.complete(PROMPTS[1], 4)
 
 
 @pytest.mark.parametrize("budget", [4, 16, 256])
 def test_long_answers_that_outlast_their_group_are_unchanged(both, budget, monkeypatch):
     model, plain = both("gpt2")
-    monkeypatch.setattr(model, "budget", budget)
+    monkeypatch.setattr(model.engine, "budget", budget)
     cases = list(zip(PROMPTS * 3, [2, 14, 3, 2, 5, 9, 2, 3, 12] * 2, strict=True))
 
-    replies = model.replies(
-        [Request(model.encoder.plain(p).tokens, new_tokens=n) for p, n in cases]
-    )
+    texts = replies(model.engine, [Generate(prompt, most, never) for prompt, most in cases])
 
-    assert [model.encoder.decode(r.tokens) for r in replies] == [plain.complete(*c) for c in cases]
+    assert [reply.text for reply in texts] == [plain.complete(*case) for case in cases]

@@ -12,9 +12,11 @@ import torch
 import transformers as hf
 
 from numlens import InputError
-from numlens.lm import Request, devices, health, load_model, loading
-from numlens.lm.checkpoint import Checkpoint
-from numlens.lm.fetch import fetch_model
+from numlens.lm import load_model
+from numlens.lm.interface import Attribute, Score, replies
+from numlens.lm.local import devices, health, loading
+from numlens.lm.local.checkpoint import Checkpoint
+from numlens.lm.local.fetch import fetch_model
 from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.study.preflight import gpu_problems
 from numlens.study.resources import Site
@@ -30,7 +32,8 @@ try:
     transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1])
 except ValueError:
     print("transformers alone needs the hub")
-from numlens.lm import health, load_model
+from numlens.lm import load_model
+from numlens.lm.local import health
 load_model(sys.argv[2]).capture(["a"])
 load_model(sys.argv[1], untrained_seed=0).capture(["a"])
 health.run_tiny_model(gpus=0)
@@ -55,7 +58,7 @@ def test_the_doctors_tiny_model_meets_a_fault_of_the_real_loader(monkeypatch):
     def fail(*_, **__):
         raise ValueError("no kernel")
 
-    monkeypatch.setattr(loading, "load_model", fail)
+    monkeypatch.setattr(loading, "load_engine", fail)
     with pytest.raises(InputError, match=r"A tiny model cannot run.*no kernel"):
         health.run_tiny_model(gpus=0)
 
@@ -75,23 +78,26 @@ def test_the_check_at_the_start_and_the_job_agree_on_70b(
     fetch_model({}, {"pin": tmp_path / "pin"}, origin=Files.at(entry["source"], "", True))
     monkeypatch.setattr(devices, "visible_gpus", lambda: [f"{tmp_path.name}{n}" for n in range(4)])
     monkeypatch.setattr(devices, "free_memory", lambda own: dict.fromkeys(own, free_mib * 2**20))
-    monkeypatch.setattr(loading, "load_model", lambda *_, **__: sys.exit("It is being loaded."))
+    monkeypatch.setattr(loading, "load_engine", lambda *_, **__: sys.exit("It is being loaded."))
 
     faults = list(gpu_problems(study, "big", Site(gpu_memory_gb=str(sold_as)), cluster=True))
 
     how = ModelSettings("auto", False, None), Placement(gpus, None)
     with ExitStack() as held, pytest.raises(SystemExit if fits else InputError):
-        assert Checkpoint(tmp_path / "pin", *how, held).model
+        assert Checkpoint(json.loads((tmp_path / "pin").read_text()), *how, held).engine
     assert not faults if fits else "need 141.1 GB" in faults[0]
 
 
 def test_a_score_is_not_rounded_to_bfloat16(checkpoint):
     model, seen = load_model(checkpoint("llama"), "bfloat16"), []
-    head, tokens = model.network.module.get_output_embeddings(), model.encode("In what year").tokens
+    head, tokens = (
+        model.engine.network.module.get_output_embeddings(),
+        model.encode("In what year").tokens,
+    )
     head.register_forward_hook(lambda _, states, __: seen.append(states[0][0].detach().double()))
 
-    for against in ((), tokens):
-        (reply,) = model.replies([Request(tokens, scored=2, against=against)])
+    for request in (Score(tokens, 2), Attribute(tokens, 2, tokens)):
+        (reply,) = replies(model.engine, [request])
 
         exact = (seen[-1] @ head.weight.detach().double().T).log_softmax(dim=1)
         assert reply.logprob == pytest.approx(float(exact[[0, 1], tokens[-2:]].sum()), abs=1e-5)

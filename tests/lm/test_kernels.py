@@ -1,10 +1,13 @@
 """oneDNN is called through torch's private functions, which no release has to keep."""
 
+import platform
+
 import numpy as np
 import pytest
 import torch
 
-from numlens.lm import kernels, load_model
+from numlens.lm import load_model
+from numlens.lm.local import kernels
 from support.models import Plain
 
 PROMPT = "What is the area of Texas?"
@@ -23,16 +26,32 @@ def _raises(*_):
     ],
 )
 def test_a_changed_private_call_is_noticed_at_load(checkpoint, monkeypatch, name, fault):
-    sound = load_model(checkpoint("llama"))
-    assert sound.fast_kernels == kernels.suited(sound.network)
+    monkeypatch.setattr(kernels, "speed_gain", lambda _: 2)
+    if not load_model(checkpoint("llama")).engine.fast_kernels:
+        pytest.skip("This processor has no oneDNN.")
     real = getattr(torch.ops.mkldnn, name)
     monkeypatch.setattr(torch.ops.mkldnn, name, lambda *args: fault(real, *args))
 
     model = load_model(checkpoint("llama"))
 
-    assert not model.fast_kernels
+    assert not model.engine.fast_kernels
     expected = Plain(checkpoint("llama")).states(PROMPT)
     np.testing.assert_allclose(model.capture([PROMPT])[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_they_are_used_only_where_they_are_faster_and_change_no_result(
+    checkpoint, monkeypatch, dtype
+):
+    prompts, states = [f"{n} {PROMPT}" for n in range(30)], []
+    for gain in (1.1, 2):
+        monkeypatch.setattr(kernels, "speed_gain", lambda _, gain=gain: gain)
+        model = load_model(checkpoint("llama"), dtype)
+        model.engine.budget = 30  # enough passes for the weights to be copied
+        states.append(model.capture(prompts))
+        assert model.engine.fast_kernels == (gain == 2 and platform.machine() == "x86_64")
+    error = np.linalg.norm(states[0] - states[1]) / np.linalg.norm(states[0])
+    assert error < (1e-5 if dtype == "float32" else 0.05)
 
 
 def test_the_switch_keeps_every_private_call_out(checkpoint, monkeypatch):

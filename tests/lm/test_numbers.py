@@ -7,8 +7,10 @@ import pytest
 import torch
 
 from numlens.answers.endings import number_ended
-from numlens.lm import Reply, Request, load_model
-from numlens.lm.running import Running
+from numlens.lm import load_model
+from numlens.lm.interface import Choose, Generate, replies
+from numlens.lm.local.tasks import Continuation
+from support.models import never
 
 PROMPTS = [
     f"Q: In what year was {name} born?\nA:" for name in ("Plato", "Ada", "Yo-Yo Ma", "X Jr.")
@@ -34,9 +36,9 @@ def by_hand(plain, prompt, limit):
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "sliding"])
 def test_a_number_is_forced_to_begin_and_its_mass_is_the_models_own(both, architecture):
     model, plain = both(architecture)
-    requests = [Request(model.encode(p).tokens, new_tokens=6, digits=18) for p in PROMPTS]
+    requests = [Generate(p, 6, number_ended, digits=18) for p in PROMPTS]
 
-    for prompt, reply in zip(PROMPTS, model.replies(requests, stop=number_ended), strict=True):
+    for prompt, reply in zip(PROMPTS, replies(model.engine, requests), strict=True):
         tokens, mass = by_hand(plain, prompt, 6)
         assert reply.tokens == tokens and reply.mass == pytest.approx(mass, rel=1e-3)
         assert reply.forced == (model.encoder.decode(tokens) != plain.complete(prompt, len(tokens)))
@@ -44,18 +46,17 @@ def test_a_number_is_forced_to_begin_and_its_mass_is_the_models_own(both, archit
 
 
 @pytest.mark.parametrize("architecture", ["llama", "sliding"])
-def test_digits_that_run_on_are_stopped_and_count_as_finished(checkpoint, architecture):
-    model = load_model(checkpoint(architecture))
-    (seven,) = model.encode("7").tokens
-    head = model.network.module.get_output_embeddings()
+def test_digits_that_run_on_are_stopped_and_count_as_finished(session_of, architecture):
+    running = session_of(architecture)
+    (seven,) = running.encoder.plain("7").tokens
+    head = running.checkpoint.engine.network.module.get_output_embeddings()
     head.bias = torch.nn.Parameter(100.0 * (torch.arange(head.out_features) == seven))
-    running = Running(model, False, {})
 
     requests = running.questions([f"{PROMPTS[0]} "] * 2, 8, digits=[3, 9])
     answers = running.ask(requests, "")
     running.check_freely(answers, requests, [0])
 
-    assert requests[0].tokens == model.encode(PROMPTS[0]).tokens
+    assert requests[0].prompt == PROMPTS[0]
     assert answers["answer"] == ["777", "7" * 8] and answers["finished"] == answers["capped"] == [
         True,
         False,
@@ -83,27 +84,27 @@ def test_a_real_model_gives_the_numbers_that_it_would_have_given_freely():
 @pytest.mark.parametrize("architecture", ["llama", "softcap"])
 def test_choices_are_not_rounded_to_bfloat16(checkpoint, architecture):
     model, seen = load_model(checkpoint(architecture), "bfloat16"), []
-    head, choices = model.network.module.get_output_embeddings(), tuple(range(5, 25))
+    head, choices = model.engine.network.module.get_output_embeddings(), tuple(range(5, 25))
     head.register_forward_hook(lambda _, states, __: seen.append(states[0][0, 0].double()))
 
-    (reply,) = model.replies([Request(model.encode(PROMPTS[0]).tokens, choices=choices)])
+    (reply,) = replies(model.engine, [Choose(model.encode(PROMPTS[0]).tokens, choices)])
 
     exact = head.weight.detach().double() @ seen[-1]
-    if cap := getattr(model.network.config, "final_logit_softcapping", None):
+    if cap := getattr(model.engine.network.config, "final_logit_softcapping", None):
         exact = cap * torch.tanh(exact / cap)
     assert reply.logits == pytest.approx(exact[5:25].numpy(), abs=1e-5)
-    assert reply.choice_mass == pytest.approx(float(exact.softmax(0)[5:25].sum()), rel=0.02)
+    assert reply.mass == pytest.approx(float(exact.softmax(0)[5:25].sum()), rel=0.02)
 
 
 def test_decimals_do_not_count_towards_the_cap_on_digits(checkpoint):
     model = load_model(checkpoint("llama"))
 
     def said(text):
-        request, reply = Request((), new_tokens=99, digits=10), Reply(0)
+        reply = Continuation(None, Generate((), 99, never, digits=10))
         for token in model.encode(text).tokens:
             if not reply.capped:
                 logits = torch.nn.functional.one_hot(torch.tensor([token]), 600).float()
-                model.network.chooser.extend([request], [reply], logits)
+                model.engine.network.chooser.extend([reply], logits)
         return model.encoder.decode(reply.tokens)
 
     assert said("118.2436849° W") == "118.2436849° W"

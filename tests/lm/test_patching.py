@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from numlens.lm import Patch, Project, Request
+from numlens.lm import Patch, Project
+from numlens.lm.interface import Attribute, Capture, Score, replies
+from numlens.lm.local.glances import glance
 
 ARCHITECTURES = ["llama", "qwen2.5-3b", "gpt2", "gpt-neox", "sliding"]
 LOW, HIGH = ((40, 41, *number, 60, 61, 62, 20, 21) for number in ((50, 51), (52, 53)))
@@ -50,13 +52,13 @@ def test_patches_of_layers_and_heads_equal_a_hooked_pass_each(both, architecture
         for positions in ([2, 3], [6, 7], [4]):
             for head in (None, 0, 3):
                 edits = [Patch(position, layer, HIGH, head) for position in positions]
-                requests.append(Request(LOW, edit=edits, scored=2))
+                requests.append(Score(LOW, 2, edits=edits))
                 part = () if head is None else [slice(8 * head, 8 * head + 8)]
                 expected.append(
                     patched(plain, block if head is None else join(block), positions, *part)
                 )
 
-    found = [reply.logprob for reply in model.replies([*requests, Request(LOW, scored=2)])]
+    found = [reply.logprob for reply in replies(model.engine, [*requests, Score(LOW, 2)])]
 
     assert found == pytest.approx([*expected, logprob(plain, LOW)], abs=1e-3)
     assert len(set(np.round(found, 3))) > 10
@@ -65,7 +67,7 @@ def test_patches_of_layers_and_heads_equal_a_hooked_pass_each(both, architecture
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
 def test_a_heads_estimate_is_the_slope_of_its_patch(both, architecture):
     (model, plain), step = both(architecture), 0.01
-    (reply,) = model.replies([Request(LOW, scored=2, against=HIGH)])
+    (reply,) = replies(model.engine, [Attribute(LOW, 2, HIGH)])
     slopes = [
         np.subtract(
             *(
@@ -76,25 +78,23 @@ def test_a_heads_estimate_is_the_slope_of_its_patch(both, architecture):
         for block in plain.blocks
         for h in range(4)
     ]
-    assert reply.heads == pytest.approx(np.array(slopes) / (2 * step), abs=0.01)
+    assert reply.by_head == pytest.approx(np.array(slopes) / (2 * step), abs=0.01)
 
 
 def test_a_projection_sets_one_component_and_leaves_the_rest(both, rng):
     model, unit = both("llama")[0], np.linalg.qr(rng.normal(size=(32, 1)))[0][:, 0].astype("f4")
-    asked = [Request(LOW, capture=True, edit=edit) for edit in (None, Project(8, 2, unit, 3.0))]
-    before, after = (reply.states[2] for reply in model.replies(asked))
+    asked = [Capture(LOW, edits=edit) for edit in (None, Project(8, 2, unit, 3.0))]
+    before, after = (reply.states[2] for reply in replies(model.engine, asked))
     assert after == pytest.approx(before + (3 - before @ unit) * unit, abs=1e-3)
 
 
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_attention_and_entropy_equal_those_of_eager_attention(both, architecture):
     (model, plain), prompts = both(architecture), [LOW, HIGH[:6], LOW[:5], (7, *HIGH * 3)]
-    replies = model.replies([Request(tokens, attend=(2, 3)) for tokens in prompts])
-    for tokens, reply in zip(prompts, replies, strict=True):
+    for tokens in prompts:
+        _, heads, spread = glance(model.engine.network, tokens, (2, 3))
         with torch.no_grad():
             output = plain.model(torch.tensor([tokens]), output_attentions=True)
         shares = torch.cat([layer[0, :, -1, 2:4].sum(dim=1) for layer in output.attentions])
         entropy = torch.distributions.Categorical(logits=output.logits[0, -1]).entropy()
-        assert [*reply.heads, reply.entropy] == pytest.approx(
-            [*shares.tolist(), entropy.item()], abs=1e-3
-        )
+        assert [*heads, spread] == pytest.approx([*shares.tolist(), entropy.item()], abs=1e-3)

@@ -3,8 +3,9 @@
 import pytest
 import torch
 
-from numlens.lm import load_model, low_rank, training
-from numlens.lm.training import Lesson
+from numlens.lm import load_model
+from numlens.lm.local import low_rank, training
+from numlens.lm.local.training import Lesson
 
 LESSONS = [
     Lesson((5, 6, 7, 8, 9, 10, 11), (9, 10, 11), (20, 21)),
@@ -19,7 +20,7 @@ def along(module, prompt, answer):
 
 
 def trained(folder, saved, steps, until=None):
-    network = load_model(folder, "float32").network
+    network = load_model(folder, "float32").engine.network
     targets = low_rank.projections(network, range(3), low_rank.ATTENTION)
     adapted = low_rank.with_lora(network, targets, 4)
     done = []
@@ -33,7 +34,10 @@ def trained(folder, saved, steps, until=None):
 @pytest.mark.parametrize("name", ["llama", "qwen2.5-3b", "gpt2", "gpt-neox", "qwen3"])
 @torch.no_grad()
 def test_scaled_heads_equal_a_hook_on_their_outputs(checkpoint, name):
-    network, tokens = load_model(checkpoint(name), "float32").network, torch.arange(5, 15)[None]
+    network, tokens = (
+        load_model(checkpoint(name), "float32").engine.network,
+        torch.arange(5, 15)[None],
+    )
     plain = network.module(tokens).logits
     first, last = torch.ones(2, 4, 8)
     first[[1, 3]], last[2] = 0.25, 0.25
@@ -54,7 +58,7 @@ def test_the_loss_is_the_divergence_from_the_original_and_training_lowers_it(
     checkpoint, tmp_path, monkeypatch, name
 ):
     monkeypatch.setattr(training, "KEPT_TOKENS", 10_000)
-    network = load_model(checkpoint(name), "float32").network
+    network = load_model(checkpoint(name), "float32").engine.network
 
     @torch.no_grad()
     def divergence(module):

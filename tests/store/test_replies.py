@@ -10,8 +10,8 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from numlens.lm.caching import Asking
-from numlens.lm.requests import Request
+from numlens.lm.cache import CachedModel
+from numlens.lm.interface import Capture
 from numlens.store import replies
 from numlens.store.activations import layer_path
 
@@ -20,31 +20,32 @@ BATCH, COUNT = 8, 1200
 WRITER = f"""
 import os, sys, time, numpy as np
 from pathlib import Path
-from numlens.lm.caching import Asking, Capture
-from numlens.lm.requests import Reply, Request
+from numlens.lm.cache import CachedModel, StateFiles
+from numlens.lm.interface import Capture, Generate, States, Text
 
-own, cache = Path(sys.argv[1]), Path("cache")
+folder, cache = Path(sys.argv[1]), Path("cache")
 numbers = range(int(sys.argv[2]), int(sys.argv[2]) + {COUNT} // 2)
-requests = [Request((n,), capture=True) for n in numbers]
-requests += [Request((n,), new_tokens=1) for n in numbers]
-own.mkdir()
-ledger = (own / "computed").open("w")
+requests = [Capture((n,)) for n in numbers] + [Generate((n,), 1) for n in numbers]
+folder.mkdir()
+ledger = (folder / "computed").open("w")
 
-def compute(rest):
-    for start in range(0, len(rest), {BATCH}):
-        batch = rest[start : start + {BATCH}]
-        ledger.write("." * len(batch)), ledger.flush()
-        for row, request in enumerate(batch, start):
-            n = request.tokens[0]
-            time.sleep(0.0003)
-            states = np.full((3, 4), n, "f4")
-            yield Reply(row, states) if request.capture else Reply(row, tokens=[-n])
+def reply(request):
+    time.sleep(0.0003)
+    if isinstance(request, Capture):
+        return States(np.full((3, 4), request.tokens[0], "f4"))
+    return Text(str(request.prompt[0]), True)
 
-capture = Capture(own / "states", list(map(str, numbers)), (3, 4), "float32")
-asking = Asking(cache, requests, bool, capture)
-print(flush=True)
-answers = sorted(asking.answer(compute), key=lambda reply: reply.row)
-assert [reply.tokens for reply in answers] == [[-n] for n in numbers]
+class Engine:
+    def run(self, rest, label):
+        for start in range(0, len(rest), {BATCH}):
+            batch = list(enumerate(map(reply, rest[start : start + {BATCH}]), start))
+            ledger.write("." * len(batch)), ledger.flush()
+            yield batch
+
+files = StateFiles(folder / "states", list(map(str, numbers)), 3, 4, "float32")
+batches = CachedModel(Engine(), cache).run(requests, "", files)
+answers = dict(pair for batch in batches for pair in batch)
+assert [int(answers[place].text) for place in sorted(answers)] == list(numbers)
 """
 
 
@@ -104,7 +105,7 @@ def test_a_lookup_holds_no_more_of_a_large_cache_than_of_a_small_one(tmp_path):
     for count in (1000, 50_000):
         write(tmp_path / f"{count}/answers.0", count)
         tracemalloc.start()
-        assert not list(Asking(tmp_path / str(count), [Request((1,))], bool).cached_answers())
+        assert CachedModel(None, tmp_path / str(count)).missing([Capture((1,))], None) == [0]
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 50_000

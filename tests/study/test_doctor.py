@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from numlens import InputError
-from numlens.lm.health import torch_problem
+from numlens.lm.local.health import torch_problem
 from numlens.study.resources import Site
 from support.checkout import BIN
 from support.models import save_tiny

@@ -142,3 +142,8 @@ class Plain:
 
 def _first(output):
     return output if isinstance(output, torch.Tensor) else output[0]
+
+
+def never(text):
+    """As a request's `ended`, it lets a reply take all its tokens."""
+    return False

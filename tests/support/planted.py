@@ -56,5 +56,5 @@ def replies(keys, texts, **columns):
     """Return an audit's record of these whole, freely worded replies."""
     flags = {"finished": True, "chat": True, "numeric": False, "forced": False}
     second = {"asked_again": False, "second_answer": "", "second_finished": False}
-    rest = {"prompt": "", "reasoning": "", "tokens": [[1] * 10] * len(keys)}
+    rest = {"fault": "", "reasoning": "", "tokens": [[1] * 10] * len(keys)}
     return keys.assign(answer=list(texts), **flags | second | rest | columns)

@@ -89,7 +89,7 @@ def test_a_plan_starts_no_crawl_and_says_that_it_guesses(unrun, config, tmp_path
 
     table = numlens(checkout, "plan", "--configfile", "my.yaml")
 
-    assert not proxy.answered and "the facts are not there yet" in table
+    assert not proxy.answered and "goes by the config alone" in table
     assert re.search(r"random +capture question +120 .* MB .* MB", table)
 
 

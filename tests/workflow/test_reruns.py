@@ -71,8 +71,8 @@ def test_touching_switching_branches_moving_and_reinstalling_rerun_nothing(moved
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("data/cells.py", MODEL_RULES),
-        ("lm/packed.py", MODEL_RULES),
+        ("data/tables/cells.py", MODEL_RULES),
+        ("lm/local/packed.py", MODEL_RULES),
         ("answers/reading.py", EDITING),
         ("experiments/steering/slopes.py", STEERING & EDITING),
         ("experiments/comparison/gate.py", EDITING - STEERING),
@@ -190,7 +190,9 @@ def test_a_killed_run_leaves_no_result_and_the_same_command_gives_the_same_table
         time.sleep(0.002)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-    assert all((folder / "meta.json").exists() for folder in captures.glob("*/[a-z]*"))
+    assert not any(
+        path.parent.with_name(path.parent.name.split(".")[-1]).exists() for path in half_written
+    )
 
     checkout.run(*targets)
 

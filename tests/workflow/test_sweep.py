@@ -139,8 +139,13 @@ def test_any_setting_can_be_swept_one_at_a_time():
     study = study_with(sweep=sweep | {"fewshot.style": [{"order": "ascending"}]})
     children = {child.variant.name: child for child in study.children.values()}
 
-    assert children["model_catalog.qwen2.5-3b.dtype=float16"]["fewshot"] == study["fewshot"]
-    assert children["fewshot.shots=[1, 3]"]["fewshot"]["shots"] == [1, 3]
-    style = children[f"fewshot.style={json.dumps({'order': 'ascending'})}"]["fewshot"]["style"]
-    assert style == study["fewshot"]["style"] | {"order": "ascending"}
+    assert (
+        children["model_catalog.qwen2.5-3b.dtype=float16"].settings["fewshot"]
+        == study.settings["fewshot"]
+    )
+    assert children["fewshot.shots=[1, 3]"].settings["fewshot"]["shots"] == [1, 3]
+    style = children[f"fewshot.style={json.dumps({'order': 'ascending'})}"].settings["fewshot"][
+        "style"
+    ]
+    assert style == study.settings["fewshot"]["style"] | {"order": "ascending"}
     assert len({child.results for child in children.values()}) == 4

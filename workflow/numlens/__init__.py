@@ -6,8 +6,8 @@ from numlens.errors import InputError
 from numlens.lazy import exports
 
 if TYPE_CHECKING:
-    from numlens.results import open_study
+    from numlens.api.study import open_study
 
 __all__ = ["InputError", "open_study"]
 __version__ = "0.3.0"
-__getattr__ = exports(__name__, open_study="results")
+__getattr__ = exports(__name__, open_study="api.study")

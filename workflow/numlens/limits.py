@@ -12,7 +12,8 @@ FEW_UNFORCED = 0.8
 MAX_ROWS = 500_000
 MAX_MEGABYTES = 100
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".jsonl")
-MAX_PROMPT = 20_000  # characters
+MAX_PROMPT = 400_000  # characters, of all its turns
+MAX_REPLY = 200_000  # characters. A server's reply that is longer counts as cut off
 
 
 def check_table_file(path: Path) -> None:
@@ -34,3 +35,6 @@ def check_unpacked_size(size: int) -> None:
     """Refuse a compressed table that would be oversized once opened."""
     if size > 2 * MAX_MEGABYTES * 10**6:
         raise InputError(f"it unpacks to over {2 * MAX_MEGABYTES} MB, the limit for a table.")
+
+
+MOST_DIGITS = 18  # of a number under numeric decoding, unless its attribute needs fewer

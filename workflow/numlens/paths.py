@@ -31,3 +31,6 @@ def without_private_folders(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(("/", "~/", "../")) and "{entity}" not in value:
         return Path(value).name
     return value
+
+
+PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done

@@ -1,50 +1,20 @@
 """What typed settings are made of. The config's schema is derived from their annotations."""
 
-import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
-from functools import wraps
-from typing import Annotated, Any, TypeVar, cast, get_args
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A frozen value whose fields are keys of the config, or of what a rule hands to its job."""
 
-    def __getitem__(self, key: str) -> Any:
-        """Read a key as from the mapping that this value is saved as."""
-        return plain(self)[key]
-
 
 def plain(value: object) -> Any:
     """Return the value as the mappings, lists and scalars of JSON."""
     return msgspec.json.decode(msgspec.json.encode(value))
-
-
-def typed(function: Function) -> Function:
-    """Let callers give each `Settings` argument as the mapping that it is made from."""
-    signature = inspect.signature(function)
-    hints = {
-        n: p.annotation for n, p in signature.parameters.items() if _holds_settings(p.annotation)
-    }
-
-    @wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        bound = signature.bind(*args, **kwargs)
-        for name, value in bound.arguments.items():
-            if name in hints:
-                bound.arguments[name] = msgspec.convert(value, hints[name])
-        return function(*bound.args, **bound.kwargs)
-
-    return cast(Function, call) if hints else function
-
-
-def _holds_settings(hint: object) -> bool:
-    return isinstance(hint, msgspec.StructMeta) or any(map(_holds_settings, get_args(hint)))
 
 
 def unknown_slots(text: str, slots: Sequence[str]) -> Iterator[str]:

@@ -19,7 +19,7 @@ rule trace_families:
             families=families.families(CONFIG),
             keys=list(catalog.resamples(STUDY).values()),
             setting=PROBES.main_setting,
-            pairs=STUDY.pairs(),
+            pairs=probing.drawn_pairs(CONFIG),
         ),
     shell:
         RUN

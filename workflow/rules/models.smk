@@ -1,4 +1,4 @@
-from numlens.lm import hub
+from numlens.lm.local import hub
 
 
 rule fetch_model:
@@ -17,7 +17,7 @@ rule fetch_model:
     conda:
         ENV
     params:
-        **job("lm.fetch.fetch_model", origin=STUDY.model_origin),
+        **job("lm.local.fetch.fetch_model", origin=STUDY.model_origin),
     shell:
         RUN
 
@@ -35,6 +35,6 @@ rule try_gpu:
         runtime=5,
         **SITE.with_gpus(lambda wildcards, attempt: 1),
     params:
-        **job("lm.health.try_gpu", cache=lambda w: str(hub.cache_folder())),
+        **job("lm.local.health.try_gpu", cache=lambda w: str(hub.cache_folder())),
     shell:
         RUN

@@ -1,6 +1,5 @@
 """Whether an edit along a fitted direction does more than edits along control directions."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,6 @@ RULE = (
     f"each of at least {ENOUGH_CONTROLS} control directions, by a margin that grows with the "
     "layers tried."
 )
-
-
-def control_doses(doses: Sequence[float]) -> list[float]:
-    """Controls run at the strongest dose alone. Their signs are random, so one side is enough."""
-    return [max(doses, key=lambda dose: (abs(dose), dose))]
 
 
 def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from numlens.analysis.pulls import SIGNED_LOG
 from numlens.arrays import Floats
-from numlens.store.makers import Maker
+from numlens.store.model_ids import ModelId
 from numlens.store.records import read_arrays, write_arrays
 
 # Factors by which the suspect number is changed, in order of preference.
@@ -24,14 +24,14 @@ class Detector:
 
     weights: Floats  # (signs,)
     intercept: float
-    maker: Maker | None
+    model_id: ModelId | None
     manner: dict[str, object]  # how the audit asked its prompts
 
     def probability(self, signs: Floats) -> Floats:
         return expit(signs @ self.weights + self.intercept)
 
     def save(self, path: Path) -> None:
-        about = msgspec.json.encode([self.maker, self.manner]).decode()
+        about = msgspec.json.encode([self.model_id, self.manner]).decode()
         arrays = {"weights": self.weights, "intercept": self.intercept, "about": about}
         write_arrays(path, arrays, "detector")
 
@@ -43,7 +43,7 @@ class StateDetector:
     layer: int
     weights: Floats  # for that layer's state, then each head's attention, then the entropy
     intercept: float
-    maker: Maker | None
+    model_id: ModelId | None
     chat: bool
 
     def probability(self, states: Floats, attention: Floats, entropy: Floats) -> Floats:
@@ -55,10 +55,10 @@ def load_detector(path: Path) -> Detector | StateDetector:
     saved = read_arrays(path, "detector")
     weights, intercept, about = saved["weights"], float(saved["intercept"]), str(saved["about"])
     if saved["format"] == 1:
-        maker, chat = msgspec.json.decode(about, type=tuple[Maker | None, bool])
-        return StateDetector(int(saved["layer"]), weights, intercept, maker, chat)
-    maker, manner = msgspec.json.decode(about, type=tuple[Maker | None, dict[str, object]])
-    return Detector(weights, intercept, maker, manner)
+        model_id, chat = msgspec.json.decode(about, type=tuple[ModelId | None, bool])
+        return StateDetector(int(saved["layer"]), weights, intercept, model_id, chat)
+    model_id, manner = msgspec.json.decode(about, type=tuple[ModelId | None, dict[str, object]])
+    return Detector(weights, intercept, model_id, manner)
 
 
 def changed_number(

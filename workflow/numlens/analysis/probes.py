@@ -13,7 +13,7 @@ from numlens.analysis.transforms import Transform
 from numlens.arrays import Floats, Ints
 from numlens.errors import InputError
 from numlens.store.activations import Activations
-from numlens.store.makers import Maker
+from numlens.store.model_ids import ModelId
 from numlens.store.records import read_arrays, write_arrays
 from numlens.store.tables import read_frame
 
@@ -22,11 +22,10 @@ BLOCK_ROWS = 384
 ARRAYS = ("weights", "intercepts", "ranks", "r2")
 
 
-@dataclass(frozen=True)
-class FittedOn:
+class FittedOn(msgspec.Struct, frozen=True):
     """The only model, and the only kind of prompt, for which a probe's readings are right."""
 
-    maker: Maker | None = None
+    model_id: ModelId | None = msgspec.field(default=None, name="maker")  # its key in the file
     question: str | None = None  # with {entity}, which stands alone in the isolated setting
     chat: bool = False
     position: str = "last"
@@ -46,8 +45,8 @@ class Probes:
 
     def predict(self, states: Floats, layer: int, ranks: Sequence[int] | None = None) -> Floats:
         """Return (rows, ranks) predictions from one layer's states, by default at every rank."""
-        if self.fitted_on.maker:
-            self.fitted_on.maker.require(getattr(states, "maker", None), "This probe")
+        if self.fitted_on.model_id:
+            self.fitted_on.model_id.require(getattr(states, "model_id", None), "This probe")
         chosen = slice(None) if ranks is None else np.subtract(ranks, 1)
         return readout(states, self.weights[layer, chosen], self.intercepts[layer, chosen])
 
@@ -96,7 +95,7 @@ def _from_neighbours(path: Path) -> FittedOn:
     asked = rows.loc[rows["attribute"] == path.stem, ["text", "name"]].to_numpy()
     guesses = dict.fromkeys(text.replace(name, "{entity}") for text, name in asked)
     right = (g for g in guesses if all(g.replace("{entity}", n) == text for text, n in asked))
-    return FittedOn(states.maker, next(right, None), states.meta["chat"])
+    return FittedOn(states.model_id, next(right, None), states.meta["chat"])
 
 
 def collect_probes(paths: Sequence[PLSPath], r2: Sequence[Floats], transform: Transform) -> Probes:

@@ -54,7 +54,8 @@ def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     Each answer is first clamped between the two numbers. Otherwise a copy would count as 1, and
     one wild answer as minus several, so that junk could hide a model's copying.
     """
-    each_arm = ["case", "kind", "number", "text", "answer", "output", "forced", "asked_again"]
+    each_arm = ["case", "kind", "number", "text", "turns", "answer", "output"]
+    each_arm += ["forced", "asked_again"]
     low, high = (rows[rows["dose"] == dose] for dose in (-1, 1))
     pairs = low.merge(
         high[each_arm], on=["case", "kind"], suffixes=("_low", "_high"), validate="one_to_one"

@@ -98,8 +98,7 @@ def resampled_frame(statistics: Mapping[str, Resampled]) -> pd.DataFrame:
 
 def read_resampled(frame: pd.DataFrame) -> dict[str, Resampled]:
     return {
-        r.statistic: Resampled(r.value, np.array(r.draws, float), getattr(r, "n", 0))
-        for r in frame.itertuples()
+        r.statistic: Resampled(r.value, np.array(r.draws, float), r.n) for r in frame.itertuples()
     }
 
 

@@ -9,7 +9,7 @@ from numlens.data.corpus import download_corpus, read_corpus
 from numlens.data.facts import Source, build_facts
 from numlens.data.settings import DataPlan, Layout
 from numlens.data.splits import count_splits, require_enough
-from numlens.data.tables import read_entities
+from numlens.data.tables.entities import read_entities
 from numlens.paths import SAMPLE, Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
 
@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 CORPUS_CACHE = Path("data/corpus")
 
 
-def download(_: Inputs, output: Outputs, *, keys: dict[str, str], url: str) -> None:
+def download(input: Inputs, output: Outputs, *, keys: dict[str, str], url: str) -> None:
     download_corpus(url, list(keys.values()), CORPUS_CACHE)
     write_frames(output, corpus=read_corpus(CORPUS_CACHE, keys))
 

@@ -14,7 +14,7 @@ from typing import Any
 from numlens.jobs.warm import send
 
 # What loading a model imports on the way.
-FOR_MODELS = ("numlens.lm.loading", "transformers.models.llama.modeling_llama")
+FOR_MODELS = ("numlens.lm.local.loading", "transformers.models.llama.modeling_llama")
 FOR_FIGURES = ("seaborn", "matplotlib.backends.backend_pdf")
 IDLE_SECONDS = 60  # after which a model gives its memory back
 

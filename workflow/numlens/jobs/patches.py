@@ -57,6 +57,14 @@ def patch_cluster_job() -> None:
         plugin.subprocess = SimpleNamespace(**vars(subprocess) | {"Popen": start})
 
 
+def with_jobs_planned(opened: snakemake.api.WorkflowApi) -> Any:
+    """Return the workflow, with its `dag` built as for a run."""
+    workflow = opened._workflow
+    workflow._prepare_dag(forceall=False, ignore_incomplete=False, lock_warn_only=True)
+    workflow._build_dag()
+    return workflow
+
+
 def follow_from(workflow: Any, paths: Iterable[Path]) -> list[Path]:
     """Return those of the saved outputs that the run will replace, or whose sources it will."""
     replaced = {str(path) for job in workflow.dag.needrun_jobs() for path in job.output}

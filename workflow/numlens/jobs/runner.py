@@ -11,13 +11,14 @@ import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
+
+import msgspec
 
 from numlens.errors import InputError, disk_fault
 from numlens.jobs.logs import CAUSE, start_log
 from numlens.jobs.ownership import disowned
-from numlens.paths import Outputs
-from numlens.settings import typed
+from numlens.paths import PROGRESS, Outputs
 
 logger = logging.getLogger("numlens")
 
@@ -38,6 +39,7 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
     threading.Thread(target=_end_when_disowned, args=[over], daemon=True).start()
     try:
         start_log(log)
+        os.environ[PROGRESS] = f"{log}.progress"
         for key, path in finals.items():
             for ending in ("", ".hold"):  # left by killed jobs
                 _remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}{ending}"))
@@ -62,17 +64,28 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
         return 1
     finally:
         over.set()
-        _clear(*partials.values(), *holders.values())
+        _clear(*partials.values(), *holders.values(), Path(f"{log}.progress"))
     return 0
 
 
 def call(name: str, input: dict[str, Any], output: Outputs, settings: dict[str, Any]) -> None:
+    """Call a job with its settings, from JSON, as the types that it annotates them with."""
     inputs = {
         key: Path(value) if isinstance(value, str) else list(map(Path, value))
         for key, value in input.items()
     }
-    module, _, function = name.rpartition(".")
-    typed(getattr(importlib.import_module(module), function))(inputs, output, **settings)
+    module, _, function_name = name.rpartition(".")
+    function = getattr(importlib.import_module(module), function_name)
+    typed = {
+        key: msgspec.convert(settings[key], hint)
+        for key, hint in get_type_hints(function).items()
+        if key in settings and _holds_settings(hint)
+    }
+    function(inputs, output, **settings | typed)
+
+
+def _holds_settings(hint: object) -> bool:
+    return isinstance(hint, msgspec.StructMeta) or any(map(_holds_settings, get_args(hint)))
 
 
 def _end_when_disowned(over: threading.Event) -> None:

@@ -1,23 +1,16 @@
-"""Language models: token ids in, NumPy and text out. The only package that imports torch."""
+"""Language models. `interface` says what can be asked, and `local` and `served` answer it."""
 
 from typing import TYPE_CHECKING
 
 from numlens.lazy import exports
 
 if TYPE_CHECKING:
-    from numlens.lm.loading import load_model
-    from numlens.lm.model import LanguageModel
-    from numlens.lm.requests import Edit, Patch, Project, Replace, Reply, Request
+    from numlens.lm.interventions import Edit, Intervention, Patch, Project, Replace
+    from numlens.lm.language_model import LanguageModel, load_model
 
-__all__ = ["Edit", "LanguageModel", "Patch", "Project", "Replace", "Reply", "Request", "load_model"]
+__all__ = ["Edit", "Intervention", "LanguageModel", "Patch", "Project", "Replace", "load_model"]
 __getattr__ = exports(
     __name__,
-    load_model="loading",
-    LanguageModel="model",
-    Edit="requests",
-    Patch="requests",
-    Project="requests",
-    Replace="requests",
-    Reply="requests",
-    Request="requests",
+    **dict.fromkeys(["LanguageModel", "load_model"], "language_model"),
+    **dict.fromkeys(["Edit", "Intervention", "Patch", "Project", "Replace"], "interventions"),
 )

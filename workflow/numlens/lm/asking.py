@@ -1,52 +1,79 @@
-"""Ask a model a user's prompts as that user would, and once more where a reply gives no number."""
+"""Ask a model a user's prompts as that user would, and once more where a reply gives no number.
 
-from collections.abc import Sequence
+A prompt is a row with `turns`, a conversation as JSON; `cue`, which makes a plain model answer and
+is empty for an open sentence; and `name`, `unit` and `axis`, for the reader of answers.
+"""
+
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from numlens.answers.endings import NEXT_QUESTION, end_of_reasoning, reply_ended, sentence_ended
 from numlens.answers.tables import read_first_reply
+from numlens.conversations import Conversation, Message
 from numlens.errors import InputError
-from numlens.lm.requests import Reply, Request
-from numlens.lm.running import Running
+from numlens.limits import MOST_DIGITS
+from numlens.lm.interface import Generate, Text, TextModel, replies
+from numlens.lm.local.tokens import Encoded, Encoder
 from numlens.lm.settings import Manner
-from numlens.lm.tokens import Encoded, Encoder, Message
 
 SHORT_REPLY = 32  # tokens, which is room for any number and its unit
-MOST_DIGITS = 18
 THINK, CONCLUDE = "\nLet's think step by step.", "\nSo the answer, as one number, is:"
 NUMBER_ALONE = "What is your final answer? Reply with the number alone."
 LEAD_IN = "The answer is"  # before a number that is scored in a chat, and not generated
 
 
-def is_chat(prompt: Any, encoder: Encoder, manner: Manner) -> bool:
-    """Say whether a row goes through the template. One with no `cue` stops in mid-sentence."""
-    return bool(prompt.cue) and encoder.has_template if manner.chat is None else manner.chat
+@dataclass
+class Record:
+    """What is kept of one prompt's replies. Each field is a column of `ask`'s table."""
+
+    answer: str
+    finished: bool
+    chat: bool  # whether it went through the template
+    numeric: bool  # whether the answer had to begin with a number
+    forced: bool  # and would have begun otherwise
+    fault: str  # of a server
+    tokens: list[int]
+    reasoning: str = ""
+    asked_again: bool = False
+    second_answer: str = ""
+    second_finished: bool = False
 
 
-def encoded(prompt: Any, text: str, encoder: Encoder, manner: Manner) -> Encoded:
-    """Encode a text in the place of a row's own, up to where the model's reply begins."""
-    if is_chat(prompt, encoder, manner):
-        return encoder.conversation([Message("user", text)])
-    return encoder.plain((text + prompt.cue).rstrip(" "), literal=True)
+def as_asked(turns: Conversation, cue: str, *, has_template: bool, manner: Manner) -> Any:
+    """Return the conversation if it goes through the template, or else the text to continue."""
+    chat = bool(cue) and has_template if manner.chat is None else manner.chat
+    return turns if chat else (turns.as_text() + cue).rstrip(" ")
 
 
-def up_to_the_number(prompt: Any, text: str, encoder: Encoder, manner: Manner) -> Encoded:
+def encoded(turns: str, cue: str, encoder: Encoder, manner: Manner) -> Encoded:
+    """Encode a prompt up to where the model's reply begins."""
+    conversation = Conversation.from_json(turns)
+    return encoder.prompt(
+        as_asked(conversation, cue, has_template=encoder.has_template, manner=manner)
+    )
+
+
+def up_to_the_number(turns: str, cue: str, encoder: Encoder, manner: Manner) -> Encoded:
     """As `encoded`, with the words after which a chat's reply would state its number at once."""
-    start = encoded(prompt, text, encoder, manner)
-    if not is_chat(prompt, encoder, manner):
-        return start
-    return encoder.extended(start, LEAD_IN)
+    conversation = Conversation.from_json(turns)
+    prompt = as_asked(conversation, cue, has_template=encoder.has_template, manner=manner)
+    start = encoder.prompt(prompt)
+    return start if isinstance(prompt, str) else encoder.extended(start, LEAD_IN)
 
 
 def require_room(prompts: pd.DataFrame, encoder: Encoder, manner: Manner, added: int) -> None:
     """Refuse a prompt that leaves no room for `added` tokens of a distractor, and a short reply."""
-    needed = added + manner.reasoning + SHORT_REPLY * (2 if manner.reasoning else 1)
-    for prompt in prompts.itertuples() if encoder.context else ():
-        count = len(encoded(prompt, prompt.text, encoder, manner).tokens)
-        if count + needed > (encoder.context or 0) > 0:
+    if not encoder.context:
+        return
+    needed = added + SHORT_REPLY
+    if manner.reasoning:
+        needed += manner.reasoning + SHORT_REPLY
+    for prompt in prompts.itertuples():
+        count = len(encoded(prompt.turns, prompt.cue, encoder, manner).tokens)
+        if count + needed > encoder.context:
             place = f"row {prompt.row}" if hasattr(prompt, "row") else prompt.case
             raise InputError(
                 f"The prompt of {place} has {count} tokens and needs {needed} more for its "
@@ -54,50 +81,52 @@ def require_room(prompts: pd.DataFrame, encoder: Encoder, manner: Manner, added:
             )
 
 
-def ask(running: Running, prompts: pd.DataFrame, manner: Manner, label: str) -> pd.DataFrame:
-    """Return what the model said to rows of text, cue, name, unit and axis.
+def ask(model: TextModel, prompts: pd.DataFrame, manner: Manner, label: str = "") -> pd.DataFrame:
+    """Return a `Record` of what the model said to each prompt, as a table with the same index.
 
-    The columns are `prompt`, as the model saw it, `answer` and `finished`; `chat`; `numeric`, if
-    the answer had to begin with a number, and `forced`, if it would have begun otherwise; and
-    `asked_again`, with `second_answer` and `second_finished`.
+    A row's `repeat`, if it has one, tells a server's second reply to a prompt from its first.
     """
-    exchanges = [_Exchange(running, manner, prompt) for prompt in prompts.itertuples()]
-    first = _replies(running, [exchange.first_request() for exchange in exchanges], label)
-    said = [exchange.record(reply) for exchange, reply in zip(exchanges, first, strict=True)]
-    answers = pd.DataFrame(said, prompts.index, COLUMNS)
-    rows = prompts[["name", "unit", "axis"]].join(answers).itertuples()
-    again = {
-        place: request
-        for place, (exchange, row) in enumerate(zip(exchanges, rows, strict=True))
-        if (exchange.concludes or read_first_reply(row).value is None)
-        and (request := exchange.second_request(row.answer))
-    }
-    earlier = [first[place] for place in again]
-    second = _replies(running, list(again.values()), "Asking again", earlier)
-    for (place, request), reply in zip(again.items(), second, strict=True):
-        said[place] |= exchanges[place].record_second(request, reply, said[place])
-    return pd.DataFrame(said, prompts.index, COLUMNS)
+    exchanges = [_Exchange(row, manner, model.has_template) for row in prompts.itertuples()]
+    firsts = replies(model, [exchange.first_request() for exchange in exchanges], label)
+    records = [exchange.record(reply) for exchange, reply in zip(exchanges, firsts, strict=True)]
+    rows = prompts[["name", "unit", "axis"]].join(_table(records, prompts.index)).itertuples()
+    unanswered = [
+        (exchange, record)
+        for exchange, record, row in zip(exchanges, records, rows, strict=True)
+        if not record.fault and (exchange.concludes or read_first_reply(row).value is None)
+    ]
+    requests = [exchange.second_request(record.answer) for exchange, record in unanswered]
+    seconds = replies(model, requests, label and "Asking again") if requests else []
+    for (exchange, record), reply in zip(unanswered, seconds, strict=True):
+        exchange.record_second(record, reply)
+    return _table(records, prompts.index)
 
 
-COLUMNS = ["prompt", "answer", "finished", "chat", "numeric", "forced", "tokens", "reasoning"]
-COLUMNS += ["asked_again", "second_answer", "second_finished"]
+def _table(records: list[Record], index: pd.Index) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, records), index, list(Record.__annotations__))
 
 
 @dataclass(frozen=True)
 class _Exchange:
     """One prompt's requests, and what is kept of their replies."""
 
-    running: Running
+    row: Any
     manner: Manner
-    prompt: Any
+    has_template: bool
 
-    @property
-    def encoder(self) -> Encoder:
-        return self.running.model.encoder
+    @cached_property
+    def prompt(self) -> str | Conversation:
+        turns, cue = Conversation.from_json(self.row.turns), self.row.cue
+        prompt = as_asked(turns, cue, has_template=self.has_template, manner=self.manner)
+        if not self.manner.reasoning:
+            return prompt
+        if isinstance(prompt, str):
+            return turns.as_text() + THINK
+        return turns.with_content(turns.last_user, turns[turns.last_user].content + THINK)
 
     @property
     def chat(self) -> bool:
-        return is_chat(self.prompt, self.encoder, self.manner)
+        return not isinstance(self.prompt, str)
 
     @property
     def numeric(self) -> bool:
@@ -109,81 +138,53 @@ class _Exchange:
         """Whether the first reply is only reasoning, which has no turn to end it."""
         return bool(self.manner.reasoning) and not self.chat
 
-    def start(self) -> Encoded:
-        text = self.prompt.text
-        if not self.manner.reasoning:
-            return encoded(self.prompt, text, self.encoder, self.manner)
-        if self.chat:
-            return self.encoder.conversation([Message("user", text + THINK)], thinking=True)
-        return self.encoder.plain(text + THINK, literal=True)
-
-    def first_request(self) -> Request:
+    def first_request(self) -> Generate:
         most = self.manner.reasoning or self.manner.max_new_tokens
-        return self._request(self.start(), most, numeric=self.numeric and not self.concludes)
+        numeric, thinking = self.numeric and not self.concludes, bool(self.manner.reasoning)
+        return self._request(self.prompt, most, numeric=numeric, thinking=thinking)
 
-    def second_request(self, answer: str) -> Request | None:
-        """Return None if the model has no room left for it."""
+    def second_request(self, answer: str) -> Generate:
         said = NEXT_QUESTION.split(answer)[0].rstrip()
         said += end_of_reasoning(said).rstrip()
-        if self.chat:
-            turns = [("user", self.prompt.text), ("assistant", said), ("user", NUMBER_ALONE)]
-            start = self.encoder.conversation([Message(*turn) for turn in turns])
-        else:
-            start = self.encoder.extended(self.start(), said + CONCLUDE)
-        request = self._request(start, SHORT_REPLY, numeric=self.numeric)
-        return request if request.new_tokens == SHORT_REPLY else None
+        if isinstance(self.prompt, str):
+            return self._request(self.prompt + said + CONCLUDE, SHORT_REPLY, numeric=self.numeric)
+        turns = Conversation.from_json(self.row.turns)
+        more = [Message("assistant", said), Message("user", NUMBER_ALONE)]
+        return self._request(turns.with_turns(len(turns), more), SHORT_REPLY, numeric=False)
 
-    def record(self, reply: Reply) -> dict[str, Any]:
-        start, numeric = self.start(), self.numeric and not self.concludes
-        # The reader must know of a block of reasoning that the template opened.
-        opened = self.chat and end_of_reasoning(start.text.rpartition(THINK.strip())[2][-40:])
-        return {
-            "prompt": start.text,
-            "answer": ("<think>" if opened else "") + self.encoder.decode(reply.tokens),
-            "finished": self._finished(reply, numeric),
-            "chat": self.chat,
-            "numeric": numeric,
-            "forced": reply.forced,
-            "tokens": reply.tokens,
-            "reasoning": "",
-            "asked_again": False,
-            "second_answer": "",
-            "second_finished": False,
-        }
+    def record(self, reply: Text) -> Record:
+        return Record(
+            answer=reply.text,
+            finished=reply.finished,
+            chat=self.chat,
+            numeric=self.numeric and not self.concludes,
+            forced=reply.forced,
+            fault=reply.fault,
+            tokens=reply.tokens,
+        )
 
-    def record_second(
-        self, request: Request, reply: Reply, first: dict[str, Any]
-    ) -> dict[str, Any]:
-        text, finished = self.encoder.decode(reply.tokens), self._finished(reply, self.numeric)
-        forced = {"numeric": self.numeric, "forced": first["forced"] or reply.forced}
+    def record_second(self, record: Record, reply: Text) -> None:
+        record.numeric, record.forced = self.numeric, record.forced or reply.forced
+        record.fault = reply.fault
         if self.concludes:
-            return {"reasoning": first["answer"], "answer": text, "finished": finished} | forced
-        return {"asked_again": True, "second_answer": text, "second_finished": finished} | forced
-
-    def _request(self, start: Encoded, most: int, *, numeric: bool) -> Request:
-        if self.encoder.context and self.encoder.context > 0:
-            most = min(most, self.encoder.context - len(start.tokens))
-        if numeric:
-            return Request(start.tokens, new_tokens=most, digits=MOST_DIGITS, until=sentence_ended)
-        return Request(start.tokens, new_tokens=most, until=reply_ended)
-
-    def _finished(self, reply: Reply, numeric: bool) -> bool:
-        ended = sentence_ended if numeric else reply_ended
-        return reply.capped or self.running.model.finished(reply.tokens, ended)
-
-
-def _replies(
-    running: Running, requests: Sequence[Request], label: str, earlier: Sequence[Reply] = ()
-) -> list[Reply]:
-    """One call takes one way of ending, so the forced and the free requests go apart."""
-    replies: dict[int, Reply] = {}
-    for ending in (sentence_ended, reply_ended):
-        if rows := [row for row, request in enumerate(requests) if request.until is ending]:
-            part = [requests[row] for row in rows]
-            answered = (
-                running.follow_up(part, [earlier[row] for row in rows], label)
-                if earlier
-                else running.replies(part, label)
+            record.reasoning, record.answer, record.finished = (
+                record.answer,
+                reply.text,
+                reply.finished,
             )
-            replies.update(zip(rows, answered, strict=True))
-    return [replies[row] for row in range(len(requests))]
+        else:
+            record.asked_again = True
+            record.second_answer, record.second_finished = reply.text, reply.finished
+
+    def _request(
+        self, prompt: str | Conversation, most: int, *, numeric: bool, thinking: bool = False
+    ) -> Generate:
+        return Generate(
+            prompt,
+            most,
+            ended=sentence_ended if numeric else reply_ended,
+            digits=MOST_DIGITS if numeric else 0,
+            thinking=thinking and self.chat,
+            shorten=True,
+            repeat=int(getattr(self.row, "repeat", 0)),
+        )

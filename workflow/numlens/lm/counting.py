@@ -1,126 +1,65 @@
-"""Count a job's requests with the model's tokenizer alone, for `numlens plan`.
+"""Count a job's requests and tokens for `numlens plan`, with no weights and no server."""
 
-What the cache cannot answer gets a made-up reply, so that the job and those after it can go on.
-"""
-
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from numlens.lm.caching import Asking, Capture
-from numlens.lm.checkpoint import Checkpoint
-from numlens.lm.packing import config_obstacle, pack, pass_budget
-from numlens.lm.requests import Reply, Request
-from numlens.lm.running import Running, ending, standing_in
-from numlens.lm.tokens import Stop, has_finished
-from numlens.store.activations import layer_path
+from numlens.lm.cache import CachedModel, StateFiles, request_keys
+from numlens.lm.interface import Batch, Generate, Request
+from numlens.lm.settings import Tally
 
-MADE_UP_ANSWER, MADE_UP_WIDTH = " 12345\n", 8
+# The tokens of a reply that is not there yet: a number, or a chat's few sentences.
+SHORT_REPLY, CHAT_REPLY = 6, 70
 
 
-@dataclass
-class Tally:
-    needs_states: bool  # whether a later job will read them
-    requests: int = 0
-    tokens: int = 0
-    missing_tokens: int = 0
-    state_bytes: int = 0
-    made_up: bool = False  # whether any reply was
-    answers_made_up: bool = False  # and with them, their length
-
-
-@contextmanager
-def counting(*, needs_states: bool) -> Iterator[Tally]:
-    """Have the model's jobs that run in this block count their requests."""
-    tally = Tally(needs_states)
-
-    def stand_in(checkpoint: Checkpoint) -> Running:
-        model = _Tokenizing(checkpoint)
-        meta = {"layers": model.layers, "hidden": model.hidden, "engine": model.engine}
-        return _Counting(cast(Any, model), checkpoint.settings.chat, meta, checkpoint.cache, tally)
-
-    with standing_in(stand_in):
-        yield tally
-
-
-class _Tokenizing:
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        from transformers import AutoConfig
-
-        config = AutoConfig.from_pretrained(checkpoint.folder).get_text_config()
-        self.encoder = checkpoint.encoder
-        self.layers, self.hidden = config.num_hidden_layers, config.hidden_size
-        guess = "padded" if config_obstacle(config) else "packed"
-        self.engine = checkpoint.saved_notes().get("engine", guess)
-        self._budget = pass_budget(self.hidden, on_cpu=not checkpoint.placement.gpus)
-        self._end_tokens = checkpoint.saved_notes().get("end_tokens", ())
-
-    def finished(self, new: list[int], stop: Stop) -> bool:
-        return has_finished(self.encoder, self._end_tokens, new, stop)
-
-    def prompt_tokens(self, requests: Sequence[Request]) -> int:
-        parts: Any = pack(requests, self._budget) if self.engine == "packed" else requests
-        return sum(len(part.tokens) for part in parts)
+class Uncomputed(Exception):
+    """A job has asked for a reply that is not in the cache, so its rehearsal ends here."""
 
 
 @dataclass(frozen=True)
-class _Counting(Running):
-    tally: Tally = field(default_factory=lambda: Tally(False))
+class CountingModel:
+    """Adds each call to a tally, and lets the job go on only while the cache has its replies."""
 
-    def replies(
-        self, requests: Sequence[Request], label: str, capture: Capture | None = None
-    ) -> list[Reply]:
-        asking, tally = Asking(self.cache, requests, ending(requests), capture), self.tally
-        distinct = [rows[0] for rows in asking.pending.values()]
-        if capture:
-            self._stand_in_states(asking, capture)
-        found = {reply.row: reply for reply in asking.cached_answers()}
-        missing = [rows[0] for rows in asking.pending.values()]
-        rows = range(len(capture.texts) if capture else 0, len(requests))
-        found |= {reply.row: reply for reply in made_up(self, requests, set(rows) - set(found))}
+    model: CachedModel
+    prompt_tokens: Callable[[Sequence[Request[Any]]], int]  # that the model would compute
+    tally: Tally
 
-        def cost(rows: list[int]) -> int:
-            # An answer's first token comes with its prompt.
-            new = sum(
-                len(found[row].tokens[1 : requests[row].new_tokens]) for row in rows if row in found
-            )
-            return new + cast(_Tokenizing, self.model).prompt_tokens([requests[r] for r in rows])
+    @property
+    def has_template(self) -> bool:
+        return self.model.has_template
 
-        tally.requests += len(requests)
-        tally.tokens += (whole := cost(distinct))
-        tally.missing_tokens += whole if missing == distinct else min(whole, cost(missing))
-        tally.made_up |= bool(missing)
-        tally.answers_made_up |= any(requests[row].new_tokens for row in missing)
-        return [found[row] for row in rows]
+    def run(
+        self, requests: Sequence[Request[Any]], label: str = "", files: StateFiles | None = None
+    ) -> Iterator[Batch]:
+        distinct = list(dict(zip(request_keys(requests, files), requests, strict=True)).values())
+        missing = [requests[place] for place in self.model.missing(requests, files)]
+        tokens = self._tokens(distinct)
+        self.tally.requests += len(requests)
+        self.tally.tokens += tokens
+        if files:
+            width = np.dtype(files.dtype).itemsize
+            self.tally.state_bytes += len(files.texts) * files.layers * files.hidden * width
+        if missing:
+            whole = len(missing) == len(distinct)
+            self.tally.missing_tokens += tokens if whole else min(tokens, self._tokens(missing))
+            self.tally.guesses_lengths |= any(isinstance(request, Generate) for request in missing)
+            raise Uncomputed
+        if files and not self.tally.needs_states:  # spare their copy
+            files.folder.mkdir(exist_ok=True)
+            skipped = len(files.texts)
+            for batch in self.model.run(requests[skipped:]):
+                yield [(skipped + place, reply) for place, reply in batch]
+        else:
+            yield from self.model.run(requests, files=files)
 
-    def _stand_in_states(self, asking: Asking, capture: Capture) -> None:
-        count, (layers, hidden) = len(capture.texts), capture.shape
-        self.tally.state_bytes += count * layers * hidden * np.dtype(capture.storage).itemsize
-        capture.folder.mkdir(exist_ok=True)
-        if self.tally.needs_states and not asking.link_states():
-            self.tally.made_up, rng = True, np.random.default_rng(0)
-            for layer in range(layers):
-                states = rng.standard_normal((count, MADE_UP_WIDTH), np.float32)
-                np.save(layer_path(capture.folder, layer), states)
-        asking.skip_cached_states()
+    def _tokens(self, requests: Sequence[Request[Any]]) -> int:
+        # A reply's first token comes with its prompt.
+        lengths = (_reply_length(r) - 1 for r in requests if isinstance(r, Generate))
+        return self.prompt_tokens(requests) + sum(lengths)
 
 
-def made_up(running: Running, requests: Sequence[Request], rows: Iterable[int]) -> Iterator[Reply]:
-    """Yield replies of the right form, none of which calls for a check by free decoding."""
-    answer = running.model.encoder.tokenizer(MADE_UP_ANSWER, add_special_tokens=False)["input_ids"]
-    for row in rows:
-        request = requests[row]
-        logits, mass = np.zeros(len(request.choices), np.float32), 1.0 if request.digits else None
-        yield Reply(
-            row,
-            None,
-            logits,
-            answer if request.new_tokens else [],
-            mass,
-            choice_mass=1.0,
-            logprob=0.0,
-            made_up=True,
-        )
+def _reply_length(request: Generate) -> int:
+    rambles = request.shorten and not request.digits
+    return min(request.max_tokens, CHAT_REPLY if rambles else SHORT_REPLY)

@@ -1,158 +1,192 @@
 """Open a study's model the same way for every job."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from numlens.answers.endings import line_ended, number_ended
-from numlens.lm.caching import Asking, Capture
-from numlens.lm.checkpoint import Checkpoint, Deferred
-from numlens.lm.positions import probing_request
-from numlens.lm.requests import Reply, Request
-from numlens.lm.settings import ModelSettings, Placement, Reading
-from numlens.lm.tokens import Encoded, Encoder
-
-if TYPE_CHECKING:
-    from numlens.lm.model import LanguageModel
+from numlens.conversations import Conversation
+from numlens.errors import InputError
+from numlens.lm.cache import CachedModel, StateFiles
+from numlens.lm.counting import CountingModel
+from numlens.lm.interface import Capture, Generate, Reply, Request, Text, Tokens, replies
+from numlens.lm.local.checkpoint import Checkpoint
+from numlens.lm.local.tokens import Encoded, Encoder
+from numlens.lm.served.server import ServedModel
+from numlens.lm.settings import EmptyShare, ModelSettings, Placement, Reading
+from numlens.store.records import read_record, write_record
+from numlens.store.tables import write_frame
 
 logger = logging.getLogger(__name__)
 
+BLOCKS = 8  # in each shard's share, so that no share gets all the prompts with long answers
+
+Answers = dict[str, list[Any]]  # columns of a table
+
 
 @dataclass(frozen=True)
-class Running:
-    model: "LanguageModel"
-    chat: bool
-    meta: dict[str, Any]
-    cache: Path | None = None  # this model's part of the reply cache
+class Session:
+    """One job's use of a model, through the reply cache."""
 
-    def to_read(self, text: str, *, start_token: bool = False) -> Encoded:
-        """Encode a prompt whose last token is the text's own."""
-        encoder = self.model.encoder
-        return encoder.to_read(text, chat=self.chat, start_token=start_token, literal=True)
+    source: Checkpoint | ServedModel
+    model: CachedModel | CountingModel
+    chat: bool  # whether the papers' prompts go through the chat template
+    shard: tuple[int, int] | None = None
 
-    def to_probe(
-        self, prompt: Any, reading: Reading | None, *, start_token: bool = False
-    ) -> Request:
-        """Ask for the state of a row with `text` and, given a `reading`, `attribute` and `name`."""
-        encoded = self.to_read(prompt.text, start_token=start_token)
-        if reading is None:
-            return Request(encoded.tokens, capture=True)
-        question = reading.questions[prompt.attribute]
-        return probing_request(encoded, prompt.text, question, prompt.name, reading.position)
+    @property
+    def is_served(self) -> bool:
+        return isinstance(self.source, ServedModel)
 
-    def to_answer(self, text: str) -> Encoded:
-        """Encode a prompt that ends where the model's answer begins. It supplies any space."""
-        encoder, text = self.model.encoder, text.rstrip(" ")
-        return encoder.chat(text) if self.chat else encoder.plain(text, literal=True)
+    @property
+    def checkpoint(self) -> Checkpoint:
+        if isinstance(self.source, ServedModel):
+            raise InputError(f"{self.source} is served, and this job needs a model's insides.")
+        return self.source
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.checkpoint.encoder
+
+    def share(self, rows: pd.DataFrame, by: str = "text") -> pd.DataFrame:
+        """Return the rows that this job answers: all, or a shard's. Equal `by` stay together."""
+        if self.shard is None:
+            return rows
+        # Neighbours in this order share their first tokens, and so their computation.
+        number, count = self.shard
+        blocks = np.array_split(np.sort(rows[by].unique()), BLOCKS * count)[number::count]
+        if (share := rows[rows[by].isin(np.concatenate(blocks))]).empty:
+            raise EmptyShare
+        return share
+
+    def replies(self, requests: Sequence[Request[Reply]], label: str) -> list[Reply]:
+        """Return the replies in order, from the cache where it has them."""
+        return replies(self.model, requests, label)
 
     def questions(
         self, texts: Iterable[str], new_tokens: int, digits: Iterable[int] = ()
-    ) -> list[Request]:
-        """`digits` holds the most for each text under numeric decoding, and 0 for free decoding."""
-        return [
-            Request(self.to_answer(text).tokens, new_tokens=new_tokens, digits=int(most))
-            for text, most in zip(texts, chain(digits, repeat(0)), strict=False)
-        ]
+    ) -> list[Generate]:
+        """Return requests for short answers. `digits` holds each one's most, and 0 to be free."""
+        requests = []
+        for text, most in zip(texts, chain(digits, repeat(0)), strict=False):
+            text = text.rstrip(" ")  # the model supplies any space
+            most = 0 if self.is_served else int(most)  # a server cannot be forced
+            prompt = Conversation.of_one(text) if self.chat else text
+            requests.append(
+                Generate(prompt, new_tokens, number_ended if most else line_ended, most)
+            )
+        return requests
 
-    def ask(self, requests: Sequence[Request], label: str) -> dict[str, list[Any]]:
-        """Return `answers` to the requests, in their order."""
-        return self.answers(self.replies(requests, label))
+    def up_to_the_answer(self, text: str, name_end: int) -> tuple[Tokens, int]:
+        """Return a question's tokens, and the position of the one with which its name ends."""
+        text = text.rstrip(" ")
+        encoded = self.encoder.chat(text) if self.chat else self.encoder.plain(text, literal=True)
+        return encoded.tokens, encoded.token_before(name_end)
 
-    def replies(
-        self, requests: Sequence[Request], label: str, capture: Capture | None = None
-    ) -> list[Reply]:
-        """Return the replies in order, from the cache where it can. Saved states are left out."""
-        stop = ending(requests)
-        asking = Asking(self.cache, requests, stop, capture)
-        found = asking.answer(lambda rest: self.model.run(rest, stop=stop, label=label))
-        return sorted(found, key=lambda reply: reply.row)
-
-    def follow_up(
-        self, requests: Sequence[Request], earlier: Sequence[Reply], label: str
-    ) -> list[Reply]:
-        """Return `replies` to requests that were each made from one of the `earlier` ones."""
-        return self.replies(requests, label)
-
-    def answers(
-        self, replies: Sequence[Reply], stop: Callable[[str], bool] | None = None
-    ) -> dict[str, list[Any]]:
-        """Return the columns `answer` and `finished`, which is false if the tokens ran out.
-
-        Numeric decoding adds `mass`, `forced` and `capped`, as a `Reply` has them.
-        """
-        numeric = any(reply.mass is not None for reply in replies)
-        stop = stop or (number_ended if numeric else line_ended)
-        return {
-            "answer": [self.model.encoder.decode(reply.tokens) for reply in replies],
-            "finished": [r.capped or self.model.finished(r.tokens, stop) for r in replies],
-            **{
-                key: [getattr(r, key) for r in replies]
-                for key in ("mass", "forced", "capped")
-                if numeric
-            },
-        }
+    def ask(self, requests: Sequence[Generate], label: str) -> Answers:
+        """Return the columns of the replies, as `answer_columns` gives them."""
+        return answer_columns(self.replies(requests, label))
 
     def check_freely(
-        self, answers: dict[str, list[Any]], requests: Sequence[Request], rows: Iterable[int]
+        self, answers: Answers, requests: Sequence[Generate], rows: Iterable[int]
     ) -> None:
         """Add `free_answer` and `free_finished` for these rows of numerically decoded answers."""
         if "mass" not in answers:
             return
         # An answer that was not forced, and got to the end of its line, is the free one already.
-        free = {row: (answers["answer"][row], True) for row in rows}
-        again = [
-            row for row, (text, _) in free.items() if answers["forced"][row] or not line_ended(text)
-        ]
-        asked = self.ask([replace(requests[row], digits=0) for row in again], "Free decoding")
-        free |= dict(zip(again, zip(asked["answer"], asked["finished"], strict=True), strict=True))
-        for place, key in enumerate(("free_answer", "free_finished")):
-            answers[key] = [
-                free[row][place] if row in free else None for row in range(len(requests))
-            ]
+        free = {row: Text(answers["answer"][row], finished=True) for row in rows}
+        again = [row for row in free if answers["forced"][row] or not line_ended(free[row].text)]
+        unforced = [replace(requests[row], digits=0, ended=line_ended) for row in again]
+        free |= dict(zip(again, self.replies(unforced, "Free decoding"), strict=True))
+        checks = [free.get(row) for row in range(len(requests))]
+        answers["free_answer"] = [reply and reply.text for reply in checks]
+        answers["free_finished"] = [reply and reply.finished for reply in checks]
+
+    def probing_request(
+        self, prompt: Any, reading: Reading | None, *, start_token: bool = False
+    ) -> Capture:
+        """Ask for the state of a row with `text` and, given a `reading`, `attribute` and `name`."""
+        encoded = self.encoder.to_read(
+            prompt.text, chat=self.chat, start_token=start_token, literal=True
+        )
+        if reading is None:
+            return Capture(encoded.tokens)
+        question = reading.questions[prompt.attribute]
+        return capture_at(reading.position, encoded, prompt.text, question, prompt.name)
+
+    def save_states(
+        self,
+        folder: Path,
+        index: pd.DataFrame,
+        captures: Sequence[Capture],
+        *,
+        storage: str,
+        beside: Sequence[Request[Any]] = (),
+    ) -> list[Any]:
+        """Save the states of the prompts that `index` describes, in the dtype `storage`.
+
+        Returns the replies to the requests `beside`, which share the captures' computation.
+        """
+        checkpoint = self.checkpoint
+        # In the order in which the engine comes to them, so that each pass writes one block.
+        order = checkpoint.order_of([capture.tokens for capture in captures])
+        index, captures = index.iloc[order], [captures[row] for row in order]
+        texts = index["text"].tolist()
+        files = StateFiles(folder, texts, checkpoint.layers + 1, checkpoint.hidden, storage)
+        batches = self.model.run([*captures, *beside], "Prompts", files)
+        by_place = dict(pair for batch in batches for pair in batch)
+        tokens_read = [self.encoder.spell(capture.tokens[-1]) for capture in captures]
+        index = index.reset_index(drop=True).assign(token=tokens_read).reset_index(names="row")
+        write_frame(folder / "index.parquet", index)
+        meta = checkpoint.meta | {"storage": storage, "prompts": len(index)}
+        write_record(folder / "meta.json", meta, "activations")
+        return [by_place[len(captures) + place] for place in range(len(beside))]
 
 
-def ending(requests: Sequence[Request]) -> Callable[[str], bool]:
-    """Return the test of whether an answer to one of these requests is over."""
-    if own := next((request.until for request in requests if request.until), None):
-        return own
-    return number_ended if any(request.digits for request in requests) else line_ended
+def answer_columns(texts: Sequence[Text]) -> Answers:
+    """Return `answer` and `finished` and, under numeric decoding, `mass`, `forced` and `capped`."""
+    columns: Answers = {"answer": [t.text for t in texts], "finished": [t.finished for t in texts]}
+    if any(text.mass is not None for text in texts):
+        for name in ("mass", "forced", "capped"):
+            columns[name] = [getattr(text, name) for text in texts]
+    return columns
 
 
-StandIn = Callable[[Checkpoint], Running]
-_STAND_IN: ContextVar[StandIn | None] = ContextVar("stand-in", default=None)
+def capture_at(position: str, encoded: Encoded, text: str, question: str, name: str) -> Capture:
+    """Ask for the state at a prompt's `last` token, its `entity`'s last, or their `mean`.
 
-
-@contextmanager
-def standing_in(stand_in: StandIn) -> Iterator[None]:
-    """Give the jobs in this block another `Running`, which counts or shares their requests."""
-    token = _STAND_IN.set(stand_in)
-    try:
-        yield
-    finally:
-        _STAND_IN.reset(token)
+    `text` ends in the question about the name. Of several mentions, the last is read.
+    """
+    if position == "last":
+        return Capture(encoded.tokens)
+    end = len(text) - len(question.rstrip().rpartition("{entity}")[2])
+    span = encoded.span(end - len(name), end)
+    return Capture(encoded.tokens[: span.stop], pool=len(span) if position == "mean" else 1)
 
 
 @contextmanager
 def run_model(
     pin: Path, settings: ModelSettings, placement: Placement, adapter: Path | None = None
-) -> Iterator[Running]:
-    """The weights are loaded at the first request that the cache cannot answer."""
+) -> Iterator[Session]:
+    """Open the pinned model, whose weights load at the first request that the cache lacks.
+
+    `adapter` is a folder with one to apply, in place of any that the pin names.
+    """
+    origin = read_record(pin, "pin")
     with ExitStack() as held:
-        checkpoint = Checkpoint(pin, settings, placement, held, adapter)
-        if stand_in := _STAND_IN.get():
-            yield stand_in(checkpoint)
+        source: Checkpoint | ServedModel
+        if "endpoint" in origin:
+            source = ServedModel.pinned(origin, pin, placement)
         else:
-            model = cast("LanguageModel", Deferred(checkpoint))
-            yield Running(model, settings.chat, checkpoint.meta, checkpoint.cache)
-        logger.info("Computed %d tokens", checkpoint.computed_tokens())
-
-
-def encoder_of(pin: Path, settings: ModelSettings, placement: Placement) -> Encoder:
-    """Return the model's tokenizer, without loading its weights."""
-    with ExitStack() as held:
-        return Checkpoint(pin, settings, placement, held).encoder
+            source = Checkpoint(origin, settings, placement, held, adapter)
+        cached = CachedModel(source, source.cache)
+        tally = placement.tally
+        model = CountingModel(cached, source.prompt_tokens, tally) if tally is not None else cached
+        yield Session(source, model, bool(settings.chat), placement.shard)
+        logger.info("Computed %d tokens", source.computed_tokens)

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
+
 from numlens.settings import Settings
 from numlens.store.digests import checkpoint_digest, weights_digest
 
@@ -27,23 +29,51 @@ class Files(Settings, frozen=True):
         return cls(source, True, checkpoint_digest(folder), weights, weights_digest(folder))
 
 
+class Served(Settings, frozen=True):
+    """What identifies a served model's replies."""
+
+    source: str  # its name on the server
+    endpoint: str
+    # The user's word for which weights it has, or else the id of the run that asks it.
+    revision: str
+    stated: bool
+
+
 class ModelSettings(Settings, frozen=True):
     """What, beside its files, decides a model's outputs."""
 
     dtype: str
-    chat: bool
+    # None uses the chat template only for audits and for Yes/No questions.
+    chat: bool | None
     untrained_seed: int | None
-    chat_for_choices: bool = True  # whether Yes/No questions use a template, if there is one
     drawn_on_gpu: bool = False  # where the same seed gives other untrained weights
 
 
+class Tally(msgspec.Struct):
+    """What a rehearsed job has asked of its model."""
+
+    needs_states: bool = False  # whether a later job of the rehearsal reads them
+    requests: int = 0
+    tokens: int = 0
+    missing_tokens: int = 0  # that the cache does not have
+    state_bytes: int = 0
+    guesses_lengths: bool = False  # of replies that are not there yet
+
+
+class EmptyShare(Exception):
+    """A shard has got none of its job's prompts."""
+
+
 class Placement(Settings, frozen=True):
-    """Where a model computes, which is no reason to run it again."""
+    """Where and how a model computes, which is no reason to run it again."""
 
     gpus: int
     offload_above_mb: int | None
     cache: str | None = None  # the reply cache's folder
     engine: str = ""  # a digest of the code behind a reply, so that a fix there misses the cache
+    concurrency: int = 8  # requests to a server at once
+    shard: tuple[int, int] | None = None  # this job's share, from 0, and the number of shares
+    tally: Tally | None = None  # with one, the job's requests are counted and not computed
 
 
 class Reading(Settings, frozen=True):

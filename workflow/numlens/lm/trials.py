@@ -2,30 +2,35 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from numlens.arrays import Floats, Ints
-from numlens.lm.requests import Edit, Request
+from numlens.lm.interface import Request
+from numlens.lm.interventions import Edit
 from numlens.store.edits import UNEDITED
 
-# Gives the unedited request for a row of the trials, and the position of the token to edit.
-Plain = Callable[[Any], tuple[Request, int]]
+Asked = TypeVar("Asked", bound=Request[Any])
 
 
 def trial_requests(
-    trials: pd.DataFrame, shifts: Floats, plain: Plain, key: str = "text"
-) -> tuple[list[Request], Ints]:
+    trials: pd.DataFrame,
+    shifts: Floats,
+    unedited: Callable[[Any], tuple[Asked, int]],
+    key: str = "text",
+) -> tuple[list[Asked], Ints]:
     """Return the requests for rows of layer and shift, and each row's place among them.
 
-    Rows with the same `key` have the same prompt.
+    `unedited` gives a row's request without its edit, and the position of the token to edit. Rows
+    with the same `key` have the same prompt.
     """
     distinct = trials.drop_duplicates([key, "shift"])
-    encoded = {getattr(row, key): plain(row) for row in distinct.drop_duplicates(key).itertuples()}
+    prompts = distinct.drop_duplicates(key).itertuples()
+    encoded = {getattr(row, key): unedited(row) for row in prompts}
     requests = []
     for prompt, layer, shift in distinct[[key, "layer", "shift"]].itertuples(index=False):
         request, position = encoded[prompt]
         edit = None if shift == UNEDITED else Edit(position, layer, shifts[shift])
-        requests.append(replace(request, edit=edit))
+        requests.append(replace(request, edits=edit))
     return requests, trials.groupby([key, "shift"], sort=False).ngroup().to_numpy()

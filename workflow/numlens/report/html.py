@@ -62,7 +62,7 @@ def render(
             m: worded(sentences.on_the_verdicts(sentences.of_model(tables, m))) for m in models
         },
         across=worded(sentences.across_models(tables, across)),
-        claims=_claims(tables["claims"], parts),
+        claims=tables["claims"],
         fragile=sentences.fragilities(tables["robustness"]) if "robustness" in tables else {},
         figures=shown,
         main=next((part.main_figure for part in parts if part.main_figure in shown), None),
@@ -80,12 +80,6 @@ def render(
             "shownRows": SHOWN_ROWS,
         },
     )
-
-
-def _claims(table: pd.DataFrame, parts: Sequence[Part]) -> pd.DataFrame:
-    """A table of format 1 lacks some columns, and its claims all go in the first section."""
-    lacking = {"experiment": parts[0].name, "rule": "", "section": "", "reason": ""}
-    return table.assign(**{key: value for key, value in lacking.items() if key not in table})
 
 
 def _sample_prompts(captures: Captures) -> pd.DataFrame:

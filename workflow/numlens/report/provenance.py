@@ -16,8 +16,7 @@ def record(
 ) -> None:
     text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
     output["config"].write_text(text, encoding="utf-8")
-    made = input["facts"] if isinstance(input["facts"], list) else [input["facts"]]
-    files = {path.name: file_digest(path) for path in [*input["sources"], *made]}
+    files = {path.name: file_digest(path) for path in [*input["sources"], *input["facts"]]}
     write_record(
         output["provenance"],
         {

@@ -13,18 +13,6 @@ Writer = Callable[[Tables], Iterable[str]]  # is given one model's rows
 Across = Mapping[str, Sequence[str]]  # a table and a column, under the words for their mean
 
 
-def findings(
-    tables: Tables, models: list[str], *, writers: Iterable[Writer], across: Across
-) -> dict[str, list[str]]:
-    """Return the sentences under a heading for each model, and one for their comparison."""
-    found = {"Across models": list(across_models(tables, across))} if len(models) > 1 else {}
-    for model in models:
-        own = of_model(tables, model)
-        found[model] = [sentence for write in writers for sentence in write(own)]
-        found[model] += on_the_verdicts(own)
-    return {heading: [s.replace("_", " ") for s in own] for heading, own in found.items() if own}
-
-
 def on_the_verdicts(own: Tables) -> Iterator[str]:
     counts = own["claims"]["verdict"].value_counts().drop("not tested", errors="ignore")
     if len(counts):

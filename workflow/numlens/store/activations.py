@@ -13,7 +13,7 @@ import pandas as pd
 from numlens.arrays import Floats
 from numlens.errors import InputError
 from numlens.store.formats import reading
-from numlens.store.makers import Maker, marked
+from numlens.store.model_ids import ModelId, marked
 from numlens.store.records import read_record
 from numlens.store.tables import read_frame
 
@@ -98,7 +98,7 @@ class Activations:
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
         self.meta = read_record(self.folder / "meta.json", "activations")
-        self.maker = Maker.of(self.meta)
+        self.model_id = ModelId.of(self.meta)
         self.index = read_frame(self.folder / "index.parquet")
         self.layers = range(self.meta["layers"] + 1)
 
@@ -113,7 +113,7 @@ class Activations:
 
     def states(self, layer: int, rows: pd.DataFrame) -> Floats:
         """Return one layer's states, (len(rows), hidden), for the frame's `row` column."""
-        return marked(self.layer(layer)[rows["row"].to_numpy()], self.maker)
+        return marked(self.layer(layer)[rows["row"].to_numpy()], self.model_id)
 
     def layer(self, layer: int) -> Floats:
         """Return all of one layer, (prompts, hidden), which is read from disk as it is used."""

@@ -20,7 +20,7 @@ VERSIONS = {
     "directions": 1,
     "edits": 1,  # the trials planned for a model's job
     "detector": 2,  # 1 reads the states before an answer, and 2 asks again
-    "replies": 1,  # the reply cache, whose folder is named after it
+    "replies": 2,  # the reply cache, whose folder is named after it. No other release's is read
 }
 
 

@@ -17,7 +17,7 @@ from tokenize import TokenError
 from numlens.arrays import Floats
 from numlens.store.activations import LayerWriter, layer_path, read_rows, write_layers
 from numlens.store.digests import digest
-from numlens.store.replies import Append, Record, appending, mark_used, new_shard, records
+from numlens.store.replies import Append, appending, mark_used, new_shard, records
 
 logger = logging.getLogger(__name__)
 
@@ -31,35 +31,28 @@ class Keeper:
     writer: LayerWriter
     keys: Sequence[str]
     append: Append | None
-    waiting: dict[int, tuple[Floats, Record]] = field(default_factory=dict)
+    waiting: dict[int, Floats] = field(default_factory=dict)
 
-    def add(self, row: int, states: Floats | None, record: Record, *, prompt: str) -> None:
-        assert states is not None
-        self.waiting[row] = self.writer.narrowed(states, prompt=prompt), record
+    def add(self, row: int, states: Floats, *, prompt: str) -> None:
+        self.waiting[row] = self.writer.narrowed(states, prompt=prompt)
         if len(self.waiting) * states.nbytes >= BLOCK_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        self.writer.write_rows({row: states for row, (states, _) in self.waiting.items()})
-        for row, (states, record) in self.waiting.items():
+        self.writer.write_rows(self.waiting)
+        for row, states in self.waiting.items():
             if self.append:
-                self.append(
-                    self.keys[row], record | {"row": row, "checksum": zlib.crc32(states.tobytes())}
-                )
+                self.append(self.keys[row], {"row": row, "checksum": zlib.crc32(states.tobytes())})
         self.waiting.clear()
 
 
-def state_shards(cache: Path) -> list[Path]:
-    return sorted(cache.glob("states-*"))
-
-
-def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Record, Floats]]:
-    """Yield the records with these keys whose states are whole, and those states."""
+def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Floats]]:
+    """Yield each of these keys whose states are whole, and those states."""
     with suppress(OSError, ValueError, TokenError), read_rows(shard) as read:
         for key, record in records(shard, keys):
             states = read(record["row"])
             if zlib.crc32(states.data) == record["checksum"]:
-                yield key, record, states
+                yield key, states
 
 
 def take_whole(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
@@ -109,10 +102,10 @@ def retire(shard: Path, copied: Container[str]) -> None:
             return
         if first := next(stored(shard, set(rest)), None):
             rows, scratch = {key: row for row, key in enumerate(rest)}, shard / "rest"
-            (layers, hidden), dtype = first[2].shape, first[2].dtype.name
+            (layers, hidden), dtype = first[1].shape, first[1].dtype.name
             with keeping(shard.parent, rest, scratch, (len(rest), layers, hidden), dtype) as keep:
-                for key, record, states in stored(shard, rows):
-                    keep.add(rows.pop(key), states, record, prompt=key)
+                for key, states in stored(shard, rows):
+                    keep.add(rows.pop(key), states, prompt=key)
         shutil.rmtree(shard)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from numlens.config import AXES, AnswerFormat, Model
+from numlens.config import AXES, Model
 from numlens.data.settings import (
     Connection,
     CorpusPlan,
@@ -20,9 +20,8 @@ from numlens.data.settings import (
     Wanted,
 )
 from numlens.errors import InputError
-from numlens.experiments.probing.spec import drawn_pairs
 from numlens.jobs.fingerprints import code_digest
-from numlens.lm import hub
+from numlens.lm.local import hub
 from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.paths import DEFAULTS, SAMPLE, SWEEP
 from numlens.settings import plain
@@ -118,29 +117,18 @@ class Study:
             return []
         return [f"{parent.results}/models/{wildcards.model}.json"]
 
-    def __getitem__(self, key: str) -> Any:
-        return self.settings[key]
-
-    def each(self, key: str, attributes: list[str] | None = None) -> dict[str, Any]:
-        """Return one key of each selected attribute, or of those given."""
-        return {name: entry[key] for name, entry in self.config.selected(attributes).items()}
-
-    def pairs(self) -> list[list[str]]:
-        return drawn_pairs(self.config)
-
-    def answer_formats(self) -> dict[str, AnswerFormat]:
-        return self.config.formats()
-
     def without_contact(self) -> dict[str, Any]:
         """Return the settings, less the user's address."""
-        return self.settings | {"wikidata": self["wikidata"] | {"contact": None}}
+        return self.settings | {"wikidata": self.settings["wikidata"] | {"contact": None}}
 
     def resolved(self) -> dict[str, Any]:
         """Return a config that repeats this study, less the contact and unused catalog entries."""
         return self.without_contact() | {
-            "model_catalog": {name: self["model_catalog"][name] for name in self.config.models},
+            "model_catalog": {
+                name: self.settings["model_catalog"][name] for name in self.config.models
+            },
             "attribute_catalog": {
-                name: self["attribute_catalog"][name] for name in self.attributes
+                name: self.settings["attribute_catalog"][name] for name in self.attributes
             },
         }
 
@@ -160,9 +148,11 @@ class Study:
             corpus = CorpusPlan(self.corpus_keys(), folder)
         sources = data.fit, data.test, plain(data.sizes), data.decimal
         columns = {name: entry.column for name, entry in self.attributes.items() if entry.column}
-        axes = {name: kind for name, kind in self.each("kind").items() if kind in AXES}
+        axes = {
+            name: str(entry.kind) for name, entry in self.attributes.items() if entry.kind in AXES
+        }
         layout = Layout(data.columns | columns, data.missing, data.real, axes)
-        units = self.each("unit")
+        units = self.config.units()
         return DataPlan(*sources, self.config.seed, units, self._checksums, corpus, layout)
 
     @cached_property
@@ -211,7 +201,7 @@ class Study:
         dtype = "float32" if entry.dtype == "auto" and on_cpu else entry.dtype
         seed = self.config.seed if entry.untrained else None
         drawn_on_gpu = entry.untrained and not on_cpu
-        return ModelSettings(dtype, bool(entry.chat), seed, entry.chat is not False, drawn_on_gpu)
+        return ModelSettings(dtype, entry.chat, seed, drawn_on_gpu)
 
     def model_placement(self, wildcards: Any) -> Placement:
         entry = self.model(wildcards)
@@ -222,4 +212,4 @@ class Study:
 
 @cache
 def _engine_digest() -> str:
-    return code_digest(["numlens.lm.loading"])
+    return code_digest(["numlens.lm.local.loading", "numlens.answers.endings"])

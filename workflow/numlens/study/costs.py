@@ -6,7 +6,7 @@ from typing import Any
 
 from numlens.config import Model
 from numlens.errors import InputError
-from numlens.lm import hub
+from numlens.lm.local import hub
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.shards import SUFFIX

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from numlens.errors import InputError
-from numlens.jobs import logs
-from numlens.lm import hub
+from numlens.lm.local import hub
 from numlens.store.records import read_record
 from numlens.study import catalog, preflight
 from numlens.study.config import Study, study_from
 from numlens.study.resources import SITE_FILE, Site
+from snakemake_logger_plugin_numlens import job_logs
 
 Submit = Callable[[str], subprocess.CompletedProcess[str]]  # makes a target, through the profile
 
@@ -41,7 +41,7 @@ def checks(configfiles: Sequence[Path], submit: Submit | None) -> Iterator[Check
     jobs = [job for own in catalog.selected(study) for job in own.model_jobs]
     jobs += [
         "fetch_model",
-        *["capture"] * (len(study["probes"]["settings"]) - 1) * ("capture" in jobs),
+        *["capture"] * (len(study.settings["probes"]["settings"]) - 1) * ("capture" in jobs),
     ]
     faults = list(preflight.disk_problems(study, dict.fromkeys(study.config.models, jobs)))
     yield Check("disk", faults, f"{shutil.disk_usage(Path()).free / 1e9:,.0f} GB free here")
@@ -55,7 +55,7 @@ def checks(configfiles: Sequence[Path], submit: Submit | None) -> Iterator[Check
 
 
 def _torch() -> Check:
-    from numlens.lm.health import torch_problem
+    from numlens.lm.local.health import torch_problem
 
     driver = re.search(r"CUDA Version\s*: *([\d.]+)", preflight.ask_driver())
     problem = torch_problem(driver[1] if driver else None)
@@ -88,7 +88,8 @@ def _gpu_job(study: Study, submit: Submit) -> Check:
     done = submit(str(results / "doctor/gpu.json"))
     if done.returncode:
         return Check(
-            "a job on a GPU", [logs.cause(str(results / "logs/try_gpu.log")) or done.stderr.strip()]
+            "a job on a GPU",
+            [job_logs.cause(str(results / "logs/try_gpu.log")) or done.stderr.strip()],
         )
     card = read_record(results / "doctor/gpu.json")
     return Check(

@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 from tabulate import tabulate
 
-from numlens.jobs.progress import duration
 from numlens.study.planning import Planned
+from snakemake_logger_plugin_numlens.time_left import duration
 
 HEADER = ["Model", "Job", "Requests", "Tokens", "Cached", "Disk", "GPU memory", "Time", ""]
 

@@ -20,9 +20,11 @@ from snakemake.settings.enums import Quietness
 from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings, ResourceSettings
 
 from numlens.errors import InputError
+from numlens.jobs import patches
 from numlens.jobs.launch import called
 from numlens.jobs.runner import call
-from numlens.lm.counting import Tally, counting
+from numlens.lm.counting import Uncomputed
+from numlens.lm.settings import Tally
 from numlens.paths import ROOT
 from numlens.store.replies import CACHE
 from numlens.study import costs, shards
@@ -35,9 +37,9 @@ BYTES_A_REPLY = 200  # in the cache and in the study
 SHARE_OF_RATE = 0.6  # of the processor's matrix products, that a model's job reaches
 
 LENGTHS = "the length of answers is guessed"
-CHOICES = "its requests depend on replies that are not there yet"
-GATE = "it asks this much if the model passes the gate, and otherwise nothing"
-FACTS = "it goes by the config alone, as the facts are not there yet, or the repairs"
+BY_CONFIG = (
+    "it goes by the config alone, as it needs facts, replies or repairs that are not there yet"
+)
 
 
 @dataclass(frozen=True)
@@ -90,19 +92,18 @@ def _workflow(configfiles: Sequence[Path], targets: Sequence[str]) -> Iterator[A
                 snakefile=ROOT / "Snakefile",
             )
             opened.dag(DAGSettings(targets=frozenset(targets)))
-            workflow = opened._workflow
-            workflow._prepare_dag(forceall=False, ignore_incomplete=False, lock_warn_only=True)
-            workflow._build_dag()
+            workflow = patches.with_jobs_planned(opened)
         except WorkflowError as error:
             raise InputError(str(error)) from None
         yield workflow
 
 
 class _Rehearsal:
+    """Runs a study's jobs until each needs a reply that the cache lacks."""
+
     def __init__(self, study: Study, dag: Any, scratch: Path) -> None:
         self._study, self._dag, self._scratch = study, dag, scratch
         self._moved: dict[str, str] = {}  # outputs that were made in the scratch folder
-        self._made_up: set[str] = set()
         self._absent: set[str] = set()
 
     def jobs(self) -> Iterator[Planned]:
@@ -117,38 +118,44 @@ class _Rehearsal:
                 read.update(_needed(job))
         for job in filter(wanted.__contains__, order):
             if self._rule(job) in MODEL_JOBS:
-                needs_states = self._dag.needrun(job) and any(
-                    path in read for path in job.output if path.is_directory
-                )
-                with counting(needs_states=needs_states) as tally:
-                    ran = self._run(job)
-                yield self._planned(job, tally if ran else None)
-                self._made_up.update(job.output if tally.made_up and self._dag.needrun(job) else ())
+                is_read = any(path in read for path in job.output if path.is_directory)
+                tally = Tally(needs_states=self._dag.needrun(job) and is_read)
+                yield self._planned(job, tally if self._run(job, tally) else None)
             elif self._dag.needrun(job):
                 self._run(job)
 
     def _rule(self, job: Any) -> str:
         return self._study.owner(job.rule.name)[1]
 
-    def _run(self, job: Any) -> bool:
+    def _run(self, job: Any, tally: Tally | None = None) -> bool:
+        """Say whether the job could begin. What it asks of its model is added to the tally."""
+        renewed = job.output if self._dag.needrun(job) else ()
         present = (path in self._moved or Path(path).exists() for path in _needed(job))
         if self._rule(job) in NEVER_REHEARSED or self._absent & _needed(job) or not all(present):
-            self._absent.update(job.output if self._dag.needrun(job) else ())
+            self._absent.update(renewed)
             return False
         if job.rule.name.endswith(shards.SUFFIX):  # the whole job counts their requests
             self._moved |= {path: path for path in job.output}
             return True
         (name, files), settings = called(job.params.launch), json.loads(job.params.settings)
+        settings |= files["untracked"]
         if self._rule(job) == "fetch_model":
             settings["origin"]["weights"] = False
+        if tally is not None:
+            settings["placement"]["tally"] = tally
         outputs = {key: self._scratch / path for key, path in files["output"].items()}
         for path in outputs.values():
             path.parent.mkdir(parents=True, exist_ok=True)
-        inputs = {key: self._place(paths) for key, paths in files["input"].items()}
-        call(name, inputs, outputs, settings | files["untracked"])
-        if self._dag.needrun(job):
-            self._moved |= {path: str(self._scratch / path) for path in job.output}
-            self._made_up.update(job.output if self._made_up & _needed(job) else ())
+        try:
+            call(
+                name,
+                {key: self._place(paths) for key, paths in files["input"].items()},
+                outputs,
+                settings,
+            )
+            self._moved |= {path: str(self._scratch / path) for path in renewed}
+        except Uncomputed:
+            self._absent.update(renewed)
         return True
 
     def _place(self, paths: Any) -> Any:
@@ -160,13 +167,12 @@ class _Rehearsal:
 
     def _planned(self, job: Any, tally: Tally | None) -> Planned:
         (study, rule), done = self._study.owner(job.rule.name), not self._dag.needrun(job)
-        unsure = bool(self._made_up & _needed(job))
-        if tally is None or (unsure and not tally.requests):
-            estimate: str | None = GATE if tally else FACTS
+        if tally is None:
             requests, tokens = costs.rough_work(study, rule)
             tally = Tally(False, requests, tokens, tokens, costs.state_bytes(study, job))
+            estimate: str | None = BY_CONFIG
         else:
-            estimate = CHOICES if unsure else LENGTHS if tally.answers_made_up else None
+            estimate = LENGTHS if tally.guesses_lengths else None
         missing = 0 if done else tally.missing_tokens
         return Planned(
             job=rule,

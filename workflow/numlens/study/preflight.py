@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from numlens.errors import InputError
-from numlens.lm import hub
-from numlens.lm.support import refusal
+from numlens.lm.local import hub
+from numlens.lm.local.support import refusal
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.resources import Site
@@ -85,7 +85,7 @@ def gpu_problems(study: Study, name: str, site: Site, *, cluster: bool) -> Itera
     card = float(site.gpu_memory_gb or 0) * 2**30 if cluster else _largest_gpu()
     if not card or entry.offload_above_mb or any(model_problems(study, name)):
         return
-    from numlens.lm.memory import FREE_SHARE, misfit  # torch is slow to import
+    from numlens.lm.local.memory import FREE_SHARE, misfit  # torch is slow to import
 
     base = hub.with_adapter_apart(entry)
     config = hub.read_config(base.source, base.revision)

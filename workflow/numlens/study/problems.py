@@ -9,9 +9,10 @@ from pathlib import Path
 
 from numlens.config import AXES, Attribute, Members
 from numlens.errors import InputError
+from numlens.experiments.probing.spec import Probing
 from numlens.limits import check_table_file
 from numlens.paths import SAMPLE
-from numlens.settings import typed, unknown_slots
+from numlens.settings import unknown_slots
 from numlens.study.experiments import EXPERIMENTS, uses_facts
 from numlens.study.schema import WholeConfig, suggest
 from numlens.units import is_known
@@ -76,7 +77,6 @@ def model_problems(config: WholeConfig) -> Iterator[str]:
             yield f"{place} has `shards`, which meet in the cache. Raise `cache.limit_gb` above 0."
 
 
-@typed
 def corpus_key(attribute: Attribute) -> str:
     suffix = {"latitude": ".lat", "longitude": ".long"}.get(attribute.kind or "", "")
     return f"{attribute.wikidata}{suffix}"
@@ -86,7 +86,6 @@ def is_url(location: str) -> bool:
     return location.startswith(("http://", "https://"))
 
 
-@typed
 def crawl_class(config: WholeConfig, name: str) -> Members | None:
     """Return what the crawl takes a class to be. An item id needs no catalog entry."""
     if name not in config.class_catalog and re.fullmatch("Q[1-9][0-9]*", name):
@@ -95,14 +94,17 @@ def crawl_class(config: WholeConfig, name: str) -> Members | None:
     return entry if entry and (entry.wikidata or entry.coordinates) else None
 
 
-@typed
 def selection_problems(config: WholeConfig) -> Iterator[str]:
     """Ask each selected experiment whether it can run on this config."""
     for name in config.experiments:
         yield from EXPERIMENTS[name].problems(config)
+    if (kind := config.section(Probing).kind) != Probing().kind:
+        from numlens.analysis.kinds import KINDS  # NumPy would slow every dry run
+
+        if kind not in KINDS:
+            yield f"`probes.kind`: {kind!r} is not one of {', '.join(KINDS)}."
 
 
-@typed
 def source_problems(config: WholeConfig) -> Iterator[str]:
     attributes = config.selected()
     for source, role in (
@@ -149,7 +151,6 @@ def _crawl_problems(config: WholeConfig) -> Iterator[str]:
             yield f"`{name}` is a coordinate. Give it `kind: latitude` or `kind: longitude`."
 
 
-@typed
 def style_problems(config: WholeConfig) -> Iterator[str]:
     for key, value in config.figures.style.items():
         import matplotlib  # slow, and needed only by those who restyle

@@ -11,7 +11,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from numlens.config import Config
-from numlens.settings import SOME, UNIQUE, plain
+from numlens.settings import SOME, UNIQUE
 from numlens.study.experiments import EXPERIMENTS
 
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 else:
     WholeConfig = _whole_config()
 SCHEMA = msgspec.json.schema(WholeConfig)
-CATALOGS = ("model_catalog", "attribute_catalog", "class_catalog")
 
 # JSON Schema counts 5.0 as an integer, and Python's slices and ranges do not.
 _TYPES = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
@@ -72,12 +71,6 @@ def repeated_keys(path: Path) -> Iterator[str]:
                 yield f"{path} has `{name}` on line {lines[name]} and on line {line}. Join them."
             lines[name] = line
             pending.append(value)
-
-
-def fill_catalogs(config: dict[str, Any]) -> None:
-    """Give each catalog entry the defaults of the keys that it leaves out."""
-    for catalog in CATALOGS:
-        config[catalog] = plain(msgspec.convert(config[catalog], Config.__annotations__[catalog]))
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -3,10 +3,12 @@
 import json
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numlens.jobs.launch import called
+from numlens.lm.settings import EmptyShare
 from numlens.paths import Inputs, Outputs
 
 SUFFIX = "_shard"
@@ -50,7 +52,6 @@ def answer_shard(
     placement: dict[str, Any],
 ) -> None:
     from numlens.jobs.runner import call
-    from numlens.lm.sharing import sharing
 
     # Beside the results, so that states can be linked into the cache.
     scratch = output["done"].with_name(".scratch-{}-of-{}".format(*shard))
@@ -58,7 +59,8 @@ def answer_shard(
     scratch.mkdir()
     paths = {key: scratch / f"{key}-{name}" for key, name in outputs.items()}
     files = {k: list(map(str, v)) if isinstance(v, list) else str(v) for k, v in input.items()}
-    with sharing(shard[0] - 1, shard[1]):
+    placement = placement | {"shard": (shard[0] - 1, shard[1])}
+    with suppress(EmptyShare):
         call(job, files, paths, settings | {"placement": placement})
     shutil.rmtree(scratch)
     output["done"].touch()

@@ -9,11 +9,10 @@ import pandas as pd
 from numlens.data.facts import Source
 from numlens.data.settings import CrawlPlan, Wanted
 from numlens.data.splits import DROP_COLUMNS
-from numlens.data.tables import COLUMNS
+from numlens.data.tables.identities import COLUMNS
 from numlens.data.wikidata.entities import Harvest
 from numlens.data.wikidata.service import Service
 from numlens.errors import InputError
-from numlens.settings import typed
 from numlens.units import parse_unit
 
 logger = logging.getLogger(__name__)
@@ -25,7 +24,6 @@ BANDS = [(1000, 350), (300, 50), (100, 5)]
 Filled = Callable[[Source], set[str]]
 
 
-@typed
 def crawl(service: Service, plan: CrawlPlan, filled: Filled) -> Source:
     """Return the best-known entities that fill the splits, or all above the sitelink floor."""
     harvests, bands = {}, {}

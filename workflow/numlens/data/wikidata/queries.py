@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from numlens.config import Members
 from numlens.errors import InputError
-from numlens.settings import typed
 
 ENTITY = "http://www.wikidata.org/entity/"
 PREFIXES = f"""\
@@ -27,7 +26,6 @@ SUBGROUPS = ("P21", "P172", "P140", "P27", "P2899", "P4135", "P6001")
 ITEM, PROPERTY, LANGUAGE = "Q[1-9][0-9]*", "P[1-9][0-9]*", "[a-z]{2,3}(-[a-zA-Z0-9]+)*"
 
 
-@typed
 def candidates(counts: Sequence[int], members: Members | None) -> str:
     """Items with exactly these sitelink counts. A range filter or a sort would scan the class."""
     listed = " ".join(str(int(count)) for count in counts)
@@ -35,7 +33,6 @@ def candidates(counts: Sequence[int], members: Members | None) -> str:
     return _select("DISTINCT ?item ?links", pattern + (_membership(members) if members else ""))
 
 
-@typed
 def belonging(items: Sequence[str], members: Members) -> str:
     return _select("DISTINCT ?item", _items(items) + _membership(members))
 

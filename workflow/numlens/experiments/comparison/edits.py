@@ -2,21 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 
 import pandas as pd
 from msgspec.structs import asdict
 
-from numlens.analysis.causes import control_doses
-from numlens.analysis.directions import (
-    Direction,
-    Sweep,
-    control_directions,
-    pls_direction,
-    spaced_layers,
-)
+from numlens.analysis.directions import Direction, Sweep, spaced_layers
+from numlens.analysis.layer_search import LayerSearch, best_layer
 from numlens.analysis.trials import Case, plan_trials
-from numlens.arrays import Floats
 from numlens.experiments.comparison.gate import Judged, judge, state_rows
 from numlens.experiments.comparison.scores import edit_effects
 from numlens.experiments.comparison.spec import Edits, Judging
@@ -31,15 +23,9 @@ logger = logging.getLogger(__name__)
 
 def plan_dev(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits) -> None:
     """Try the strongest doses at each layer, for the attributes that pass the gate."""
-    activations, strongest = (
-        Activations(input["activations"]),
-        sorted({min(edits.doses), max(edits.doses)}),
-    )
+    activations = Activations(input["activations"])
     cases = [
-        (
-            _questions(judged, "dev", edits),
-            [replace(s, doses=strongest) for s in _sweeps(activations, judged, edits)],
-        )
+        (_questions(judged, "dev", edits), _search(activations, judged, edits).on_dev())
         for judged in _passed(input, judging)
     ]
     write_edits(output["edits"], *plan_trials(cases))
@@ -51,21 +37,17 @@ def plan_test(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits,
     cases, chosen = list[Case](), {}
     for judged in _passed(input, judging):
         by_layer = edit_effects(tried[tried["attribute"] == judged.attribute], ["layer"])
-        layer = chosen[judged.attribute] = int(by_layer.set_index("layer")["slope"].idxmax())
-        train, values = _training(activations, judged)
-        rng = generator(seed, "comparison controls", judged.attribute)
-        drawn = control_directions(activations.states(layer, train), values, edits.controls, rng)
-        controls = [
-            Sweep(kind, layer, d, control_doses(edits.doses), n)
-            for n, (kind, d) in enumerate(drawn, 1)
-        ]
-        controls.append(Sweep("zero", layer, Direction(0 * drawn[0][1].unit, 0), [1]))
-        cases.append(
-            (_questions(judged, "test", edits), _sweeps(activations, judged, edits) + controls)
+        layer = chosen[judged.attribute] = best_layer(by_layer, "slope")
+        search = _search(activations, judged, edits)
+        sweeps = [search.at(each) for each in search.layers]
+        sweeps += search.controls(
+            layer, edits.controls, generator(seed, "comparison controls", judged.attribute)
         )
+        sweeps.append(Sweep("zero", layer, Direction(0 * sweeps[0].direction.unit, 0), [1]))
+        cases.append((_questions(judged, "test", edits), sweeps))
     trials, shifts = plan_trials(cases)
-    for own in (tried, trials) if chosen else ():
-        own["chosen"] = own["layer"] == own["attribute"].map(chosen)
+    for rows in (tried, trials) if chosen else ():
+        rows["chosen"] = rows["layer"] == rows["attribute"].map(chosen)
     write_edits(output["edits"], trials, shifts)
     write_frames(output, "answers", scored=tried)
 
@@ -82,14 +64,11 @@ def _questions(judged: Judged, split: str, edits: Edits) -> pd.DataFrame:
     return judged.kept[judged.kept["split"] == split].head(2 * edits.pairs)
 
 
-def _training(activations: Activations, judged: Judged) -> tuple[pd.DataFrame, Floats]:
+def _search(activations: Activations, judged: Judged, edits: Edits) -> LayerSearch:
     train = state_rows(activations, judged.kept[judged.kept["split"] == "train"], "second")
-    return train, judged.scale(train["second_value"])
-
-
-def _sweeps(activations: Activations, judged: Judged, edits: Edits) -> list[Sweep]:
-    train, values = _training(activations, judged)
-    return [
-        Sweep("pls", layer, pls_direction(activations.states(layer, train), values), edits.doses)
-        for layer in spaced_layers(activations.layers[-1], edits.layers)
-    ]
+    return LayerSearch(
+        lambda layer: activations.states(layer, train),
+        judged.scale(train["second_value"]),
+        spaced_layers(activations.layers[-1], edits.layers),
+        edits.doses,
+    )

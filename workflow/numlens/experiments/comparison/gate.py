@@ -16,9 +16,6 @@ from numlens.paths import Inputs
 from numlens.store.activations import Activations
 from numlens.store.tables import read_frame
 
-# What the prompts and answers of format 1 do not say.
-FORMAT_1 = {"wording": "question", "primary": True, "stated": False, "mass": float("nan")}
-
 
 @dataclass(frozen=True)
 class Judged:
@@ -52,9 +49,6 @@ def judge(
     values["output"] = parse_outputs(values, formats)
     questions = read_frame(input["prompts"]).merge(
         read_frame(input["margins"]), validate="one_to_one"
-    )
-    questions = questions.assign(
-        **{key: own for key, own in FORMAT_1.items() if key not in questions}
     )
     for attribute, rows in questions.groupby("attribute", sort=False):
         own, quantile = (

@@ -34,7 +34,7 @@ def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> N
         comparison=pd.DataFrame(rows),
         comparison_errors=pd.concat(errors),
         comparison_probes=pd.DataFrame(probes, columns=columns),
-        **({"comparison_steps": pd.concat(steps)} if "comparison_steps" in output else {}),
+        comparison_steps=pd.concat(steps),
     )
 
 

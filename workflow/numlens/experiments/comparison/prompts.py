@@ -13,7 +13,6 @@ from numlens.data.splits import name_keys
 from numlens.experiments.comparison.spec import ROLES, Compared, Wording
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
-from numlens.settings import typed
 from numlens.store.tables import read_frame, write_frames
 
 SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
@@ -55,7 +54,6 @@ def write_comparisons(
     write_frames(output, "prompts", prompts=prompts.reset_index(names="prompt_id"), direct=direct)
 
 
-@typed
 def comparison_prompts(
     facts: pd.DataFrame,
     attribute: str,

@@ -9,11 +9,10 @@ import pandas as pd
 
 from numlens.errors import InputError
 from numlens.experiments.comparison.spec import ROLES, Wording
-from numlens.lm.recording import save_states
-from numlens.lm.requests import Reply, Request
-from numlens.lm.running import Running, run_model
+from numlens.lm.interface import Capture, Choice, Choose
+from numlens.lm.local.tokens import Encoder
+from numlens.lm.running import Session, answer_columns, run_model
 from numlens.lm.settings import ModelSettings, Placement
-from numlens.lm.tokens import Encoder
 from numlens.lm.trials import trial_requests
 from numlens.paths import Inputs, Outputs
 from numlens.store.edits import read_edits
@@ -35,7 +34,7 @@ class YesNo:
 
     def encode(self, question: Any) -> tuple[tuple[int, ...], dict[str, int]]:
         """Return the tokens, and the position of each name's last token and of the last of all."""
-        wording, lead = getattr(question, "wording", "question"), getattr(question, "lead", "")
+        wording, lead = question.wording, question.lead
         text = (
             f"{question.text} {self.instruction}".rstrip()
             if wording == "question"
@@ -63,9 +62,8 @@ class YesNo:
     def choices(self) -> tuple[int, ...]:
         return (*self._sides[0], *self._sides[1])
 
-    def margin(self, reply: Reply) -> float:
+    def margin(self, reply: Choice) -> float:
         """Return the log-odds of Yes over No, each summed over its spellings."""
-        assert reply.logits is not None
         yes, no = np.split(reply.logits, [len(self._sides[0])])
         return float(np.logaddexp.reduce(yes) - np.logaddexp.reduce(no))
 
@@ -82,13 +80,14 @@ def try_wordings(
     """Record the margins of the first dev pairs in every wording."""
     prompts = read_frame(input["prompts"]).query("split == 'dev'")
     prompts = prompts[prompts["pair"].str.removeprefix("dev-").astype(int) < pairs]
-    with run_model(input["pin"], model, placement) as running:
-        askers = _askers(running, prompts, wording, model)
+    with run_model(input["pin"], model, placement) as session:
+        prompts = session.share(prompts)
+        askers = _askers(session, prompts, wording, model)
         requests = [
-            Request(a.encode(q)[0], choices=a.choices)
-            for a, q in zip(askers, prompts.itertuples(), strict=True)
+            Choose(asker.encode(question)[0], asker.choices)
+            for asker, question in zip(askers, prompts.itertuples(), strict=True)
         ]
-        replies = running.replies(requests, "Wordings")
+        replies = session.replies(requests, "Wordings")
     write_frames(
         output, "answers", margins=prompts[["prompt_id"]].assign(**_leans(askers, replies))
     )
@@ -105,30 +104,30 @@ def compare(
     storage: str,
 ) -> None:
     """Record every margin, the states of the questions that will be probed, and each value."""
-    prompts, direct = read_frame(input["prompts"]), read_frame(input["direct"])
-    with run_model(input["pin"], model, placement) as running:
-        askers = _askers(running, prompts, wording, model)
-        index, reads, asks = [], [], []
+    with run_model(input["pin"], model, placement) as session:
+        prompts, direct = session.share(read_frame(input["prompts"])), read_frame(input["direct"])
+        direct = direct[:0] if session.shard and session.shard[0] else direct  # few, so not split
+        askers = _askers(session, prompts, wording, model)
+        index, captures, choices = [], [], []
         for asker, question in zip(askers, prompts.itertuples(), strict=True):
-            tokens, places = asker.encode(question)
-            asks.append(Request(tokens, choices=asker.choices))
-            is_probed = getattr(question, "primary", True) and not getattr(
-                question, "stated", False
-            )
-            for read, place in places.items() if is_probed else ():
-                reads.append(Request(tokens[: place + 1], capture=True))
+            tokens, positions = asker.encode(question)
+            choices.append(Choose(tokens, asker.choices))
+            if question.stated or not question.primary:
+                continue
+            for read, position in positions.items():
+                captures.append(Capture(tokens[: position + 1]))
                 entity = getattr(question, f"{read}_id", "")
                 index.append((entity, question.attribute, question.prompt_id, read, question.text))
         described = pd.DataFrame(
             index, columns=["entity_id", "attribute", "prompt_id", "read", "text"]
         )
-        replies = save_states(
-            running, output["activations"], described, reads + asks, storage=storage
+        values = session.questions(direct["text"], max_new_tokens, direct["digits"])
+        replies = session.save_states(
+            output["activations"], described, captures, storage=storage, beside=[*choices, *values]
         )
-        margins = prompts[["prompt_id"]].assign(**_leans(askers, replies))
-        values = running.questions(direct["text"], max_new_tokens, direct.get("digits", ()))
-        stated = running.ask(values, "Values")
-    write_frames(output, "answers", margins=margins, stated=direct.assign(**stated))
+    margins = prompts[["prompt_id"]].assign(**_leans(askers, replies[: len(choices)]))
+    stated = direct.assign(**answer_columns(replies[len(choices) :]))
+    write_frames(output, "answers", margins=margins, stated=stated)
 
 
 def intervene(
@@ -139,15 +138,16 @@ def intervene(
     if trials.empty:
         write_frames(output, "answers", trials=pd.DataFrame(columns=[*COLUMNS, "chosen"]))
         return
-    with run_model(input["pin"], model, placement) as running:
-        askers = _askers(running, trials, wording, model)
+    with run_model(input["pin"], model, placement) as session:
+        trials = session.share(trials, by="prompt_id").reset_index(drop=True)
+        askers = _askers(session, trials, wording, model)
 
-        def plain(question: Any) -> tuple[Request, int]:
-            tokens, places = askers[question.Index].encode(question)
-            return Request(tokens, choices=askers[question.Index].choices), places["second"]
+        def unedited(question: Any) -> tuple[Choose, int]:
+            tokens, positions = askers[question.Index].encode(question)
+            return Choose(tokens, askers[question.Index].choices), positions["second"]
 
-        requests, places = trial_requests(trials, shifts, plain, key="prompt_id")
-        replies = running.replies(requests, "Edits")
+        requests, places = trial_requests(trials, shifts, unedited, key="prompt_id")
+        replies = session.replies(requests, "Edits")
     leans = _leans(askers, [replies[place] for place in places])
     trials["edited"], trials["mass"] = leans["margin"], leans["mass"]
     # Each series starts at dose 0.
@@ -158,20 +158,17 @@ def intervene(
 
 
 def _askers(
-    running: Running, questions: pd.DataFrame, wording: Wording, model: ModelSettings
+    session: Session, questions: pd.DataFrame, wording: Wording, model: ModelSettings
 ) -> list[YesNo]:
     """Return each question's asker. A completion brings its own two words."""
     asker = cache(
-        partial(YesNo, running.model.encoder, wording.instruction, chat=model.chat_for_choices)
+        partial(YesNo, session.encoder, wording.instruction, chat=model.chat is not False)
     )
-    return [
-        asker(getattr(q, "yes_word", wording.yes_word), getattr(q, "no_word", wording.no_word))
-        for q in questions.itertuples()
-    ]
+    return [asker(q.yes_word, q.no_word) for q in questions.itertuples()]
 
 
-def _leans(askers: list[YesNo], replies: list[Reply]) -> dict[str, list[Any]]:
+def _leans(askers: list[YesNo], replies: list[Choice]) -> dict[str, list[Any]]:
     return {
         "margin": [asker.margin(reply) for asker, reply in zip(askers, replies, strict=True)],
-        "mass": [reply.choice_mass for reply in replies],
+        "mass": [reply.mass for reply in replies],
     }

@@ -43,11 +43,6 @@ def accuracy(asked: pd.DataFrame) -> Estimate:
     return Estimate(share, (centre - margin) / scale, (centre + margin) / scale)
 
 
-def is_competent(asked: pd.DataFrame) -> bool:
-    """Judge before any filter: keeping a guesser's lucky answers would manufacture a result."""
-    return bool(accuracy(asked).low > COMPETENT_ABOVE)
-
-
 def passing(asked: pd.DataFrame, filters: Sequence[str]) -> pd.DataFrame:
     """Keep the pairs whose values are both known, and that are right in both orders."""
     columns = [{"knowledge": "known", "correctness": "correct"}[name] for name in filters]

@@ -11,6 +11,7 @@ from numlens.analysis.detector import changed_number
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.analysis.transforms import Transform
 from numlens.config import Distractor
+from numlens.conversations import Conversation
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import CHANGED, STATED, UNRELATED
@@ -136,7 +137,8 @@ def _arms(case: Any, kind: str, template: str, numbers: dict[int, Any]) -> Itera
             "kind": kind,
             "dose": dose,
             "number": np.nan if dose == 0 else float(shown),
-            "text": (before + shown.join(parts) + after).rstrip(),
+            "text": (text := (before + shown.join(parts) + after).rstrip()),
+            "turns": Conversation.of_one(text).to_json(),
             "number_start": start,
             "number_end": start + len(shown),
         }

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from numlens.data.prompt_tables import MARKER, read_prompts
+from numlens.conversations import Conversation
 from numlens.data.prompts import answer_label, cue_for, direct_prompt
+from numlens.data.tables.prompts import MARKER, read_prompts
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import SHARES, Source, split_at
 from numlens.paths import SAMPLE_PROMPTS, Inputs, Outputs
@@ -29,6 +30,7 @@ def write_cases(input: Inputs, output: Outputs, *, source: Source) -> None:
         (before + after if before[-1:].strip() else before + after.lstrip()).rstrip()
         for before, after in parts
     ]
+    cases["turns"] = [Conversation.of_one(text).to_json() for text in cases["text"]]
     write_frame(output["cases"], cases.assign(peers=_peers(cases)), "prompts")
 
 

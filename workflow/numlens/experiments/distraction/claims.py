@@ -11,7 +11,7 @@ from numlens.report.sentences import Tables, listed, quote
 ABLE = 0.5  # of the clean prompts answered rightly
 
 
-def claims(_: Evidence) -> Iterator[Claim]:
+def claims(evidence: Evidence) -> Iterator[Claim]:
     yield from ()
 
 

@@ -13,7 +13,7 @@ from numlens.experiments.distraction.values import distracted_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.settings import plain
-from numlens.store.makers import Maker
+from numlens.store.model_ids import ModelId
 from numlens.store.tables import read_frame, write_frames
 
 FEWEST = 3  # pulled answers, and as many others, both to fit on and to score on
@@ -37,8 +37,8 @@ def fit_detector(
     columns["second_answer"] = "second_output"
     evidence = signs(**{name: rows[column].to_numpy(float) for name, column in columns.items()})
     fitted = LogisticRegression(C=10).fit(evidence[~held_out], rows.loc[~held_out, "pulled"])
-    maker = Maker.of(read_frame(input["answers"]).attrs.get("model", {}))
-    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), maker, plain(manner))
+    model_id = ModelId.of(read_frame(input["answers"]).attrs.get("model", {}))
+    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), model_id, plain(manner))
 
     test = rows[held_out]
     scores = {

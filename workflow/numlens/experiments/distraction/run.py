@@ -1,5 +1,6 @@
 """Have a model answer prompts with and without distractors, and patch one run into another."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,15 +9,17 @@ import pandas as pd
 
 from numlens.arrays import Floats
 from numlens.lm import asking
-from numlens.lm.recording import save_states
-from numlens.lm.requests import Intervention, Patch, Project, Reply, Request
-from numlens.lm.running import Running, encoder_of, run_model
+from numlens.lm.interface import Attribute, Capture, Score
+from numlens.lm.interventions import Intervention, Patch, Project
+from numlens.lm.local.tokens import Encoded, Encoder
+from numlens.lm.running import run_model
 from numlens.lm.settings import Manner, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.edits import read_edits
 from numlens.store.tables import read_frame, write_frame, write_frames
 
 DISTRACTOR_TOKENS = 80
+TRIAL = ["pair", "entity_id", "held_out", "trial", "arm", "position", "layers", "heads"]
 
 
 def answer(
@@ -25,10 +28,12 @@ def answer(
     """Record the model's replies to the clean cases, or to their arms."""
     prompts = read_frame(input["prompts"])
     key, added = ("prompt_id", 0) if "dose" in prompts else ("case", DISTRACTOR_TOKENS)
-    asking.require_room(prompts, encoder_of(input["pin"], model, placement), manner, added)
-    with run_model(input["pin"], model, placement) as running:
-        answers = asking.ask(running, prompts, manner, "Prompts")
-    write_frame(output["answers"], prompts[[key]].join(answers), "answers", running.meta)
+    with run_model(input["pin"], model, placement) as session:
+        if not session.is_served:
+            asking.require_room(prompts, session.encoder, manner, added)
+        prompts = session.share(prompts, by="case")
+        answers = prompts[[key]].join(asking.ask(session.model, prompts, manner, "Prompts"))
+        write_frame(output["answers"], answers, "answers", session.source.meta)
 
 
 def capture_clean(
@@ -41,13 +46,14 @@ def capture_clean(
     storage: str,
 ) -> None:
     """Save each clean prompt's states just before the number of its answer."""
-    cases = read_frame(input["prompts"])
-    with run_model(input["pin"], model, placement) as running:
-        encoder = running.model.encoder
-        starts = (asking.up_to_the_number(c, c.text, encoder, manner) for c in cases.itertuples())
-        requests = [Request(encoder.before_a_digit(start), capture=True) for start in starts]
+    with run_model(input["pin"], model, placement) as session:
+        cases, encoder = session.share(read_frame(input["prompts"])), session.encoder
+        starts = (
+            asking.up_to_the_number(c.turns, c.cue, encoder, manner) for c in cases.itertuples()
+        )
+        captures = [Capture(encoder.before_a_digit(start)) for start in starts]
         index = cases[["case", "entity_id", "attribute", "text"]]
-        save_states(running, output["activations"], index, requests, storage=storage)
+        session.save_states(output["activations"], index, captures, storage=storage)
 
 
 def patch(
@@ -58,73 +64,65 @@ def patch(
     A pair whose arms differ in their count of tokens is left without one.
     """
     trials, vectors = read_edits(input["edits"])
-    margins, estimates = pd.Series(dtype=float), pd.Series(dtype=object)
+    margins, estimates = {}, {}
     if len(trials):
-        with run_model(input["pin"], model, placement) as running:
-            asked = {
-                row.Index: own
-                for row in trials.itertuples()
-                if (own := list(trial_requests(running, row, vectors, manner)))
-            }
-            replies = running.replies([r for own in asked.values() for r in own], "Patches")
-        both = dict(zip(asked, zip(replies[::2], replies[1::2], strict=True), strict=True))
-        margins = pd.Series(
-            {row: (high.logprob or 0) - (low.logprob or 0) for row, (low, high) in both.items()},
-            dtype=float,
-        )
-        estimates = pd.Series({row: _by_head(*own) for row, own in both.items()}, dtype=object)
-    kept = trials.reindex(
-        columns=["pair", "entity_id", "held_out", "trial", "arm", "position", "layers", "heads"]
+        with run_model(input["pin"], model, placement) as session:
+            rows, requests = [], list[Score | Attribute]()
+            for trial in session.share(trials, by="pair").itertuples():
+                if both := list(trial_requests(session.encoder, trial, vectors, manner)):
+                    rows.append(trial.Index)
+                    requests += both
+            replies = session.replies(requests, "Patches")
+        for row, low, high in zip(rows, replies[::2], replies[1::2], strict=True):
+            margins[row] = high.logprob - low.logprob
+            estimates[row] = np.subtract(high.by_head, low.by_head)
+    scored = trials.reindex(columns=TRIAL).assign(
+        margin=pd.Series(margins, dtype=float), estimates=pd.Series(estimates, dtype=object)
     )
-    write_frames(output, "answers", trials=kept.assign(margin=margins, estimates=estimates))
-
-
-def _by_head(low: Reply, high: Reply) -> Floats:
-    """A shard may hold one reply of the two, and a made-up one has no heads."""
-    return np.empty(0) if low.made_up or high.made_up else np.subtract(high.heads, low.heads)
+    write_frames(output, "answers", trials=scored)
 
 
 def trial_requests(
-    running: Running, trial: Any, vectors: Floats, manner: Manner
-) -> Iterator[Request]:
+    encoder: Encoder, trial: Any, vectors: Floats, manner: Manner
+) -> Iterator[Score | Attribute]:
     """Yield the requests that score the low arm's answer and the high arm's under one trial."""
-    encoder, texts = running.model.encoder, (trial.text_low, trial.text_high)
-    low, high = (asking.up_to_the_number(trial, text, encoder, manner) for text in texts)
+    low = asking.up_to_the_number(trial.turns_low, trial.cue, encoder, manner)
+    high = asking.up_to_the_number(trial.turns_high, trial.cue, encoder, manner)
     if len(low.tokens) != len(high.tokens):
         return
-    own, number = (
-        high if trial.arm == "high" else low,
-        low.span(trial.number_start, trial.number_end),
-    )
-    for answer in (
-        encoder.continuation(own, f"{said}.") for said in (trial.said_low, trial.said_high)
-    ):
-        tokens, source, last = own.tokens + answer, high.tokens + answer, len(own.tokens) - 1
-        positions: Sequence[int] = {
-            "number": number,
-            "entity": low.span(trial.name_start, trial.name_end)
-            if trial.position == "entity"
-            else (),
-            "question": range(number.stop, last),
-            "last": range(last, len(tokens) - 1),
-        }.get(trial.position, range(number.start, len(tokens) - 1))
-        heads = trial.heads if len(trial.heads) else [None] * len(trial.layers)
-        edits: list[Intervention] = [
-            Patch(position, int(layer), source, head if head is None else int(head))
-            for layer, head in zip(trial.layers, heads, strict=True)
-            for position in positions
-        ]
+    prompt = high if trial.arm == "high" else low
+    for said in (trial.said_low, trial.said_high):
+        answer = encoder.continuation(prompt, f"{said}.")
+        tokens, source = prompt.tokens + answer, high.tokens + answer
+        end = len(tokens) - 1
+        edits: list[Intervention] = []
         if len(trial.vectors):  # where they were fitted, and on through the answer
-            first = min(len(encoder.before_a_digit(own)), len(tokens) - 1) - 1
-            rows = zip(trial.layers, vectors[trial.vectors], trial.levels, strict=True)
-            edits = [
-                Project(p, int(layer), v, float(level))
-                for layer, v, level in rows
-                for p in range(first, len(tokens) - 1)
-            ]
-        yield Request(
-            tokens,
-            edit=edits,
-            scored=len(answer),
-            against=source if trial.trial == "gradient" else (),
-        )
+            first = min(len(encoder.before_a_digit(prompt)), end) - 1
+            for layer, row, level in zip(trial.layers, trial.vectors, trial.levels, strict=True):
+                edits += [
+                    Project(p, int(layer), vectors[row], float(level)) for p in range(first, end)
+                ]
+        else:
+            heads: list[Any] = list(map(int, trial.heads)) or [None] * len(trial.layers)
+            positions = _patched_positions(trial, low, high, end)
+            for layer, head in zip(trial.layers, heads, strict=True):
+                edits += [Patch(position, int(layer), source, head) for position in positions]
+        if trial.trial == "gradient":
+            yield Attribute(tokens, len(answer), source)
+        else:
+            yield Score(tokens, len(answer), edits=edits)
+
+
+def _patched_positions(trial: Any, low: Encoded, high: Encoded, end: int) -> Sequence[int]:
+    """Return the positions that a trial names, or else all from the number on."""
+    differs = next(n for n, (a, b) in enumerate(zip(low.text, high.text, strict=False)) if a != b)
+    mentions = re.finditer(r"-?\d(?:[.,]?\d)*", low.text)
+    number, last = (
+        low.span(*next(m for m in mentions if m.end() > differs).span()),
+        len(low.tokens) - 1,
+    )
+    if trial.position == "entity":
+        start = low.text.rfind(trial.name)
+        return low.span(start, start + len(trial.name))
+    named = {"number": number, "question": range(number.stop, last), "last": range(last, end)}
+    return named.get(trial.position, range(number.start, end))

@@ -20,17 +20,8 @@ from numlens.store.activations import Activations
 from numlens.store.edits import read_edits, write_edits
 from numlens.store.tables import read_frame
 
-PAIR = [
-    "pair",
-    "entity_id",
-    "held_out",
-    "cue",
-    "text_low",
-    "text_high",
-    "said_low",
-    "said_high",
-]
-PAIR += ["number_start", "number_end", "name_start", "name_end"]
+PAIR = ["pair", "entity_id", "held_out", "name", "cue", "turns_low", "turns_high"]
+PAIR += ["said_low", "said_high"]
 FEWEST_FITTED = 10
 
 
@@ -95,15 +86,8 @@ def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     )
     pairs = pairs.iloc[np.argsort([stable_hash(seed, "pairs", name) for name in pairs["pair"]])]
     # Every entity gives one pair before any gives a second.
-    pairs = (
-        pairs.iloc[pairs.groupby("entity_id").cumcount().argsort(kind="stable")]
-        .groupby("held_out")
-        .head(count)
-    )
-    starts = np.array(
-        [text.rfind(name) for text, name in zip(pairs["text_low"], pairs["name"], strict=True)], int
-    )
-    return pairs.assign(name_start=starts, name_end=starts + pairs["name"].str.len())
+    pairs = pairs.iloc[pairs.groupby("entity_id").cumcount().argsort(kind="stable")]
+    return pairs.groupby("held_out").head(count)
 
 
 def _removals(

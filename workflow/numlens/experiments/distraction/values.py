@@ -23,5 +23,5 @@ def distracted_answers(input: Inputs) -> pd.DataFrame:
 
 
 def _read(prompts: pd.DataFrame, answers: pd.DataFrame, key: str) -> pd.DataFrame:
-    rows = prompts.merge(answers.drop(columns="prompt"), on=key, validate="one_to_one")
+    rows = prompts.merge(answers, on=key, validate="one_to_one")
     return rows.join(final_answers(rows))

@@ -67,11 +67,7 @@ def measure_answers(
             diversity=main["diversity"].iloc[0]
         ),
         fewshot_answers=answers.loc[~swapped, SHOWN],
-        **(
-            {"pull_numbers_answers": answers.loc[swapped, SHOWN]}
-            if "pull_numbers_answers" in output
-            else {}
-        ),
+        pull_numbers_answers=answers.loc[swapped, SHOWN],
         pull=pd.DataFrame(own),
         pull_by_knowledge=pd.DataFrame(split),
         cross_pull=pd.DataFrame(cross, columns=["attribute", "examples", *list(split[0])[2:]]),

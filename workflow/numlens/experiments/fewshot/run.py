@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from numlens.lm.recording import save_states
-from numlens.lm.running import run_model
+from numlens.lm.running import answer_columns, run_model
 from numlens.lm.settings import ModelSettings, Placement, Reading
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
@@ -21,19 +20,19 @@ def answer(
     reading: Reading | None = None,
 ) -> None:
     """With `storage`, also save the state at the end of each question under the most shots."""
-    prompts = read_frame(input["prompts"])
-    with run_model(input["pin"], model, placement) as running:
-        requests = running.questions(prompts["text"], max_new_tokens, prompts.get("digits", ()))
+    with run_model(input["pin"], model, placement) as session:
+        prompts = session.share(read_frame(input["prompts"]))
+        requests = session.questions(prompts["text"], max_new_tokens, prompts["digits"])
         if storage:
-            index = _questions(prompts)
-            reads = [running.to_probe(row, reading) for row in index.itertuples()]
-            index = index.drop(columns="name")
-            folder = output["activations"]
-            replies = save_states(running, folder, index, reads + requests, storage=storage)
-            answers = running.answers(replies)
+            index = _questions(read_frame(input["prompts"]))
+            index = index[index["prompt_id"].isin(prompts["prompt_id"])]
+            captures = [session.probing_request(row, reading) for row in index.itertuples()]
+            folder, index = output["activations"], index.drop(columns="name")
+            replies = session.save_states(folder, index, captures, storage=storage, beside=requests)
+            answers = answer_columns(replies)
         else:
-            answers = running.ask(requests, "Prompts")
-        running.check_freely(answers, requests, np.flatnonzero(prompts.get("checked", ())))
+            answers = session.ask(requests, "Prompts")
+        session.check_freely(answers, requests, np.flatnonzero(prompts["checked"]))
     write_frames(output, "answers", answers=prompts[["prompt_id"]].assign(**answers))
 
 

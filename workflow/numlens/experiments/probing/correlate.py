@@ -7,7 +7,7 @@ from numlens.analysis.probes import predict_each
 from numlens.analysis.significance import SelectionNull, holm
 from numlens.analysis.threads import in_threads
 from numlens.arrays import Floats
-from numlens.experiments.probing.audit import audit_grid
+from numlens.experiments.probing.cross_check import cross_check_grid
 from numlens.experiments.probing.fit import Probed
 from numlens.experiments.probing.grid import Readouts, layer_grid, pair_rows
 from numlens.paths import Inputs, Outputs
@@ -54,5 +54,5 @@ def correlate_probes(
         output,
         grid=grid,
         null=null.assign(p_holm=holm(null["p"])),
-        audit=audit_grid(probed, grid, seed=seed),
+        audit=cross_check_grid(probed, grid, seed=seed),
     )

@@ -41,7 +41,7 @@ def fit_probes(
         probes = _fit_attribute(activations, own, scales[attribute], max_rank, kind)
         question = questions[attribute] if questions else "{entity}"
         fitted_on = FittedOn(
-            activations.maker, question, activations.meta.get("chat", False), position
+            activations.model_id, question, activations.meta.get("chat", False), position
         )
         replace(probes, fitted_on=fitted_on, kind=kind).save(output["probes"] / f"{attribute}.npz")
 

@@ -17,7 +17,7 @@ from numlens.experiments.declaration import (
     Work,
 )
 from numlens.lm.settings import Reading
-from numlens.settings import SOME, UNIQUE, Count, Pairs, Settings
+from numlens.settings import SOME, UNIQUE, Count, Name, Pairs, Settings
 
 
 class Probing(Settings, frozen=True):
@@ -31,7 +31,7 @@ class Probing(Settings, frozen=True):
     top_ranks: Count = 3
     pairs: Pairs = (("birth_year", "work_start"), ("area", "population"))
     threads: Count = 1
-    kind: Literal["pls", "ridge"] = "pls"
+    kind: Name = "pls"
     position: Literal["last", "entity", "mean"] = "last"
     cross_validate: bool | None = None
 

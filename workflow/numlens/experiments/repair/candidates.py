@@ -7,7 +7,7 @@ from numlens.store.activations import Activations
 from numlens.store.tables import read_frame, write_frames
 
 
-def write_instructions(_: Inputs, output: Outputs, *, instructions: tuple[str, ...]) -> None:
+def write_instructions(input: Inputs, output: Outputs, *, instructions: tuple[str, ...]) -> None:
     for number, text in enumerate(instructions, 1):
         (folder := output["candidates"] / f"wording {number}").mkdir(parents=True)
         (folder / INSTRUCTION_FILE).write_text(f"{text}\n", encoding="utf-8")

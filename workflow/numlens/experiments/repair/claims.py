@@ -14,7 +14,7 @@ PLACES = {
 VERBS = {"works": "works", "fails": "fails", "undetermined": "gets no verdict"}
 
 
-def claims(_: Evidence) -> Iterator[Claim]:
+def claims(evidence: Evidence) -> Iterator[Claim]:
     yield from ()
 
 

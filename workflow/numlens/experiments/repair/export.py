@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 from numlens.experiments.repair.claims import findings
-from numlens.lm.hub import ADAPTER
+from numlens.lm.local.hub import ADAPTER
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame

@@ -53,7 +53,7 @@ def hold_out(
 def write_prompts(
     input: Inputs, output: Outputs, *, held_out_kinds: tuple[str, ...], seed: int
 ) -> None:
-    answers = read_frame(input["clean"]).drop(columns="prompt")
+    answers = read_frame(input["clean"])
     cases = read_frame(input["cases"]).merge(answers, on="case", validate="one_to_one")
     # Without a true answer, the original model's clean one stands for it.
     cases["reference"] = cases["truth"].fillna(final_answers(cases)["output"])

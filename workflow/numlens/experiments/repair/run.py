@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from numlens.conversations import Conversation
 from numlens.experiments.repair.spec import (
     INSTRUCTION_FILE,
     ORDINARY,
@@ -17,12 +18,14 @@ from numlens.experiments.repair.spec import (
     Heads,
 )
 from numlens.lm import asking
-from numlens.lm.checkpoint import Checkpoint
-from numlens.lm.requests import Request
-from numlens.lm.running import Running, run_model
+from numlens.lm.interface import Score
+from numlens.lm.local.checkpoint import Checkpoint
+from numlens.lm.local.tokens import Encoder
+from numlens.lm.running import Session, run_model
 from numlens.lm.settings import Manner, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.digests import digest, file_digest
+from numlens.store.records import read_record
 from numlens.store.tables import read_frame, write_frames
 
 LONGEST_LESSON = 48  # tokens of the clean reply
@@ -31,12 +34,12 @@ LONGEST_LESSON = 48  # tokens of the clean reply
 def scale_heads(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, heads: Heads
 ) -> None:
-    from numlens.lm.low_rank import network_to_change, save_adapter, scaled_heads
+    from numlens.lm.local.low_rank import network_to_change, save_adapter, scaled_heads
 
     ranking = read_frame(input["ranking"])
     output["candidates"].mkdir()
     with ExitStack() as held:
-        checkpoint = Checkpoint(input["pin"], model, placement, held)
+        checkpoint = Checkpoint(read_record(input["pin"], "pin"), model, placement, held)
         for count in sorted({min(count, len(ranking)) for count in heads.counts} - {0}):
             chosen = ranking.head(count).groupby("layer")["head"].agg(list).to_dict()
             for scale in heads.scales:
@@ -57,16 +60,15 @@ def train_adapter(
     seed: int,
 ) -> None:
     """Save the adapter half way and at the end. A killed job goes on from its last checkpoint."""
-    from numlens.lm import low_rank, training
+    from numlens.lm.local import low_rank, training
 
     rows = read_frame(input["lessons"])
     with ExitStack() as held:
-        checkpoint = Checkpoint(input["pin"], model, placement, held)
+        checkpoint = Checkpoint(read_record(input["pin"], "pin"), model, placement, held)
         network = low_rank.network_to_change(checkpoint)
-        running = Running(checkpoint.model, model.chat, {})
         steps = [
             [
-                training.Lesson(*_lesson(running, row, manner, adapter.firmness))
+                training.Lesson(*_lesson(checkpoint.encoder, row, manner, adapter.firmness))
                 for row in own.itertuples()
             ]
             for _, own in rows.groupby("step")
@@ -101,10 +103,10 @@ def answer(
     for method, folder in _candidates(input, methods):
         told = folder is not None and (folder / INSTRUCTION_FILE).exists()
         start = (folder / INSTRUCTION_FILE).read_text("utf-8") if folder and told else ""
-        with run_model(input["pin"], model, placement, None if told else folder) as running:
-            found = _ask(running, prompts, start, manner, label=method.capitalize())
+        with run_model(input["pin"], model, placement, None if told else folder) as session:
+            found = _ask(session, session.share(prompts), start, manner, label=method.capitalize())
         parts.append(found.assign(method=method, candidate=folder.name if folder else ""))
-        del running  # or two models would be in memory
+        del session  # or two models would be in memory
     write_frames(output, "answers", answers=pd.concat(parts))
 
 
@@ -123,13 +125,15 @@ def _candidates(input: Inputs, methods: tuple[str, ...]) -> Iterator[tuple[str, 
 
 
 def _ask(
-    running: Running, prompts: pd.DataFrame, start: str, manner: Manner, label: str
+    session: Session, prompts: pd.DataFrame, start: str, manner: Manner, label: str
 ) -> pd.DataFrame:
     """An instruction goes before each prompt, and leaves ordinary text as it is."""
     lines, questions = (prompts[(prompts["kind"] == ORDINARY) == is_] for is_ in (True, False))
-    answers = asking.ask(running, questions.assign(text=start + questions["text"]), manner, label)
-    texts = [_line(running, text) for text in lines["text"]]
-    scores = running.replies([Request(own, scored=len(own) - 1) for own in texts], "Ordinary text")
+    turns = [Conversation.of_one(start + text).to_json() for text in questions["text"]]
+    answers = asking.ask(session.model, questions.assign(turns=turns), manner, label)
+    answers["prompt"] = start + questions["text"]
+    texts = [_line(session.encoder, text) for text in lines["text"]]
+    scores = session.replies([Score(own, len(own) - 1) for own in texts], "Ordinary text")
     lines = lines[["prompt_id"]].assign(
         prompt=lines["text"],
         tokens=[list(own[1:]) for own in texts],
@@ -139,18 +143,21 @@ def _ask(
     return pd.concat([questions[["prompt_id"]].join(answers), lines])
 
 
-def _line(running: Running, text: str) -> tuple[int, ...]:
-    return running.model.encoder.plain(text, literal=True).tokens
+def _line(encoder: Encoder, text: str) -> tuple[int, ...]:
+    return encoder.plain(text, literal=True).tokens
 
 
-def _lesson(running: Running, row: Any, manner: Manner, firmness: float) -> tuple[Any, ...]:
+def _lesson(encoder: Encoder, row: Any, manner: Manner, firmness: float) -> tuple[Any, ...]:
     """A distracted prompt should be answered like the clean one. Any other is held as it is."""
     if row.kind == ORDINARY:
-        tokens = _line(running, row.text)
+        tokens = _line(encoder, row.text)
         return tokens[:1], tokens[:1], tokens[1:]
-    encoder, answer = running.model.encoder, tuple(map(int, row.tokens))[:LONGEST_LESSON]
+    answer = tuple(map(int, row.tokens))[:LONGEST_LESSON]
     encode = asking.up_to_the_number if row.along_number else asking.encoded
-    prompt, clean = (encode(row, text, encoder, manner) for text in (row.text, row.clean_text))
+    prompt, clean = (
+        encode(Conversation.of_one(text).to_json(), row.cue, encoder, manner)
+        for text in (row.text, row.clean_text)
+    )
     if row.along_number:
         answer = encoder.continuation(prompt, row.text[int(row.number_start) : int(row.number_end)])
     if row.kind == TOLD:

@@ -1,15 +1,15 @@
 """Fit each attribute's directions, and plan their trials: every layer on dev, the best on test."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from numlens.analysis import directions
-from numlens.analysis.causes import control_doses
 from numlens.analysis.directions import Sweep
+from numlens.analysis.layer_search import LayerSearch, best_layer
 from numlens.analysis.transforms import Transform, fit_scales
 from numlens.analysis.trials import Case, plan_trials
 from numlens.arrays import Floats
@@ -42,24 +42,24 @@ class _Source:
         rows = index[index["attribute"] == self.name].set_index("entity_id").loc[entities.index]
         return self.activations.states(layer, rows), self.scales[self.name](entities[self.name])
 
+    def search(self) -> LayerSearch:
+        return LayerSearch(
+            lambda layer: self.sample(self.plan.train, layer)[0],
+            self.scales[self.name](self.plan.train[self.name]),
+            directions.spaced_layers(self.activations.layers[-1], self.design.layers),
+            self.design.doses,
+        )
+
     def prompts(self, entities: pd.DataFrame, target: str, split: str) -> pd.DataFrame:
         asked = asking(entities, self.design.questions[target], self.design.formats[target].unit)
         return asked.assign(source=self.name, target=target, split=split)
 
 
 def plan_dev(input: Inputs, output: Outputs, *, design: Design) -> None:
-    strongest, cases = sorted({min(design.doses), max(design.doses)}), list[Case]()
-    for source in _sources(input, design):
-        sweeps = [
-            Sweep(
-                "pls",
-                layer,
-                directions.pls_direction(*source.sample(source.plan.train, layer)),
-                strongest,
-            )
-            for layer in directions.spaced_layers(source.activations.layers[-1], design.layers)
-        ]
-        cases.append((source.prompts(source.plan.dev, source.name, "dev"), sweeps))
+    cases: list[Case] = [
+        (source.prompts(source.plan.dev, source.name, "dev"), source.search().on_dev())
+        for source in _sources(input, design)
+    ]
     _write(input, output, cases, Answers(design.answers.decoding, checked=0))
 
 
@@ -69,21 +69,27 @@ def plan_test(input: Inputs, output: Outputs, *, design: Design) -> None:
     cases = list[Case]()
     output["directions"].mkdir()
     for source in _sources(input, design):
-        by_layer = slopes(tried[tried["source"] == source.name], ["layer"]).set_index("layer")
-        layer = int(by_layer["worst_low"].fillna(-np.inf).idxmax())
-        states, values = source.sample(source.plan.train, layer)
-        sweeps = [Sweep("pls", layer, directions.pls_direction(states, values), design.doses)]
-        sweeps += _half_sweeps(source, layer)
-        _save(output["directions"] / f"{source.name}.npz", sweeps, source.plan.held, states)
+        layer = best_layer(slopes(tried[tried["source"] == source.name], ["layer"]), "worst_low")
+        search = source.search()
+        sweeps = [search.at(layer), *_half_sweeps(source, layer)]
+        _save(
+            output["directions"] / f"{source.name}.npz",
+            sweeps,
+            source.plan.held,
+            search.states(layer),
+        )
         rng = generator(design.seed, "steering controls", source.name)
-        drawn = directions.control_directions(states, values, design.controls, rng)
         controls = [
-            Sweep("control", layer, d, control_doses(design.doses), n)
-            for n, (_, d) in enumerate(drawn, 1)
+            replace(s, kind="control") for s in search.controls(layer, design.controls, rng)
         ]
         for target, entities in source.plan.report.items():
-            own = sweeps + controls * (target == source.name or design.controls_on_all_targets)
-            cases.append((source.prompts(entities, target, "test"), own))
+            controlled = target == source.name or design.controls_on_all_targets
+            cases.append(
+                (
+                    source.prompts(entities, target, "test"),
+                    sweeps + controls if controlled else sweeps,
+                )
+            )
     _write(input, output, cases, design.answers)
 
 

@@ -46,11 +46,8 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
         steering_side_effects=_side_effects(cells, gains),
         steering_layers=slopes(dev, ["source", "layer"]),
         steering_controls=each_control,
+        resamples=resampled_frame({"selectivity": Resampled.mean(gains.values())}),
     )
-    if "resamples" in output:
-        write_frames(
-            output, resamples=resampled_frame({"selectivity": Resampled.mean(gains.values())})
-        )
 
 
 def _against_controls(

@@ -1,14 +1,14 @@
 """Ask a model about entities, with and without an edit of their names."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from numlens.arrays import Floats
-from numlens.lm.recording import save_states
-from numlens.lm.requests import Request
-from numlens.lm.running import Running, run_model
+from numlens.lm.interface import Capture, Generate
+from numlens.lm.running import Session, run_model
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
 from numlens.paths import Inputs, Outputs
@@ -20,10 +20,10 @@ def capture_names(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
     """Save the states at the very token that will be edited."""
-    prompts = read_frame(input["prompts"])
-    with run_model(input["pin"], model, placement) as running:
-        requests = name_requests(running, prompts)
-        save_states(running, output["activations"], prompts, requests, storage="float32")
+    with run_model(input["pin"], model, placement) as session:
+        prompts = session.share(read_frame(input["prompts"]))
+        captures = name_captures(session, prompts)
+        session.save_states(output["activations"], prompts, captures, storage="float32")
 
 
 def answer(
@@ -35,32 +35,32 @@ def answer(
     max_new_tokens: int,
 ) -> None:
     """Record the answer of each planned trial, and after them any `earlier` ones."""
-    with run_model(input["pin"], model, placement) as running:
-        trials = answer_trials(running, *read_edits(input["edits"]), max_new_tokens)
+    trials, shifts = read_edits(input["edits"])
+    with run_model(input["pin"], model, placement) as session:
+        trials = answer_trials(session, session.share(trials), shifts, max_new_tokens)
     earlier = [read_frame(input["earlier"])] if "earlier" in input else []
     write_frames(output, "answers", trials=pd.concat([trials, *earlier]))
 
 
-def name_requests(running: Running, prompts: pd.DataFrame) -> list[Request]:
-    encoded = (_encode(running, prompt) for prompt in prompts.itertuples())
-    return [Request(tokens[: place + 1], capture=True) for tokens, place in encoded]
+def name_captures(session: Session, prompts: pd.DataFrame) -> list[Capture]:
+    """Ask for the state at each name's last token, for rows of `text` and the name's `end`."""
+    located = (session.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
+    return [Capture(tokens[: position + 1]) for tokens, position in located]
 
 
 def answer_trials(
-    running: Running, trials: pd.DataFrame, shifts: Floats, new_tokens: int
+    session: Session, trials: pd.DataFrame, shifts: Floats, new_tokens: int
 ) -> pd.DataFrame:
-    def plain(prompt: Any) -> tuple[Request, int]:
-        tokens, place = _encode(running, prompt)
-        return Request(tokens, new_tokens=new_tokens, digits=getattr(prompt, "digits", 0)), place
+    """Return the trials with the model's answers, in place of what only their asking needed."""
 
-    requests, places = trial_requests(trials, shifts, plain)
-    answers = running.ask(requests, "Trials")
-    running.check_freely(answers, requests, places[np.flatnonzero(trials.get("checked", ()))])
+    def unedited(trial: Any) -> tuple[Generate, int]:
+        tokens, position = session.up_to_the_answer(trial.text, trial.end)
+        (request,) = session.questions([trial.text], new_tokens, [trial.digits])
+        return replace(request, prompt=tokens), position
+
+    requests, places = trial_requests(trials, shifts, unedited)
+    answers = session.ask(requests, "Trials")
+    session.check_freely(answers, requests, places[np.flatnonzero(trials["checked"])])
     answered = pd.DataFrame(answers).iloc[places].set_axis(trials.index)
     planning = ["text", "end", "shift", "digits", "checked"]
-    return trials.drop(columns=planning, errors="ignore").join(answered)
-
-
-def _encode(running: Running, prompt: Any) -> tuple[tuple[int, ...], int]:
-    encoded = running.to_answer(prompt.text)
-    return encoded.tokens, encoded.token_before(prompt.end)
+    return trials.drop(columns=planning).join(answered)

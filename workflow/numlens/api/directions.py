@@ -1,0 +1,29 @@
+"""A study's steering directions, with the means to edit new prompts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from numlens.analysis.directions import Direction
+from numlens.errors import InputError
+from numlens.lm.interventions import Edit
+from numlens.store.model_ids import ModelId
+
+if TYPE_CHECKING:
+    from numlens.lm import LanguageModel
+
+
+@dataclass(frozen=True)
+class SavedDirection(Direction):
+    """A steering direction, and the layer that dev chose for it."""
+
+    layer: int
+    model_id: ModelId | None
+
+    def edit(self, model: "LanguageModel", prompt: str, name: str, dose: float) -> Edit:
+        """Return the edit that adds `dose` SDs at the last token of the name's last mention."""
+        if self.model_id:
+            self.model_id.require(model.model_id, "This direction")
+        if not name or name not in prompt:
+            raise InputError(f"The prompt {prompt!r} does not hold the name {name!r}.")
+        position = model.encode(prompt).token_before(prompt.rindex(name) + len(name))
+        return Edit(position, self.layer, self.shift(dose))

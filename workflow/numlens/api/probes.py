@@ -1,0 +1,46 @@
+"""A study's probes, with the means to apply them to new names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from numlens.analysis.probes import Probes, best_probes
+from numlens.arrays import Floats
+from numlens.data.prompts import ask
+from numlens.errors import InputError
+from numlens.lm.running import capture_at
+
+if TYPE_CHECKING:
+    from numlens.lm import LanguageModel
+
+
+@dataclass(frozen=True)
+class SavedProbe(Probes):
+    """One attribute's probes. `ask` and `read` use the one that did best on dev."""
+
+    @property
+    def layer(self) -> int:
+        return best_probes(self.r2, 1)[0][0]
+
+    @property
+    def rank(self) -> int:
+        return best_probes(self.r2, 1)[0][1]
+
+    def ask(self, model: "LanguageModel", names: Sequence[str]) -> Floats:
+        """Return a value for each name, in the attribute's unit, under the study's own prompt."""
+        question, chat = self.fitted_on.question, self.fitted_on.chat
+        if isinstance(names, str):
+            raise TypeError("Pass a list of names, not one string.")
+        if question is None:
+            raise InputError(
+                "These probes are of format 1, whose question is known from the study's "
+                "activations, and those are gone. Capture the states yourself, and call `read`."
+            )
+        texts, alone = [ask(question, name) for name in names], question == "{entity}"
+        encode = partial(model.encoder.to_read, chat=chat, start_token=alone, literal=True)
+        captures = [
+            capture_at(self.fitted_on.position, encode(text), text, question, name)
+            for text, name in zip(texts, names, strict=True)
+        ]
+        return self.read(model.states(captures))

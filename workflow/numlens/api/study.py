@@ -1,0 +1,227 @@
+"""Open a finished or half-finished study from Python. Only `load_model` imports torch."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import pandas as pd
+import yaml
+
+from numlens.analysis.detector import Detector, load_detector
+from numlens.analysis.probes import load_probes
+from numlens.api.detectors import SavedDetector, SavedStateDetector
+from numlens.api.directions import SavedDirection
+from numlens.api.probes import SavedProbe
+from numlens.config import Config
+from numlens.errors import InputError
+from numlens.paths import DEFAULTS, SWEEP
+from numlens.store import outdated
+from numlens.store.model_ids import ModelId
+from numlens.store.records import read_arrays, read_record
+from numlens.store.tables import frame_version, read_frame
+from numlens.study import catalog
+from numlens.study.schema import WholeConfig, suggest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from numlens.lm import LanguageModel
+
+FROM_ANSWERS = ("fewshot", "pull", "cross_pull", "comparison", "steering", "claims")
+OUTDATED = (
+    "This study's answers are of format 1: their prompts ended in a lone space, which distorts "
+    "what models say. Run the study again before you rely on them."
+)
+
+
+class SavedStudy:
+    """Made by `open_study`. `model` may be left out wherever the study has just one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __repr__(self) -> str:
+        return f"<study {self.folder}: {len(self.tables)} tables on {', '.join(self.models)}>"
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables that the study's current config has made."""
+        saved = self._names("tables", ".csv")
+        return [n for n in saved if not outdated.is_marked(self.folder / "tables" / f"{n}.csv")]
+
+    @property
+    def figures(self) -> list[str]:
+        """Return those whose tables are there."""
+        return [
+            n for n, figure in catalog.FIGURES.items() if set(figure.tables) <= set(self.tables)
+        ]
+
+    @property
+    def models(self) -> list[str]:
+        saved = self._saved_config
+        return list(saved["models"]) if saved else self._names("models", ".json")
+
+    @cached_property
+    def config(self) -> Config:
+        """The study's settings, or the defaults if it has not got as far as saving them."""
+        return msgspec.convert(
+            self._saved_config or yaml.safe_load(DEFAULTS.read_bytes()), WholeConfig
+        )
+
+    def table(self, name: str) -> pd.DataFrame:
+        name = _one("table", name, self._names("tables", ".csv"))
+        _warn_if_outdated(self.folder / "tables" / f"{name}.csv")
+        if name.startswith(FROM_ANSWERS) and self.has_outdated_answers:
+            warnings.warn(OUTDATED, stacklevel=2)
+        return read_frame(self.folder / "tables" / f"{name}.csv")
+
+    @cached_property
+    def has_outdated_answers(self) -> bool:
+        """Say whether any were saved before the prompts lost the space at their end."""
+        return any(frame_version(path) == 1 for path in self.folder.glob("answers/*/[!.]*.parquet"))
+
+    def figure(self, name: str) -> "Figure":
+        """Draw from the saved tables, in the study's style."""
+        from matplotlib import rc_context
+
+        from numlens.figures.theme import labelled, theme
+
+        figure = catalog.FIGURES[_one("figure", name, self.figures)]
+        with rc_context(theme(self.config.figures.style)):
+            saved = map(self.table, figure.tables)
+            tables, options = labelled(saved, figure.options(self.config), self.config.labels())
+            drawn = import_module(figure.module).draw(*tables, **options)
+            drawn.draw_without_rendering()  # ticks take their look when they are first drawn
+        return drawn
+
+    def probe(
+        self, attribute: str, model: str | None = None, setting: str | None = None
+    ) -> SavedProbe:
+        """`setting` is question, or isolated in a study that has no other."""
+        folder = f"probes/{_one('model', model, self.models)}"
+        settings = self._names(folder)
+        setting = _one(
+            "probe setting", setting or ("question" if "question" in settings else None), settings
+        )
+        name = _one("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
+        _warn_if_outdated(self.folder / folder / setting)
+        return SavedProbe(**vars(load_probes(self.folder / folder / setting / f"{name}.npz")))
+
+    def direction(
+        self, attribute: str, model: str | None = None, kind: str = "pls"
+    ) -> SavedDirection:
+        """`kind` is pls, or pls_half or joint where the entities have another attribute."""
+        model = _one("model", model, self.models)
+        name = _one("direction", attribute, self._names(f"directions/{model}", ".npz"))
+        _warn_if_outdated(self.folder / "directions" / model)
+        saved = read_arrays(self.folder / "directions" / model / f"{name}.npz", "directions")
+        kind = _one("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
+        model_id = ModelId.of(self._how_run(model))
+        return SavedDirection(
+            saved[kind], float(saved[f"{kind}_sd"]), int(saved["layer"]), model_id
+        )
+
+    def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
+        folder = f"detectors/{_one('model', model, self.models)}"
+        name = _one("detector", None, self._names(folder, ".npz"))
+        _warn_if_outdated(self.folder / folder)
+        detector = load_detector(self.folder / folder / f"{name}.npz")
+        kind = SavedDetector if isinstance(detector, Detector) else SavedStateDetector
+        return kind(**vars(detector))
+
+    def load_model(
+        self, model: str | None = None, source: str | Path | None = None, **placement: Any
+    ) -> "LanguageModel":
+        """Load the revision, dtype and template that the study ran.
+
+        `source` or `adapter` says where a local one has moved to. The rest goes to `lm.load_model`.
+        """
+        from numlens.lm import load_model
+
+        model = _one("model", model, self.models)
+        run = self._how_run(model)
+        source, revision = (source, None) if source else self._place(run, "source")
+        options = {key: run[key] for key in ("dtype", "untrained_seed", "chat")}
+        if run.get("adapter") and "adapter" not in placement:
+            options["adapter"], options["adapter_revision"] = self._place(run["adapter"], "adapter")
+        loaded = load_model(source, revision=revision, **options | placement)
+        model_id = ModelId.of(run)
+        if (
+            model_id and loaded.model_id and "prompts" not in run
+        ):  # no saved states name the adapter
+            model_id = replace(model_id, adapter=loaded.model_id.adapter)
+        if model_id and not model_id.matches(loaded.model_id):
+            raise InputError(
+                f"The study ran {model_id}, and this is {loaded.model_id}. "
+                "Give its folder as `source`."
+            )
+        return loaded
+
+    def _place(self, pin: dict[str, Any], argument: str) -> tuple[str | Path, str | None]:
+        if not pin["local"]:
+            return pin["source"], pin["revision"]
+        # A relative path was written from the folder that holds results/.
+        above = self.folder.absolute().parents
+        folder = above[3 if above[0].name == SWEEP else 1] / Path(pin["source"]).expanduser()
+        if not folder.is_dir():
+            raise InputError(
+                f"The model is no longer at {folder}. Give its folder as `{argument}`."
+            )
+        return folder, None
+
+    @cached_property
+    def _saved_config(self) -> dict[str, Any] | None:
+        path = self.folder / "config.yaml"
+        return yaml.safe_load(path.read_bytes()) if path.exists() else None
+
+    def _how_run(self, model: str) -> dict[str, Any]:
+        """Trust the newest states' own record, and the config only in a study that saved none."""
+        pin = read_record(self.folder / "models" / f"{model}.json", "pin")
+        saved = (self.folder / "activations" / model).glob("[!.]*/meta.json")
+        records = [path for path in saved if not outdated.is_marked(path.parent)]
+        if records:
+            return pin | read_record(
+                max(records, key=lambda path: path.stat().st_mtime), "activations"
+            )
+        if not self._saved_config:
+            raise InputError(f"{self.folder} has not run {model} yet.")
+        entry = self.config.model_catalog[model]
+        seed = self.config.seed if entry.untrained else None
+        return pin | {"dtype": entry.dtype, "chat": bool(entry.chat), "untrained_seed": seed}
+
+    def _names(self, folder: str, suffix: str = "") -> list[str]:
+        found = (self.folder / folder).glob(f"[!.]*{suffix}")
+        return sorted(path.name.removesuffix(suffix) for path in found)
+
+
+def open_study(folder: str | Path) -> SavedStudy:
+    """Open results/<study>, as any release of numlens saved it."""
+    folder = Path(folder).expanduser()
+    if not any((folder / name).exists() for name in ("facts.parquet", "tables")):
+        raise InputError(f"{folder} holds no study. Give a folder such as results/demo.")
+    if (provenance := folder / "provenance.json").exists():
+        read_record(provenance)  # it holds the version of the CSV files
+    return SavedStudy(folder)
+
+
+def _warn_if_outdated(path: Path) -> None:
+    if outdated.is_marked(path):
+        message = f"{path} was made under earlier settings. Finish the study's run to renew it."
+        warnings.warn(message, stacklevel=3)
+
+
+def _one(what: str, name: str | None, choices: Iterable[str]) -> str:
+    """Return the name if it is a choice, or the only choice if no name is given."""
+    choices = list(choices)
+    if not choices:
+        raise InputError(f"This study has saved no {what}.")
+    if name is None and len(choices) > 1:
+        raise InputError(f"Say which {what}: {', '.join(choices)}.")
+    if name is not None and name not in choices:
+        raise InputError(f"This study has no {what} `{name}`. {suggest(name, choices)}")
+    return name or choices[0]

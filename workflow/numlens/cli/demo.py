@@ -1,0 +1,14 @@
+"""`numlens demo`: a small study of a real model."""
+
+import argparse
+
+from numlens.cli.workflow import become_snakemake
+from numlens.paths import ROOT
+
+
+def main(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", default=[])
+    overlays, others = parser.parse_known_args(arguments)
+    files = [str(ROOT / "config" / "demo.yaml"), *overlays.configfile]
+    return become_snakemake([*others, "--configfile", *files])

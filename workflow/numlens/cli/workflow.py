@@ -1,0 +1,39 @@
+"""`numlens run`, and how the other commands start the workflow."""
+
+import os
+import sys
+from pathlib import Path
+
+from numlens.paths import ROOT
+
+
+def become_snakemake(arguments: list[str]) -> int:
+    """Replace this process, so that signals and the exit status are Snakemake's own."""
+    sys.stdout.flush()
+    os.execve(sys.executable, snakemake_command(arguments), environment())
+
+
+def snakemake_command(arguments: list[str]) -> list[str]:
+    require_writable()
+    # A later --cores wins, and the option after it keeps a target from being read as its value.
+    options = ["--logger", "numlens", "--cores", "all", "--rerun-incomplete"]
+    return [
+        sys.executable,
+        "-m",
+        "snakemake",
+        *options,
+        "--snakefile",
+        str(ROOT / "Snakefile"),
+        *arguments,
+    ]
+
+
+def require_writable() -> None:
+    if not os.access(Path(), os.W_OK):  # Snakemake would end in a traceback
+        sys.exit(f"{Path.cwd()} is read-only. Run in a folder that you can write to.")
+
+
+def environment() -> dict[str, str]:
+    """Put this environment's programs first, as activating it would."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    return os.environ | {"PATH": path}

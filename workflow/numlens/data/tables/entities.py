@@ -1,0 +1,169 @@
+"""A researcher's own table of entities."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from numlens.data.settings import Layout
+from numlens.data.tables import plausibility
+from numlens.data.tables.cells import MARKS, clean_text, readings, without_notes
+from numlens.data.tables.headers import Rows, header_key, wanted_rows
+from numlens.data.tables.identities import entity_facts
+from numlens.data.tables.sheets import open_sheets
+from numlens.errors import InputError
+from numlens.paths import DEFAULTS
+
+logger = logging.getLogger(__name__)
+
+LONG_FORM = ("name", "attribute", "value")
+Column = dict[int, dict[str, float]]  # `readings` under the row's number
+
+
+def read_table(
+    path: str | Path,
+    attributes: Sequence[str],
+    *,
+    units: Mapping[str, str | None] | None = None,
+    decimal: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    missing: Sequence[str | float] = (),
+    real: Sequence[float] = (),
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Parquet or xlsx file as rows of entity_id, name, attribute and value.
+
+    `units` tells years and counts from other numbers; the built-in attributes need none. The other
+    options are those of the config's `data`. An InputError names the row and cause.
+    """
+    layout = Layout(dict(columns or {}), tuple(missing), tuple(real))
+    return read_entities(Path(path), attributes, units or {}, decimal, layout)[0]
+
+
+def read_entities(
+    path: Path,
+    attributes: Sequence[str],
+    units: Mapping[str, str | None],
+    decimal: str | None,
+    layout: Layout,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the facts, and those left out with their reason."""
+    catalog = yaml.safe_load(DEFAULTS.read_text(encoding="utf-8"))["attribute_catalog"]
+    known = {name: entry["unit"] for name, entry in catalog.items()} | dict(units)
+    axes = {name: layout.axes.get(name) or _axis(name, known) for name in attributes}
+    try:
+        forms = [("name", *attributes), LONG_FORM]
+        sheet, rows = wanted_rows(open_sheets(path), forms, layout.columns)
+        long = any(not set(row) >= set(attributes) for row in rows.values())
+        rows = _spread(rows, attributes, layout.columns) if long else rows
+        cells = {n: _read_column(rows, n, known.get(n), axes[n], layout) for n in attributes}
+        marks = {mark for c in cells.values() for r in c.values() if len(r) == 1 for mark in r}
+        values = {}
+        for name, column in cells.items():
+            # Outside semicolon files, a lone point is a decimal point unless the value is whole.
+            plain = sheet.delimiter != ";" and known.get(name) not in ("count", "year")
+            own = _settle(column, rows, name, decimal=decimal, marks=marks, plain=plain)
+            values[name] = _plausible(own, rows, name, known.get(name), axes[name], layout)
+        facts, dropped = entity_facts(rows, values, long=long)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for reason, names in dropped.drop_duplicates(["entity_id", "reason"]).groupby("reason")["name"]:
+        logger.warning("%s: left out %d (%s), such as %r.", path, len(names), reason, names.iloc[0])
+    return facts, dropped
+
+
+def _axis(attribute: str, units: Mapping[str, str | None]) -> str | None:
+    short = re.fullmatch("(lat)(itude)?|lng|lon(g|gitude)?", attribute.casefold())
+    if not short or units.get(attribute) not in (None, "degree"):
+        return None
+    return "latitude" if short[1] else "longitude"
+
+
+def _spread(rows: Rows, attributes: Sequence[str], columns: Mapping[str, str]) -> Rows:
+    """Put each long-form row's value under its attribute."""
+    names = {header_key(columns.get(name, name)): name for name in attributes}
+    found = dict.fromkeys(header_key(row["attribute"]) for row in rows.values())
+    if lacking := [columns.get(name, name) for key, name in names.items() if key not in found]:
+        raise InputError(f"no row is about {', '.join(lacking)}. It has: {', '.join(found)[:300]}.")
+    return {
+        number: {"id": row.get("id"), "name": row["name"], name: row["value"]}
+        for number, row in rows.items()
+        if (name := names.get(header_key(row["attribute"])))
+    }
+
+
+def _read_column(
+    rows: Rows, attribute: str, unit: str | None, axis: str | None, layout: Layout
+) -> Column:
+    words = {clean_text(code).casefold() for code in layout.missing}
+    column = {}
+    for number, row in rows.items():
+        if words and without_notes(row.get(attribute)).casefold() in words:
+            continue
+        try:
+            if found := readings(row.get(attribute), unit=unit, axis=axis):
+                column[number] = found
+        except InputError as error:
+            hint = 'If it means "no value", list it in `data.missing`.'
+            raise InputError(f"{_cell(rows, number, attribute)} {error}. {hint}") from None
+    return column
+
+
+def _settle(
+    column: Column, rows: Rows, attribute: str, *, decimal: str | None, marks: set[str], plain: bool
+) -> dict[int, float]:
+    """Choose the column's decimal mark: as told, else by its own cells, else by the file's."""
+    own = next((mark for found in column.values() if len(found) == 1 for mark in found), None)
+    mark = decimal or own or (min(marks) if len(marks) == 1 else None)
+    values = {}
+    for number, found in column.items():
+        if mark and mark not in found:
+            raise InputError(
+                f"{_cell(rows, number, attribute)} does not fit the decimal mark {mark!r} of the "
+                "other cells. Write all numbers one way."
+            )
+        open_question = not mark and found[MARKS[0]] != found[MARKS[1]]
+        if open_question and not (plain and "." in str(rows[number][attribute])):
+            raise InputError(
+                f"{_cell(rows, number, attribute)} is ambiguous: {found['.']:g} or {found[',']:g}. "
+                "Set `data.decimal` to the file's decimal mark, '.' or ','."
+            )
+        values[number] = found[mark or "."]
+    return values
+
+
+def _plausible(
+    values: dict[int, float],
+    rows: Rows,
+    attribute: str,
+    unit: str | None,
+    axis: str | None,
+    layout: Layout,
+) -> dict[int, float]:
+    codes = set(map(clean_text, layout.missing))  # also where a cell spells one differently
+    values = {
+        row: value for row, value in values.items() if not (codes and clean_text(value) in codes)
+    }
+    if row := plausibility.missing_code(values, unit=unit, real=layout.real):
+        raise InputError(
+            f'{_cell(rows, row, attribute)} looks like a code for "no value". If it is one, set '
+            f"`data.missing: [{clean_text(values[row])}]`. If not, list it in `data.real`."
+        )
+    # A few values over 180 are more likely to have lost their decimal points.
+    many = sum(value > 180 for value in values.values()) >= max(3, len(values) / 10)
+    if axis == "longitude" and many and all(0 <= value <= 360 for value in values.values()):
+        values = {row: value - 360 * (value > 180) for row, value in values.items()}
+    if fault := plausibility.impossible(
+        {row: v for row, v in values.items() if v not in layout.real}, unit=unit, axis=axis
+    ):
+        raise InputError(
+            f"{_cell(rows, fault[0], attribute)} {fault[1]}. Correct it, or list it in "
+            "`data.missing`."
+        )
+    return values
+
+
+def _cell(rows: Rows, number: int, attribute: str) -> str:
+    return f"row {number}, column {attribute}: {clean_text(rows[number][attribute])[:60]!r}"

@@ -1,0 +1,178 @@
+"""A file's cells, in rows numbered as a spreadsheet shows them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from numlens.errors import InputError
+from numlens.limits import MAX_ROWS, check_table_file, check_unpacked_size
+
+# How far down a header may stand, below titles and notes.
+HEADER_DEPTH = 200
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One way to see the file as a grid: a worksheet, or the text cut at one delimiter."""
+
+    head: list[list[Any]]
+    rest: Iterator[list[Any]]
+    delimiter: str | None = None
+    title: str | None = None
+    headless: bool = False  # the header is no row of the file
+
+    def rows(self) -> list[list[Any]]:
+        rows = self.head + list(islice(self.rest, MAX_ROWS + 1))
+        if sum(any(cell not in (None, "") for cell in row) for row in rows) > MAX_ROWS:
+            raise InputError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
+        if any(cell not in (None, "") for row in self.rest for cell in row):
+            raise InputError(f"it goes on past row {MAX_ROWS:,}, the limit for a table.")
+        return rows
+
+
+def open_sheets(path: Path, *, prose: bool = False) -> list[Sheet]:
+    """Return the candidate grids, of which one has the header. Cells of `prose` span lines."""
+    check_table_file(path)
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        return [_parquet(path)]
+    if suffix == ".xlsx":
+        return _workbook(path)
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"row {line} is not UTF-8. Save the file as 'CSV UTF-8'.") from None
+    if suffix == ".jsonl":
+        return [_json_lines(text)]
+    return [_delimited(text, delimiter, prose) for delimiter in ",;\t|"]
+
+
+class Unclosed(str):
+    """A cell that opens a quotation and does not close it, which matters only if it is used."""
+
+
+class Doubtful(list[str]):
+    """A row with a cell of several lines, or several rows between two stray quotation marks."""
+
+
+def _delimited(text: str, delimiter: str, prose: bool) -> Sheet:
+    rows = _records(text, delimiter, prose)
+    return Sheet(list(islice(rows, HEADER_DEPTH)), rows, delimiter=delimiter)
+
+
+def _records(text: str, delimiter: str, prose: bool) -> Iterator[list[str]]:
+    """Read as CSV, but keep a stray quotation mark from swallowing the rows below it."""
+
+    def unquoted(line: str) -> list[str]:
+        return next(csv.reader([line], delimiter=delimiter, quoting=csv.QUOTE_NONE))
+
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    width = 0  # of the last row that stood on one line
+    while (start := lines.tell()) < len(text):
+        with suppress(csv.Error):
+            row = next(reader)
+            first, *more = text[start : lines.tell()].strip("\r\n").splitlines() or [""]
+            width = width if more else len(row)
+            like_rows = more and 1 < width == len(unquoted(first)) == len(unquoted(more[-1]))
+            if prose or not like_rows:
+                yield row
+                continue
+            if len(row) == width and delimiter != "\t":  # no cell holds a row of tabs
+                yield Doubtful(row)
+                continue
+        lines.seek(start)
+        yield [_marked(cell) for cell in unquoted(lines.readline())]
+
+
+def _marked(cell: str) -> str:
+    """Return a cell of a line that is no valid CSV, and so may have quoted some cells only."""
+    if not cell.startswith('"'):
+        return cell
+    if cell.count('"') % 2:
+        return Unclosed(cell)
+    return cell[1:-1].replace('""', '"') if cell.endswith('"') else cell
+
+
+def _json_lines(text: str) -> Sheet:
+    records = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        try:
+            records.append(msgspec.json.decode(line.strip() or "{}", type=dict))
+        except msgspec.DecodeError as error:
+            raise InputError(f"row {number} is not a JSON object ({error}).") from None
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    return Sheet([keys], ([record.get(key) for key in keys] for record in records), headless=True)
+
+
+def _parquet(path: Path) -> Sheet:
+    import pyarrow
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(path)
+    except pyarrow.ArrowInvalid:
+        raise InputError("it is not a Parquet file, or it is cut short.") from None
+    with file:
+        meta = file.metadata
+        check_unpacked_size(
+            sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
+        )
+        if meta.num_rows > MAX_ROWS:
+            raise InputError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
+        table = file.read()
+    columns = [column.to_pylist() for column in table.columns]
+    return Sheet([table.column_names], map(list, zip(*columns, strict=True)))
+
+
+def _workbook(path: Path) -> list[Sheet]:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked_size(sum(entry.file_size for entry in archive.infolist()))
+        content = path.read_bytes()
+        results, formulas = (
+            load_workbook(io.BytesIO(content), read_only=True, data_only=computed)
+            for computed in (True, False)
+        )
+    except (zipfile.BadZipFile, KeyError):
+        raise InputError("it is not an xlsx workbook, or it has a password.") from None
+
+    def rows(title: str) -> Iterator[list[Any]]:
+        for book in (results, formulas):
+            book[title].reset_dimensions()  # some programs record a range that is too small
+        with closing(results[title].iter_rows()) as cells:
+            for row, typed in zip(cells, formulas[title].values, strict=True):
+                # A formula that was never calculated has no result, and must not pass as empty.
+                yield [
+                    source if cell.value is None and cell.data_type == "n" else _as_shown(cell)
+                    for cell, source in zip(row, typed, strict=True)
+                ]
+
+    grids = {sheet.title: rows(sheet.title) for sheet in results.worksheets}
+    return [Sheet(list(islice(grid, HEADER_DEPTH)), grid, title=t) for t, grid in grids.items()]
+
+
+def _as_shown(cell: Any) -> Any:
+    """Return a worksheet's cell as its user sees it."""
+    from openpyxl.utils.escape import unescape
+
+    if isinstance(cell.value, str):  # a control character is stored as text such as _x000D_
+        return unescape(cell.value).replace("\r\n", "\n").replace("\r", "\n")
+    # A per cent sign in quotes or after a backslash is only a label, and scales nothing.
+    scaled = "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format or "")
+    if scaled and type(cell.value) in (int, float):
+        return float(f"{100 * cell.value:.15g}")
+    return cell.value

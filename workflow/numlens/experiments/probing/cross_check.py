@@ -1,0 +1,71 @@
+"""Check a sample of a run's probes and cells against scikit-learn and pingouin."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from numlens.analysis import cross_check
+from numlens.analysis.kinds import KINDS
+from numlens.analysis.probes import best_probes
+from numlens.analysis.threads import in_threads
+from numlens.experiments.probing.fit import Probed
+from numlens.experiments.probing.grid import MEASURES
+from numlens.seeding import generator
+
+CHECKED_CELLS = 24
+COLUMNS = ["check", "source", "target", "layer", "rank", "difference", "tolerance"]
+
+
+def cross_check_grid(probed: Probed, grid: pd.DataFrame, *, seed: int) -> pd.DataFrame:
+    """Return a row for each check, or raise if any fails."""
+    rng, sample = generator(seed, "audit"), []
+    for attribute, probes in probed.probes.items():
+        if ranking := best_probes(probes.r2, probes.r2.size):
+            sample += [(attribute, *ranking[place]) for place in (0, rng.integers(len(ranking)))]
+    rows = [*in_threads(partial(_check_probe, probed), sample), *_check_cells(probed, grid, rng)]
+    checks = pd.DataFrame(rows, columns=COLUMNS)
+    cross_check.require_agreement(checks)
+    return checks
+
+
+def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> tuple[Any, ...]:
+    attribute, layer, rank = probe
+    train, test = probed.split("train", attribute), probed.split("test", attribute)
+    probes = probed.probes[attribute]
+    values = probes.transform(train["value"])
+    fit, new = (probed.activations.states(layer, rows) for rows in (train, test))
+    expected = KINDS[probes.kind].reference(fit, values, new, rank, probes.r2.shape[1])
+    gap = np.abs(probes.predict(new, layer)[:, rank - 1] - expected).max()
+    size = max(values.std(), expected.std())
+    return "probe", attribute, attribute, layer, rank, gap / size, cross_check.PROBE_TOLERANCE
+
+
+def _check_cells(
+    probed: Probed, grid: pd.DataFrame, rng: np.random.Generator
+) -> Iterator[tuple[Any, ...]]:
+    """Recompute cells with pingouin, joining the entities afresh."""
+    usable = grid.dropna(subset="r2")
+    for measure in MEASURES:
+        pool = usable
+        if measure != "apparent":
+            pool = usable[(usable["source"] != usable["target"]) & (usable["n_both"] > 0)]
+        for cell in pool.sample(min(len(pool), CHECKED_CELLS // 3), random_state=rng).itertuples():
+            read, held = cell.target, cell.source
+            if measure == "fidelity":
+                read, held = held, read
+            rows, given = probed.split("test", read), None
+            if measure != "apparent":
+                rows = rows.merge(
+                    probed.split("test", held), on="entity_id", suffixes=("", "_held")
+                )
+                given = rows["value_held"]
+            states = probed.activations.states(cell.layer, rows)
+            predicted = probed.probes[cell.source].predict(states, cell.layer)[:, cell.rank - 1]
+            expected = cross_check.reference_correlation(predicted, rows["value"], given)
+            if expected is not None:
+                gap = abs(getattr(cell, measure) - expected)
+                place = cell.source, cell.target, cell.layer, cell.rank
+                yield measure, *place, gap, cross_check.CELL_TOLERANCE

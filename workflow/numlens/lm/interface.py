@@ -1,0 +1,140 @@
+"""What a model can be asked: two protocols, and a request and a reply for each kind of work."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+
+from numlens.answers.endings import line_ended
+from numlens.arrays import Floats
+from numlens.conversations import Conversation
+from numlens.lm.interventions import Edits
+
+if TYPE_CHECKING:
+    from numlens.lm.local.tokens import Encoder
+
+Tokens = tuple[int, ...]
+Reply = TypeVar("Reply")
+# Replies that became ready together, each with the place of its request.
+Batch = list[tuple[int, Any]]
+FAILED, REFUSED = "failed", "refused"  # faults of a server's reply
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Generic[Reply]):
+    """Something to ask of a model. Only a white-box one can apply `edits`."""
+
+    edits: Edits = None
+    reply_type: ClassVar[type]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    finished: bool  # False if the token limit ended it
+    tokens: list[int] = field(default_factory=list)  # a server tells none
+    mass: float | None = None  # under numeric decoding, the model's own chance of a number
+    forced: bool = False  # whether it would have begun otherwise
+    capped: bool = False  # whether its digits ran on until they were stopped
+    fault: str = ""  # FAILED or REFUSED
+
+
+@dataclass(frozen=True)
+class Generate(Request[Text]):
+    """Continue a prompt greedily."""
+
+    prompt: str | Conversation | Tokens
+    max_tokens: int
+    # Says from the text so far whether the reply is over. The cache tells it by its name.
+    ended: Callable[[str], bool] = line_ended
+    digits: int = 0  # if any, make the reply begin with a number, and stop that at this many
+    thinking: bool = False  # whether a conversation's template may open a block of reasoning
+    shorten: bool = False  # whether to lower `max_tokens` to the model's room, and not to refuse
+    repeat: int = 0  # another value asks a server afresh
+    reply_type = Text
+
+
+@dataclass(frozen=True)
+class States:
+    states: Floats  # (layers + 1, hidden), float32
+
+
+@dataclass(frozen=True)
+class Capture(Request[States]):
+    """Read the last token's state at every layer, or the mean of the last `pool` tokens'.
+
+    To read an earlier token, ask for the prompt cut there: the two share their computation.
+    """
+
+    tokens: Tokens
+    pool: int = 1
+    reply_type = States
+
+
+@dataclass(frozen=True)
+class Choice:
+    logits: list[float]  # of the options, computed in float32
+    mass: float  # the probability of all the options together
+
+
+@dataclass(frozen=True)
+class Choose(Request[Choice]):
+    """Read the next token's logits for these `options`."""
+
+    tokens: Tokens
+    options: Tokens
+    reply_type = Choice
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    logprob: float
+    by_head: list[float] = field(default_factory=list)  # for `Attribute`, block by block
+
+
+@dataclass(frozen=True)
+class Score(Request[Likelihood]):
+    """Read the log-probability of the last `count` tokens."""
+
+    tokens: Tokens
+    count: int
+    reply_type = Likelihood
+
+
+@dataclass(frozen=True)
+class Attribute(Request[Likelihood]):
+    """Score, and estimate by a gradient what each head would add with its output for `other`."""
+
+    tokens: Tokens
+    count: int
+    other: Tokens  # a prompt of the same length
+    reply_type = Likelihood
+
+
+class TextModel(Protocol):
+    """A model that generates, from a text or a conversation."""
+
+    @property
+    def has_template(self) -> bool:
+        """Whether it takes conversations."""
+
+    def run(self, requests: Sequence[Any], label: str = "") -> Iterator[Batch]:
+        """Answer each `Generate`, in any order. A `label` turns on a progress bar."""
+
+
+class WhiteBoxModel(TextModel, Protocol):
+    """A model whose `run` also captures, chooses, scores, differentiates and applies edits."""
+
+    @property
+    def encoder(self) -> "Encoder": ...
+
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def hidden(self) -> int: ...
+
+
+def replies(model: TextModel, requests: Sequence[Request[Reply]], label: str = "") -> list[Reply]:
+    """Return the model's reply to each request, in their order."""
+    by_place = dict(pair for batch in model.run(requests, label) for pair in batch)
+    return [by_place[place] for place in range(len(requests))]

@@ -1,0 +1,108 @@
+"""Changes to a token's hidden state during a pass. A new kind is one class with an `apply`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from numlens.arrays import Floats
+
+Tensor = Any  # torch's. Its methods are all that an intervention needs, so torch is not imported
+
+
+@dataclass(frozen=True, eq=False)
+class Intervention(ABC):
+    """A change to the state of the token at `position`, at `layer`.
+
+    Its fields must be numbers, tuples or arrays, as they are what the reply cache tells it by.
+    """
+
+    position: int
+    layer: int
+    order: ClassVar[int] = 2  # of several at one place, the lowest is applied first
+
+    @abstractmethod
+    def apply(self, state: Tensor) -> Tensor:
+        """Return the changed state. Both are float32, of shape (hidden,)."""
+
+    @property
+    def at_heads(self) -> bool:
+        """Whether it changes the outputs of the heads that read the layer, and not the layer."""
+        return False
+
+    def identity(self) -> tuple[Hashable, ...]:
+        parts: list[Hashable] = [type(self).__name__]
+        for value in vars(self).values():
+            parts += [value.dtype.name, value.tobytes()] if getattr(value, "ndim", 0) else [value]
+        return tuple(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Edit(Intervention):
+    """Add `vector`, of shape (hidden,)."""
+
+    vector: Floats
+
+    def apply(self, state: Tensor) -> Tensor:
+        return state + state.new_tensor(self.vector)
+
+
+@dataclass(frozen=True, eq=False)
+class Project(Intervention):
+    """Set the state's component along the unit `vector` to `level`."""
+
+    vector: Floats
+    level: float = 0
+    order = 1
+
+    def apply(self, state: Tensor) -> Tensor:
+        unit = state.new_tensor(self.vector)
+        return state - (state @ unit - self.level) * unit
+
+
+@dataclass(frozen=True, eq=False)
+class Replace(Intervention):
+    """Put `vector` in the state's place.
+
+    With `head`, it replaces that head's output in the block that reads this layer.
+    """
+
+    vector: Floats
+    head: int | None = None
+    order = 0
+
+    @property
+    def at_heads(self) -> bool:
+        return self.head is not None
+
+    def apply(self, state: Tensor) -> Tensor:
+        parts = state.clone().view(-1, len(self.vector))  # a whole state is its own one part
+        parts[self.head or 0] = state.new_tensor(self.vector)
+        return parts.flatten()
+
+
+@dataclass(frozen=True, eq=False)
+class Patch(Intervention):
+    """`Replace` with what the prompt of the `source` tokens has at the same place."""
+
+    source: tuple[int, ...]
+    head: int | None = None
+
+    @property
+    def at_heads(self) -> bool:
+        return self.head is not None
+
+    def apply(self, state: Tensor) -> Tensor:
+        raise TypeError("The engine runs a patch's source first, and applies a `Replace`.")
+
+
+Edits = Intervention | Sequence[Intervention] | None  # for one prompt
+
+
+def each(edits: Edits) -> tuple[Intervention, ...]:
+    """Return one prompt's interventions as a tuple. Anything else among them is an error."""
+    listed = (edits,) if isinstance(edits, Intervention) else () if edits is None else tuple(edits)
+    for edit in listed:
+        if not isinstance(edit, Intervention):
+            raise TypeError(f"{edit!r} is no intervention. Give an `Edit`, or another subclass.")
+    return listed

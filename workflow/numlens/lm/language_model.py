@@ -1,0 +1,134 @@
+"""A model for use from Python: prompts in, and states, texts or numbers out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from numlens.answers.endings import number_ended
+from numlens.answers.reading import read_answer
+from numlens.arrays import Floats
+from numlens.limits import MOST_DIGITS
+from numlens.lm.interface import Capture, Generate, Text, Tokens, replies
+from numlens.lm.interventions import Edits
+from numlens.lm.local.engine import Engine
+from numlens.lm.local.loading import load_engine
+from numlens.lm.local.tokens import Encoded
+from numlens.store.model_ids import marked
+
+
+class LanguageModel:
+    """Made by `load_model`. `chat` says whether prompts use the template, unless a call does.
+
+    Where a method takes `edits`, they hold for each prompt None, an intervention or several.
+    """
+
+    def __init__(self, engine: Engine, chat: bool = False) -> None:
+        self.engine, self.chat = engine, chat
+        self.encoder, self.model_id = engine.encoder, engine.model_id
+        self.layers, self.hidden, self.dtype = engine.layers, engine.hidden, engine.dtype
+
+    def capture(
+        self,
+        prompts: Sequence[str],
+        edits: Sequence[Edits] = (),
+        *,
+        start_token: bool = False,
+        chat: bool | None = None,
+        literal: bool = False,
+    ) -> Floats:
+        """Return the last token's states, float32 of shape (prompts, layers + 1, hidden).
+
+        A study captures isolated names with `start_token`. With `literal`, text that spells a
+        special token stays text.
+        """
+        chat = self.chat if chat is None else chat
+
+        def encode(prompt: str) -> Encoded:
+            return self.encoder.to_read(prompt, chat=chat, start_token=start_token, literal=literal)
+
+        return self.states([Capture(t, edits=e) for t, e in _encoded(encode, prompts, edits)])
+
+    def states(self, captures: Sequence[Capture]) -> Floats:
+        """Return the states that these requests ask for, marked as this model's."""
+        states = np.empty((len(captures), self.layers + 1, self.hidden), dtype=np.float32)
+        for batch in self.engine.run(captures):
+            for place, reply in batch:
+                states[place] = reply.states
+        return marked(states, self.model_id)
+
+    def complete(
+        self,
+        prompts: Sequence[str],
+        max_new_tokens: int = 8,
+        *,
+        stop: Sequence[str] = (),
+        edits: Sequence[Edits] = (),
+        chat: bool | None = None,
+    ) -> list[str]:
+        """Return greedy continuations, each ending with the token that completes a `stop` text."""
+
+        def ended(text: str) -> bool:
+            return any(ending in text for ending in stop)
+
+        encoded = _encoded(lambda prompt: self.encode(prompt, chat=chat), prompts, edits)
+        requests = [Generate(tokens, max_new_tokens, ended, edits=e) for tokens, e in encoded]
+        return [reply.text for reply in replies(self.engine, requests)]
+
+    def numbers(
+        self,
+        prompts: Sequence[str],
+        unit: str | None = None,
+        *,
+        axis: str | None = None,
+        edits: Sequence[Edits] = (),
+        chat: bool | None = None,
+        max_new_tokens: int = 32,
+    ) -> Floats:
+        """Return the number that each prompt is continued with, by numeric decoding, in `unit`.
+
+        It is NaN where the model goes on into a range, a unit of another kind or endless digits.
+        Spaces at the end of a prompt are left to the model.
+        """
+
+        def value(reply: Text) -> float | None:
+            if reply.capped:
+                return None
+            return read_answer(reply.text, unit, finished=reply.finished, axis=axis, forced=True)[0]
+
+        encoded = _encoded(lambda text: self.encode(text.rstrip(" "), chat=chat), prompts, edits)
+        requests = [
+            Generate(tokens, max_new_tokens, number_ended, MOST_DIGITS, edits=e)
+            for tokens, e in encoded
+        ]
+        return np.array(list(map(value, replies(self.engine, requests))), dtype=float)
+
+    def encode(self, prompt: str, *, chat: bool | None = None) -> Encoded:
+        """Encode a prompt as `complete` does, to find the position of a token to edit."""
+        wrapped = self.chat if chat is None else chat
+        return self.encoder.chat(prompt) if wrapped else self.encoder.plain(prompt)
+
+
+def load_model(
+    source: str | Path, dtype: str = "auto", *, chat: bool = False, **options: Any
+) -> LanguageModel:
+    """Load any causal model of transformers, by its name on the hub or from a folder.
+
+    Args:
+        source: The model, or a PEFT adapter that names its base.
+        dtype: "auto" is the checkpoint's own on a GPU, and float32 on the CPU.
+        chat: Whether prompts go through the chat template.
+        options: `revision`; `adapter` and `adapter_revision`; `untrained_seed`, to draw the
+            weights afresh; and accelerate's `device` map, `max_memory` and `offload_folder`.
+    """
+    return LanguageModel(load_engine(source, dtype, **options), chat)
+
+
+def _encoded(
+    encode: Callable[[str], Encoded], prompts: Sequence[str], edits: Sequence[Edits]
+) -> Iterator[tuple[Tokens, Edits]]:
+    if isinstance(prompts, str):
+        raise TypeError("Pass a list of prompts, not one string.")
+    for prompt, edit in zip(prompts, edits or [None] * len(prompts), strict=True):
+        yield encode(prompt).tokens, edit

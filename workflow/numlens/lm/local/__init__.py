@@ -1,0 +1,1 @@
+"""Models that transformers runs on this machine. The only package that imports torch."""

@@ -1,0 +1,91 @@
+"""Attention over a tree of prompts, in place of transformers' own."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.functional import scaled_dot_product_attention
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+
+from numlens.arrays import Flags
+
+# Neighbouring tokens of a tree see nearly the same keys, and few of all there are.
+FEWEST_QUERIES, MOST_QUERIES = 24, 256
+
+# Takes a block's attention module, queries, keys and values, as transformers gives them.
+Attend = Callable[..., tuple[torch.Tensor, None]]
+KeysAndValues = tuple[torch.Tensor, torch.Tensor]
+
+
+@contextmanager
+def attending(attend: Attend) -> Iterator[None]:
+    """Have models that use PyTorch's attention call this one, once for each block."""
+    before = ALL_ATTENTION_FUNCTIONS["sdpa"]
+    ALL_ATTENTION_FUNCTIONS["sdpa"] = attend
+    try:
+        yield
+    finally:
+        ALL_ATTENTION_FUNCTIONS["sdpa"] = before
+
+
+def additive(visible: Any, dtype: torch.dtype, device: torch.device) -> torch.Tensor:
+    """Return a mask to add to the scores, which is 0 where `visible`."""
+    hidden = ~torch.as_tensor(visible, device=device)
+    return torch.zeros(hidden.shape, dtype=dtype, device=device).masked_fill_(
+        hidden, torch.finfo(dtype).min
+    )
+
+
+class TreeAttention:
+    """One pass over a tree. With `keep`, it keeps each block's keys and values for decoding."""
+
+    def __init__(self, visible: Flags, *, keep: bool) -> None:
+        self._visible, self._keep = visible, keep
+        self._parts: dict[torch.device, list[tuple[slice, Any, torch.Tensor]]] = {}
+        self.kept: list[KeysAndValues] = []  # each of shape (key heads, nodes, width)
+        self.calls = 0
+
+    def __call__(
+        self, module: Any, query: Any, key: Any, value: Any, *_: Any, **options: Any
+    ) -> tuple[torch.Tensor, None]:
+        self.calls += 1
+        if self._keep:
+            self.kept.append((key[0], value[0]))
+        if query.device not in self._parts:
+            self._parts[query.device] = list(self._split(query))
+        options.pop("attention_mask", None)
+        if not query.is_cpu:
+            mask = self._parts[query.device][0][2]
+            return sdpa_attention_forward(module, query, key, value, mask, **options)
+        outputs = [
+            scaled_dot_product_attention(
+                query[:, :, rows],
+                key[:, :, seen],
+                value[:, :, seen],
+                mask,
+                scale=options.get("scaling"),
+                enable_gqa=True,
+            )
+            for rows, seen, mask in self._parts[query.device]
+        ]
+        return torch.cat(outputs, dim=2).transpose(1, 2).contiguous(), None
+
+    def _split(self, query: torch.Tensor) -> Iterator[tuple[slice, Any, torch.Tensor]]:
+        """Yield runs of queries, the keys that any of them sees, and their mask.
+
+        That spares a CPU the scores which the mask would throw away. A GPU takes all at once.
+        """
+        start, nodes = 0, len(self._visible)
+        while start < nodes:
+            # The more keys a run has to gather, the more queries it takes to pay for that.
+            count = min(max(FEWEST_QUERIES, int(self._visible[start].sum()) // 2), MOST_QUERIES)
+            rows = slice(start, start + count if query.is_cpu else nodes)
+            columns = np.flatnonzero(self._visible[rows].any(axis=0))
+            mostly_all = len(columns) > 0.8 * columns[-1]
+            seen = slice(columns[-1] + 1) if mostly_all else columns
+            mask = additive(self._visible[rows][:, seen], query.dtype, query.device)
+            yield rows, seen if mostly_all else torch.from_numpy(columns), mask[None, None]
+            start = rows.stop

@@ -1,0 +1,82 @@
+"""Bring a model's files to this machine, so that its jobs can run offline."""
+
+import re
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import hf_hub_download
+from msgspec.structs import replace
+
+from numlens.config import Model
+from numlens.errors import InputError
+from numlens.lm.local.hub import (
+    ADAPTER,
+    ADAPTER_WEIGHTS,
+    WEIGHTS,
+    read_config,
+    wanted_files,
+    with_adapter_apart,
+)
+from numlens.lm.settings import Files
+from numlens.paths import Inputs, Outputs
+from numlens.store.records import write_record
+
+
+def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
+    """Write the pin: the very files that all of a study's jobs will use."""
+    if inherited := input.get("inherited"):
+        shutil.copyfile(inherited[0], output["pin"])
+        return
+    entry = with_adapter_apart(Model(origin.source, origin.revision))
+    if entry.adapter and not origin.adapter:
+        origin = replace(Files.at(entry.source, entry.revision, origin.weights), adapter=origin)
+    pin = _pinned(origin, "config.json")
+    if origin.adapter:
+        pin["adapter"] = _pinned(replace(origin.adapter, weights=origin.weights), ADAPTER)
+    write_record(output["pin"], pin, "pin")
+
+
+def _pinned(files: Files, config: str) -> dict[str, Any]:
+    source, revision = files.source, files.revision
+    if not files.local:
+        try:
+            revision = _download(source, revision, weights=files.weights, config=config)
+        except (OSError, ValueError) as error:
+            raise InputError(f"Could not fetch {source} at revision {revision}: {error}") from error
+    pin = {"source": source, "revision": revision, "local": files.local}
+    return pin | {"content": files.content} if files.local else pin
+
+
+def _download(source: str, revision: str, *, weights: bool, config: str = "config.json") -> str:
+    """Fetch file by file, as transformers does. `snapshot_download` fails on some mirrors."""
+    folder, missing = wanted_files(source, revision, weights=weights, config=config)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(partial(hf_hub_download, source, revision=folder.name), missing))
+    formats = ADAPTER_WEIGHTS if config == ADAPTER else WEIGHTS
+    if weights and not _is_whole(folder, formats):
+        raise InputError(
+            "its safetensors or PyTorch weights are not all here. It has none, or the hub could "
+            "not be asked."
+        )
+    return folder.name
+
+
+def _is_whole(folder: Path, formats: list[str]) -> bool:
+    """A file of weights says in its name how many there are, as in model-00001-of-00004."""
+    for pattern in formats:
+        if names := [path.name for path in folder.glob(pattern)]:
+            parts = re.search(r"-of-(\d+)", names[0])
+            return len(names) >= (int(parts[1]) if parts else 1)
+    return False
+
+
+def local_folder(source: str | Path, revision: str | None, *, weights: bool, config: str) -> Path:
+    """Return the folder itself, or that of a hub's model once it is fetched."""
+    if (folder := Path(source).expanduser()).is_dir():
+        return folder
+    read_config(str(source), revision or "main", config)  # which words why it cannot be had
+    commit = _download(str(source), revision or "main", weights=weights, config=config)
+    return Path(hf_hub_download(str(source), config, revision=commit)).parent

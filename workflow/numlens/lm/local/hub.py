@@ -1,0 +1,174 @@
+"""What can be learnt about a model before its weights are fetched."""
+
+import errno
+import fnmatch
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from numlens.config import Model
+from numlens.errors import InputError
+
+SMALL_FILES = ["*config.json", "*token*.json", "*.index.json", "chat_template.*", "tekken.json"]
+SMALL_FILES += ["vocab*", "merges.txt", "*.model", "*.tiktoken"]
+# In order of preference. Repositories often hold the same weights in several formats.
+WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+ADAPTER = "adapter_config.json"
+ADAPTER_WEIGHTS = ["adapter_model.safetensors", "adapter_model.bin"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A model's size, from its config. The weights are counted as in a dense transformer."""
+
+    layers: int
+    hidden: int
+    block_weights: int
+    head_weights: int
+    bytes_each: int  # in the checkpoint
+
+
+def with_adapter_apart(entry: Model) -> Model:
+    """Where the source is an adapter alone, return its base as the source."""
+    if entry.adapter or _has(entry.source, entry.revision, "config.json"):
+        return entry
+    if not _has(entry.source, entry.revision, ADAPTER):
+        return entry
+    config = read_config(entry.source, entry.revision, ADAPTER)
+    base = config.get("base_model_name_or_path")
+    if not base:
+        raise InputError(
+            f"{entry.source} is an adapter that names no base model. Give the base as `source`, "
+            "and this as `adapter`."
+        )
+    own = {"adapter": entry.source, "adapter_revision": entry.revision}
+    return replace(entry, source=base, revision=config.get("revision") or "main", **own)
+
+
+def adapter_config(entry: Model) -> dict[str, Any] | None:
+    """Return that of the entry's adapter, or of one that lies beside its weights."""
+    if entry.adapter:
+        return read_config(entry.adapter, entry.adapter_revision, ADAPTER)
+    beside = _has(entry.source, entry.revision, ADAPTER)
+    return read_config(entry.source, entry.revision, ADAPTER) if beside else None
+
+
+def is_at_hand(entry: Model) -> bool:
+    """Say whether the model's config can be read without the network."""
+    return _at_hand(entry.source, entry.revision, "config.json") is not None
+
+
+def shape(entry: Model) -> Shape:
+    """An InputError says why the model cannot be had."""
+    entry = with_adapter_apart(entry)
+    config = read_config(entry.source, entry.revision)
+    config |= config.get("text_config", {})
+
+    def first(*keys: str, default: int = 0) -> int:
+        return next((config[key] for key in keys if type(config.get(key)) is int), default)
+
+    layers = first("num_hidden_layers", "n_layer", "num_layers")
+    hidden = first("hidden_size", "n_embd", "d_model")
+    heads = first("num_attention_heads", "n_head", default=1)
+    attention = 2 * hidden * (1 + first("num_key_value_heads", default=heads) / heads)
+    gated = "num_key_value_heads" in config  # the families with grouped keys have a third matrix
+    inner = (2 + gated) * first("intermediate_size", "n_inner", default=4 * hidden)
+    wide = config.get("dtype", config.get("torch_dtype", "float32")) == "float32"
+    blocks = int(layers * hidden * (attention + inner))
+    return Shape(layers, hidden, blocks, hidden * first("vocab_size"), 4 if wide else 2)
+
+
+def state_size(entry: Model) -> int:
+    """Return the numbers in one prompt's states."""
+    found = shape(entry)
+    return (found.layers + 1) * found.hidden
+
+
+def download_size(entry: Model) -> int:
+    """Return the bytes of weights that are not in the cache yet, or 0 if the hub does not say."""
+    entry = with_adapter_apart(entry)
+    if Path(entry.source).expanduser().is_dir() or entry.untrained:
+        return 0
+    return sum(wanted_files(entry.source, entry.revision, weights=True)[1].values())
+
+
+def wanted_files(
+    source: str, revision: str, *, weights: bool, config: str = "config.json"
+) -> tuple[Path, dict[str, int]]:
+    """Return the revision's folder in the cache, and the size of each file that it still lacks."""
+    from huggingface_hub import hf_hub_download, model_info
+
+    try:
+        info = model_info(source, revision=revision, files_metadata=True)
+        revision, listed = info.sha or revision, info.siblings or []
+    except Exception:  # offline, by an error that depends on the client. The cache has to do
+        listed = []
+    folder = Path(hf_hub_download(source, config, revision=revision)).parent
+    sizes = {file.rfilename: file.size or 0 for file in listed if "/" not in file.rfilename}
+    names = [name for pattern in SMALL_FILES for name in fnmatch.filter(sizes, pattern)]
+    for formats in ([ADAPTER_WEIGHTS] + [WEIGHTS] * (config != ADAPTER)) if weights else ():
+        names += next(filter(None, (fnmatch.filter(sizes, pattern) for pattern in formats)), [])
+    return folder, {name: sizes[name] for name in names if not (folder / name).exists()}
+
+
+def cache_folder() -> Path:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    return Path(HF_HUB_CACHE)
+
+
+def read_config(source: str, revision: str, name: str = "config.json") -> dict[str, Any]:
+    path = _at_hand(source, revision, name) or _fetched(source, revision, name)
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(f"{path} is not valid JSON.") from None
+
+
+def _has(source: str, revision: str, name: str) -> bool:
+    with suppress(InputError):
+        return bool(_at_hand(source, revision, name) or _fetched(source, revision, name))
+    return False
+
+
+def _at_hand(source: str, revision: str, name: str) -> Path | None:
+    if (folder := Path(source).expanduser()).is_dir():
+        return folder / name if (folder / name).is_file() else None
+
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # it is no name of a repository
+        if isinstance(path := try_to_load_from_cache(source, name, revision=revision), str):
+            return Path(path)
+    return None
+
+
+def _fetched(source: str, revision: str, name: str) -> Path:
+    lacks = f"has no {name}, so it is not {'an adapter' if name == ADAPTER else 'a checkpoint'}."
+    if Path(source).expanduser().is_dir():
+        raise InputError(f"the folder {source} {lacks}")
+
+    from huggingface_hub import errors, hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source, name, revision=revision))
+    except errors.RemoteEntryNotFoundError:
+        cause = lacks
+    except errors.GatedRepoError:
+        cause = f"is gated. Accept its terms at huggingface.co/{source}, then `hf auth login`."
+    except errors.RevisionNotFoundError:
+        cause = f"has no revision {revision}."
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        cause = "is neither a folder nor a model that you can see on the hub. Check its `source`."
+    except OSError as error:
+        if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+            raise InputError(
+                f"{source} cannot be saved in {cache_folder()}. Set HF_HOME to a folder that you "
+                "can write to."
+            ) from None
+        cause = "cannot be fetched. Check its `source`, `hf auth login` and the network."
+    raise InputError(f"{source} {cause}")

@@ -1,0 +1,109 @@
+"""Merge prompts that share a prefix into trees, so that each shared token is computed once."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from numlens.arrays import Flags
+from numlens.lm.interventions import Intervention
+from numlens.lm.local.tasks import UNEDITED, Origin, Task
+
+WINDOWS = ("sliding_window", "window_size", "attention_chunk_size", "attention_window_size")
+
+
+@dataclass
+class Tree:
+    """Token nodes in depth-first order, and the node at which each task ends."""
+
+    tokens: list[int] = field(default_factory=list)
+    positions: list[int] = field(default_factory=list)
+    edits: dict[int, list[Intervention]] = field(default_factory=dict)  # by node
+    tasks: list[Task] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)
+
+    def pad(self, step: int) -> int:
+        """Add lone tokens, which no other sees, up to a multiple of `step`. Return how many."""
+        count = -len(self.tokens) % step
+        self.tokens += self.tokens[:1] * count
+        self.positions += [0] * count
+        return count
+
+    def visibility(self) -> Flags:
+        """Return (nodes, nodes), true where the column is the row or one of its ancestors."""
+        size = len(self.tokens)
+        subtree_end = np.full(size, size)
+        path: list[int] = []
+        for node, position in enumerate(self.positions):
+            subtree_end[path[position:]] = node
+            path[position:] = [node]
+        nodes = np.arange(size)
+        return (nodes[:, None] >= nodes) & (nodes[:, None] < subtree_end)
+
+    def origins(self) -> list[Origin]:
+        """Return, for each node, a number for its text and the lowest layer edited up to it."""
+        texts: dict[tuple[Hashable, int], int] = {}
+        path: list[Origin] = [(-1, UNEDITED)]
+        origins: list[Origin] = []
+        for node, (token, position) in enumerate(zip(self.tokens, self.positions, strict=True)):
+            text_before, layer = path[position]
+            layer = min([layer, *(edit.layer for edit in self.edits.get(node, ()))])
+            origins.append((texts.setdefault((text_before, token), node), layer))
+            path[position + 1 :] = origins[-1:]
+        return origins
+
+
+def pass_budget(hidden: int, *, on_cpu: bool) -> int:
+    """Attention over a tree is quadratic, and wider models can afford more of it."""
+    return max(512, hidden // 2) if on_cpu else 2048
+
+
+def config_obstacle(config: Any) -> str | None:
+    """Return why a model's config rules packing out. A short check would pass a long window."""
+    if any(getattr(config, name, None) for name in WINDOWS):
+        return "it attends within a window"
+    if getattr(config, "alibi", False) or getattr(getattr(config, "attn_config", 0), "alibi", 0):
+        return "it uses ALiBi"
+    return None
+
+
+def pack(tasks: Sequence[Task], budget: int) -> Iterator[Tree]:
+    """Yield trees of about `budget` nodes that together hold every task."""
+    tree, path = Tree(), list[int]()
+    previous: tuple[int, ...] = ()
+    for key, task in sorted(zip(_keys(tasks), tasks, strict=True), key=lambda pair: pair[0]):
+        shared, size = _shared_length(previous, key), len(tree.tokens)
+        # A cut repeats the shared prefix, so a full tree waits a while for a cheap place.
+        full = size >= 2 * budget + shared or (size >= budget and shared <= budget // 16)
+        if (full and shared < len(key)) or len(tree.tasks) >= 4 * budget:
+            yield tree
+            tree, shared, size = Tree(), 0, 0
+        path[shared:] = range(size, size + len(key) - shared)
+        tree.tokens += task.tokens[shared:]
+        tree.positions += range(shared, len(key))
+        tree.edits |= {path[place]: edits for place, edits in task.edits_by_position().items()}
+        tree.tasks.append(task)
+        tree.ends.append(path[-1])
+        previous = key
+    if tree.tasks:
+        yield tree
+
+
+def _keys(tasks: Sequence[Task]) -> list[tuple[int, ...]]:
+    """Give an edited token an id of its own, so that only the same edit can share its node."""
+    edited: dict[Hashable, int] = {}
+    keys = []
+    for task in tasks:
+        tokens = task.tokens
+        for place, edits in task.edits_by_position().items():
+            identity = tokens[place], *(edit.identity() for edit in edits)
+            marker = edited.setdefault(identity, -1 - len(edited))
+            tokens = (*tokens[:place], marker, *tokens[place + 1 :])
+        keys.append(tokens)
+    return keys
+
+
+def _shared_length(a: tuple[int, ...], b: tuple[int, ...]) -> int:
+    differing = (i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))
