@@ -72,7 +72,7 @@ def test_half_precision_still_packs(checkpoint):
 
 @pytest.fixture(params=[1, 2], ids=["torch's kernels", "oneDNN's"])
 def either_processor(request, monkeypatch):
-    monkeypatch.setattr("numlens.lm.local.kernels.speed_gain", lambda _: request.param)
+    monkeypatch.setattr("numlens.lm.local.kernels.speed_gain", lambda *_: request.param)
 
 
 @pytest.mark.usefixtures("either_processor")
@@ -207,17 +207,18 @@ def test_jobs_get_different_gpus_and_a_missing_one_is_an_error(tmp_path, monkeyp
         pass
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_attention_by_blocks_equals_attention_over_all_keys(seed):
-    torch.manual_seed(seed)
-    query, key, value = torch.randn(3, 1, 2, 300, 8)
-    visible = (torch.rand(300, 300) < 0.005) | torch.eye(300, dtype=torch.bool)
-    expected = torch.nn.functional.scaled_dot_product_attention(
-        query, key, value, visible, scale=0.3
-    )
+@pytest.mark.parametrize("shared", [0, 5, 300])
+def test_attention_by_runs_equals_attention_over_all_keys(shared, rng):
+    prompts = [(*[7] * shared, *rng.integers(3, size=12)) for _ in range(40)]
+    (tree,) = pack(tasks(*prompts), 1000)
+    visible = tree.visibility()
+    query, key, value = torch.randn(3, 1, 2, len(visible), 8, generator=torch.manual_seed(0))
+    mask = torch.from_numpy(visible[:])
+    expected = torch.nn.functional.scaled_dot_product_attention(query, key, value, mask, scale=0.3)
 
-    output, _ = TreeAttention(visible.numpy(), keep=False)(None, query, key, value, scaling=0.3)
+    output, _ = TreeAttention(visible, keep=False)(None, query, key, value, scaling=0.3)
 
+    assert visible.trunk == shared + 12
     assert torch.allclose(output.transpose(1, 2), expected, atol=1e-5)
 
 

@@ -214,7 +214,7 @@ def test_each_pass_writes_the_block_after_the_last(
 ):
     model, blocks, write = both(architecture)[0], [], LayerWriter.write_rows
     session = session_of(architecture)
-    session.checkpoint.engine.budget = 48
+    session.checkpoint.engine.budget = 32
     monkeypatch.setattr(
         LayerWriter, "write_rows", lambda own, rows: (blocks.append(sorted(rows)), write(own, rows))
     )

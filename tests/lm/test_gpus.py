@@ -13,14 +13,14 @@ import transformers as hf
 
 from numlens import InputError
 from numlens.lm import load_model
-from numlens.lm.interface import Attribute, Score, replies
+from numlens.lm.interface import Attribute, Generate, Score, replies
 from numlens.lm.local import devices, health, loading
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.settings import Files, ModelSettings, Placement
 from numlens.study.preflight import gpu_problems
 from numlens.study.resources import Site
-from support.models import make_tokenizer, save_tiny
+from support.models import make_tokenizer, never, save_tiny
 from support.studies import study_with
 
 ON_CUDA_OFFLINE = """
@@ -120,3 +120,33 @@ def test_a_lora_with_added_tokens_loads_with_its_own_tokenizer(tmp_path, saved, 
     with torch.no_grad():
         expected = trained(ids, output_hidden_states=True).hidden_states[2][0, -1]
     assert np.asarray(states[0, 2]) == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+class Reads(torch.overrides.TorchFunctionMode):
+    """Counts the calls that would wait for a GPU, and the shapes that reach fused attention."""
+
+    WAITING = frozenset({"tolist", "item", "numpy", "cpu", "nonzero", "__bool__", "__float__"})
+
+    def __init__(self):
+        super().__init__()
+        self.waits, self.attention_shapes, self.cudnn = 0, set(), False
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.waits += function.__name__ in self.WAITING
+        if function.__name__ == "scaled_dot_product_attention":
+            self.attention_shapes.add((args[0].shape, args[1].shape))
+            self.cudnn |= torch.backends.cuda.cudnn_sdp_enabled()
+        return function(*args, **kwargs or {})
+
+
+def test_a_step_of_decoding_waits_once_and_gives_fused_attention_no_new_shape(checkpoint):
+    model, counts = load_model(checkpoint("llama")), {}
+    model.engine.network.chooser._end_tokens = ()
+    for steps in (4, 24):
+        requests = [Generate(f"Q: When was N{n} born?\nA:", steps, never, 99) for n in range(30)]
+        with Reads() as counts[steps]:
+            replies(model.engine, requests)
+
+    assert counts[24].waits - counts[4].waits == 20 and counts[4].waits <= 5
+    assert counts[24].attention_shapes == counts[4].attention_shapes != set()
+    assert not counts[24].cudnn

@@ -26,7 +26,7 @@ def _raises(*_):
     ],
 )
 def test_a_changed_private_call_is_noticed_at_load(checkpoint, monkeypatch, name, fault):
-    monkeypatch.setattr(kernels, "speed_gain", lambda _: 2)
+    monkeypatch.setattr(kernels, "speed_gain", lambda *_: 2)
     if not load_model(checkpoint("llama")).engine.fast_kernels:
         pytest.skip("This processor has no oneDNN.")
     real = getattr(torch.ops.mkldnn, name)
@@ -45,7 +45,7 @@ def test_they_are_used_only_where_they_are_faster_and_change_no_result(
 ):
     prompts, states = [f"{n} {PROMPT}" for n in range(30)], []
     for gain in (1.1, 2):
-        monkeypatch.setattr(kernels, "speed_gain", lambda _, gain=gain: gain)
+        monkeypatch.setattr(kernels, "speed_gain", lambda *_, gain=gain: gain)
         model = load_model(checkpoint("llama"), dtype)
         model.engine.budget = 30  # enough passes for the weights to be copied
         states.append(model.capture(prompts))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
 
-from numlens.arrays import Flags
+from numlens.lm.local.packing import Visibility
 
 # Neighbouring tokens of a tree see nearly the same keys, and few of all there are.
 FEWEST_QUERIES, MOST_QUERIES = 24, 256
+LONG_TRUNK = 256  # nodes, from which a chain is worth a causal pass of its own, with no mask
 
 # Takes a block's attention module, queries, keys and values, as transformers gives them.
 Attend = Callable[..., tuple[torch.Tensor, None]]
@@ -42,9 +42,9 @@ def additive(visible: Any, dtype: torch.dtype, device: torch.device) -> torch.Te
 class TreeAttention:
     """One pass over a tree. With `keep`, it keeps each block's keys and values for decoding."""
 
-    def __init__(self, visible: Flags, *, keep: bool) -> None:
+    def __init__(self, visible: Visibility, *, keep: bool) -> None:
         self._visible, self._keep = visible, keep
-        self._parts: dict[torch.device, list[tuple[slice, Any, torch.Tensor]]] = {}
+        self._parts: dict[torch.device, list[tuple[slice, Any, Any]]] = {}
         self.kept: list[KeysAndValues] = []  # each of shape (key heads, nodes, width)
         self.calls = 0
 
@@ -56,36 +56,40 @@ class TreeAttention:
             self.kept.append((key[0], value[0]))
         if query.device not in self._parts:
             self._parts[query.device] = list(self._split(query))
-        options.pop("attention_mask", None)
-        if not query.is_cpu:
-            mask = self._parts[query.device][0][2]
-            return sdpa_attention_forward(module, query, key, value, mask, **options)
+        if not query.is_cpu:  # whose fused kernels take no mask together with grouped keys
+            copies = query.shape[1] // key.shape[1]
+            key, value = (part.repeat_interleave(copies, dim=1) for part in (key, value))
         outputs = [
             scaled_dot_product_attention(
                 query[:, :, rows],
                 key[:, :, seen],
                 value[:, :, seen],
                 mask,
+                is_causal=mask is None,
                 scale=options.get("scaling"),
-                enable_gqa=True,
+                enable_gqa=query.is_cpu,
             )
             for rows, seen, mask in self._parts[query.device]
         ]
         return torch.cat(outputs, dim=2).transpose(1, 2).contiguous(), None
 
-    def _split(self, query: torch.Tensor) -> Iterator[tuple[slice, Any, torch.Tensor]]:
+    def _split(self, query: torch.Tensor) -> Iterator[tuple[slice, Any, Any]]:
         """Yield runs of queries, the keys that any of them sees, and their mask.
 
         That spares a CPU the scores which the mask would throw away. A GPU takes all at once.
         """
         start, nodes = 0, len(self._visible)
+        if self._visible.trunk >= LONG_TRUNK:
+            start = self._visible.trunk
+            yield slice(start), slice(start), None
         while start < nodes:
             # The more keys a run has to gather, the more queries it takes to pay for that.
             count = min(max(FEWEST_QUERIES, int(self._visible[start].sum()) // 2), MOST_QUERIES)
             rows = slice(start, start + count if query.is_cpu else nodes)
-            columns = np.flatnonzero(self._visible[rows].any(axis=0))
-            mostly_all = len(columns) > 0.8 * columns[-1]
+            visible = self._visible[rows]
+            columns = np.flatnonzero(visible.any(axis=0))
+            mostly_all = len(columns) > 0.8 * columns[-1] or not query.is_cpu
             seen = slice(columns[-1] + 1) if mostly_all else columns
-            mask = additive(self._visible[rows][:, seen], query.dtype, query.device)
+            mask = additive(visible[:, seen], query.dtype, query.device)
             yield rows, seen if mostly_all else torch.from_numpy(columns), mask[None, None]
             start = rows.stop

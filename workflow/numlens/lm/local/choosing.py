@@ -1,8 +1,10 @@
 """The next token of each continuation: the likeliest, or the likeliest that begins a number."""
 
+import math
 import re
 from collections.abc import Container, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import torch
@@ -14,14 +16,8 @@ from numlens.lm.local.tasks import Continuation
 _GROWING = re.compile(r"\s*-?(\d*(?:,\d*)*|\d+(?:\.\d*){2,})")
 # What may come first, after a space, and after a minus sign.
 FIRST, AFTER_SPACE, AFTER_MINUS = r" ?-?[0-9]*", r"-[0-9]*|[0-9]+", r"[0-9]+"
-
-
-def greedy(logits: torch.Tensor) -> torch.Tensor:
-    """Return each row's most likely token."""
-    best, tokens = logits.max(dim=-1)
-    if not best.isfinite().all():
-        raise InputError("The model's logits are not finite. Use dtype bfloat16 or float32.")
-    return tokens
+STAGES = (FIRST, AFTER_SPACE, AFTER_MINUS)
+NOT_FINITE = "The model's logits are not finite. Use dtype bfloat16 or float32."
 
 
 class Chooser:
@@ -35,20 +31,26 @@ class Chooser:
 
     def extend(self, continuations: Sequence[Continuation], logits: torch.Tensor) -> None:
         """Add a token to each continuation, from its row of the logits."""
-        tokens = greedy(logits).tolist()
-        stages = list(map(_stage, continuations))
-        for stage in {*stages} - {""}:  # together, as each read from a GPU is a wait
-            rows = [row for row in range(len(stages)) if stages[row] == stage]
-            allowed, scores = self._allowed[stage].to(logits.device), logits[rows].float()
-            masses = scores.softmax(dim=1)[:, allowed].sum(dim=1).tolist()
-            chosen = allowed[scores[:, allowed].argmax(dim=1)].tolist()
-            for row, mass, token in zip(rows, masses, chosen, strict=True):
-                reply = continuations[row]
-                reply.forced |= token != tokens[row]
-                reply.mass = mass if reply.mass is None else mass * reply.mass
-                tokens[row] = token
-        for reply, token in zip(continuations, tokens, strict=True):
-            self._append(reply, token)
+        forced = {row: stage for row, reply in enumerate(continuations) if (stage := _stage(reply))}
+        best, tokens = logits.max(dim=-1)
+        parts = [best.float(), tokens.float()]
+        if forced:
+            candidates, allowed = (part.to(logits.device) for part in self._allowed)
+            scores = logits[list(forced)].float().log_softmax(dim=1)[:, candidates]
+            scores.masked_fill_(~allowed[list(map(STAGES.index, forced.values()))], -torch.inf)
+            parts += [scores.exp().sum(dim=1), candidates[scores.argmax(dim=1)].float()]
+        # All in one read, as each read from a GPU waits for it.
+        read = iter(torch.cat(parts).tolist())
+        best_logits, chosen, *constrained = (list(islice(read, len(part))) for part in parts)
+        if not all(map(math.isfinite, best_logits)):
+            raise InputError(NOT_FINITE)
+        for row, mass, token in zip(forced, *constrained, strict=True):
+            reply = continuations[row]
+            reply.forced |= token != chosen[row]
+            reply.mass = mass if reply.mass is None else mass * reply.mass
+            chosen[row] = token
+        for reply, token in zip(continuations, chosen, strict=True):
+            self._append(reply, int(token))
 
     def _append(self, reply: Continuation, token: int) -> None:
         reply.tokens.append(token)
@@ -59,21 +61,18 @@ class Chooser:
         reply.finished = ends or reply.request.ended(reply.text)
 
     @cached_property
-    def _allowed(self) -> dict[str, torch.Tensor]:
-        """The tokens that each stage's pattern allows."""
+    def _allowed(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The tokens that can begin a number, and (stages, those): which each stage allows."""
         vocabulary = self._tokenizer.get_vocab()
         plausible = re.compile(r"[Ġ▁ ]?-?[0-9]*|<0x[23].>")
         ids = sorted(token for word, token in vocabulary.items() if plausible.fullmatch(word))
         texts = {token: self._tokenizer.decode([token]) for token in ids}
-        allowed = {
-            stage: torch.tensor([token for token in ids if re.fullmatch(stage, texts[token])])
-            for stage in (FIRST, AFTER_SPACE, AFTER_MINUS)
-        }
-        if not len(allowed[AFTER_MINUS]):
+        allowed = [[bool(re.fullmatch(stage, texts[token])) for token in ids] for stage in STAGES]
+        if not any(allowed[-1]):
             raise InputError(
                 "This tokenizer has no token for a digit. Set `answers.decoding` to free."
             )
-        return allowed
+        return torch.tensor(ids), torch.tensor(allowed)
 
 
 def _stage(reply: Continuation) -> str:

@@ -18,7 +18,8 @@ from numlens.lm.local.network import Network
 from numlens.lm.settings import KERNELS
 
 # Weights are copied into oneDNN's own layout up to this size. Small layers gain the most.
-REORDERED_BYTES = 2**31
+# A copy in bfloat16 may be larger, as it stands in for weights that are only mapped from a file.
+REORDERED_BYTES = {torch.float32: 2 * 2**30, torch.bfloat16: 6 * 2**30}
 # A copy takes several products to pay for itself, so a short run makes none.
 USES_BEFORE_COPY = 3
 LEAST_GAIN = 1.2
@@ -31,7 +32,8 @@ class OneDNN:
         self._layers = [m for m in network.module.modules() if type(m) is torch.nn.Linear]
         self._uses = dict.fromkeys(self._layers, 0)
         self._copies: dict[torch.nn.Module, torch.Tensor] = {}
-        self._room, self._scratch = REORDERED_BYTES, torch.empty(0, dtype=torch.float32)
+        self._dtype = _product_dtype(network.module.dtype)
+        self._room, self._scratch = REORDERED_BYTES[self._dtype], torch.empty(0, dtype=self._dtype)
 
     @contextmanager
     def computing(self) -> Iterator[None]:
@@ -46,17 +48,19 @@ class OneDNN:
     def _linear(self, layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
         if not states.numel() or torch.is_grad_enabled():
             return torch.nn.functional.linear(states, layer.weight, layer.bias)
-        bias = None if layer.bias is None else layer.bias.float()
-        return _product(states.float().contiguous(), self._weight(layer), bias).to(states.dtype)
+        bias = None if layer.bias is None else layer.bias.to(self._dtype)
+        return _product(states.to(self._dtype).contiguous(), self._weight(layer), bias).to(
+            states.dtype
+        )
 
     def _weight(self, layer: torch.nn.Linear) -> torch.Tensor:
-        """Return the layer's weight in float32, which is valid until the next call."""
+        """Return the layer's weight in the products' dtype, which is valid until the next call."""
         if layer in self._copies:
             return self._copies[layer]
         weight = layer.weight
-        if weight.dtype != torch.float32:
+        if weight.dtype != self._dtype:
             if weight.numel() > len(self._scratch):  # fresh pages cost more than the conversion
-                self._scratch = torch.empty(weight.numel(), dtype=torch.float32)
+                self._scratch = torch.empty(weight.numel(), dtype=self._dtype)
             weight = self._scratch[: weight.numel()].view(weight.shape).copy_(weight)
         self._uses[layer] += 1
         if self._uses[layer] > USES_BEFORE_COPY and weight.nbytes <= self._room:
@@ -75,23 +79,29 @@ def kernel_obstacle(network: Network) -> str | None:
     try:
         if not _error() < 1e-4:
             return "oneDNN's products are wrong"
-        gain = speed_gain(network.module.dtype)
+        gain = speed_gain(network.module.dtype, network.config.hidden_size)
     except (AttributeError, RuntimeError, TypeError) as error:  # the calls are private
         return f"oneDNN cannot be called ({type(error).__name__})"
     return None if gain >= LEAST_GAIN else f"oneDNN's are only {gain:.1f} times as fast here"
 
 
 @cache
-def speed_gain(dtype: torch.dtype) -> float:
-    """Time a typical product both ways, in turns, and return torch's time over oneDNN's."""
-    states, weight = torch.ones(256, 768), torch.ones(1536, 768)
+def speed_gain(dtype: torch.dtype, hidden: int) -> float:
+    """Time a product of the model's width both ways, and return torch's time over oneDNN's."""
+    width, wide = min(hidden, 2048), _product_dtype(dtype)
+    states, weight = torch.ones(128, width), torch.ones(2 * width, width)
     ways = (
         partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype)),
-        partial(_product, states, _reordered(weight), None),
+        partial(_product, states.to(wide), _reordered(weight.to(wide)), None),
     )
     rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(6)]
     usual, fast = map(min, zip(*rounds, strict=True))
     return usual / fast
+
+
+def _product_dtype(dtype: torch.dtype) -> torch.dtype:
+    has_instructions = torch.cpu._is_avx512_bf16_supported()
+    return dtype if dtype == torch.bfloat16 and has_instructions else torch.float32
 
 
 def _error() -> float:

@@ -57,7 +57,9 @@ def read_tree(network: Network, tree: Tree) -> tuple[Batch, Decoding | None]:
     if not going_on.any():
         return done, None
     continuations = [replies[row] for row in np.flatnonzero(going_on)]
-    return done, Decoding.after_tree(continuations, attention.kept, visible[tree.ends][going_on])
+    return done, Decoding.after_tree(
+        continuations, attention.kept, visible[np.array(tree.ends)[going_on]]
+    )
 
 
 def _is_full(waiting: list[Decoding], budget: int) -> bool:

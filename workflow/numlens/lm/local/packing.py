@@ -6,11 +6,32 @@ from typing import Any
 
 import numpy as np
 
-from numlens.arrays import Flags
+from numlens.arrays import Flags, Ints
 from numlens.lm.interventions import Intervention
 from numlens.lm.local.tasks import UNEDITED, Origin, Task
 
 WINDOWS = ("sliding_window", "window_size", "attention_chunk_size", "attention_window_size")
+
+
+@dataclass(frozen=True)
+class Visibility:
+    """Which nodes of a tree see which. Rows are made as needed, as all could take gigabytes."""
+
+    subtree_ends: Ints  # for each node, the first one after its descendants
+
+    def __len__(self) -> int:
+        return len(self.subtree_ends)
+
+    def __getitem__(self, rows: Any) -> Flags:
+        """Return (rows, nodes), true where the column is the row or one of its ancestors."""
+        nodes = np.arange(len(self))
+        seeing = nodes[rows, None]
+        return (seeing >= nodes) & (seeing < self.subtree_ends)
+
+    @property
+    def trunk(self) -> int:
+        """How many of the first nodes form one chain, in which each sees all before it."""
+        return int(self.subtree_ends.min())
 
 
 @dataclass
@@ -30,16 +51,13 @@ class Tree:
         self.positions += [0] * count
         return count
 
-    def visibility(self) -> Flags:
-        """Return (nodes, nodes), true where the column is the row or one of its ancestors."""
-        size = len(self.tokens)
-        subtree_end = np.full(size, size)
+    def visibility(self) -> Visibility:
+        subtree_ends = np.full(len(self.tokens), len(self.tokens))
         path: list[int] = []
         for node, position in enumerate(self.positions):
-            subtree_end[path[position:]] = node
+            subtree_ends[path[position:]] = node
             path[position:] = [node]
-        nodes = np.arange(size)
-        return (nodes[:, None] >= nodes) & (nodes[:, None] < subtree_end)
+        return Visibility(subtree_ends)
 
     def origins(self) -> list[Origin]:
         """Return, for each node, a number for its text and the lowest layer edited up to it."""
@@ -75,7 +93,7 @@ def pack(tasks: Sequence[Task], budget: int) -> Iterator[Tree]:
     for key, task in sorted(zip(_keys(tasks), tasks, strict=True), key=lambda pair: pair[0]):
         shared, size = _shared_length(previous, key), len(tree.tokens)
         # A cut repeats the shared prefix, so a full tree waits a while for a cheap place.
-        full = size >= 2 * budget + shared or (size >= budget and shared <= budget // 16)
+        full = size >= 2 * (budget + shared) or (size >= budget and shared <= budget // 16)
         if (full and shared < len(key)) or len(tree.tasks) >= 4 * budget:
             yield tree
             tree, shared, size = Tree(), 0, 0

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
+from numlens.errors import InputError
 from numlens.lm.interface import Capture, Choice, Choose, Generate, Likelihood, Score, States
-from numlens.lm.local.choosing import greedy
+from numlens.lm.local.choosing import NOT_FINITE
 from numlens.lm.local.network import Network
 from numlens.lm.local.tasks import Continuation, Place, Task
 
@@ -42,7 +43,6 @@ def first_replies(
         exact=_exact_tokens(tasks),
         **inputs,
     )
-    greedy(logits)  # to refuse those that are not finite
 
     replies: dict[int, Any] = {}
     ends = np.cumsum([len(places) for places in read.values()], dtype=int)
@@ -71,6 +71,8 @@ def _exact_tokens(tasks: Sequence[Task]) -> list[int] | None:
 
 
 def _from_logits(task: Task, logits: torch.Tensor) -> Choice | Likelihood:
+    if not logits.max(dim=1).values.isfinite().all():
+        raise InputError(NOT_FINITE)
     if isinstance(task.request, Choose):
         options = list(task.request.options)
         return Choice(logits[0, options].tolist(), float(logits[0].softmax(dim=0)[options].sum()))

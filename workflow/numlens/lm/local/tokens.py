@@ -196,4 +196,6 @@ def load_tokenizer(folder: Path, adapter: Path | None = None) -> Any:
 
     if adapter and (adapter / "tokenizer_config.json").exists():
         folder = adapter
-    return AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+    return AutoTokenizer.from_pretrained(
+        folder, trust_remote_code=False, clean_up_tokenization_spaces=False
+    )
