@@ -71,7 +71,8 @@ probes:
   kind: pls
   # The state that probes read: the prompt's last token, the entity's last, or the mean of its tokens.
   position: last
-  # Score every entity by cross-validation. null does so for a table with under 100 test entities.
+  # Score every entity by cross-validation. null does so for a table that leaves an attribute under
+  # 250 entities to train on, or under 100 to test.
   cross_validate: null
   max_rank: 50
   # The scale that probes predict: quantile, identity, log or yeo-johnson.

@@ -11,10 +11,10 @@ from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
 from numlens.analysis.significance import SelectionNull, holm, partial_p
 from numlens.analysis.verdicts import Claim, Evidence
 from numlens.experiments.controls.magnitude import folds, search_layer, shared_magnitude
-from numlens.experiments.controls.spelling import spelling_readout
 from numlens.experiments.fewshot import claims as fewshot
 from numlens.experiments.probing import claims as probing
 from numlens.experiments.probing.headline import Headline
+from numlens.experiments.probing.spelling import spelling_readout
 
 HIDDEN = 128
 
@@ -38,7 +38,8 @@ def simulate(rng, n, rho, cosine, gain_b=3):
 
 def overlaps(rng, repeats, *world, **options):
     return pd.DataFrame(
-        vars(pattern_overlap(*simulate(rng, *world, **options))) for _ in range(repeats)
+        vars(pattern_overlap(*simulate(rng, *world, **options), reliability=1))
+        for _ in range(repeats)
     )
 
 
@@ -173,7 +174,8 @@ def headline(rng, values, readout):
         columns=["entity_id", "attribute", "value"],
     )
     readouts = dict.fromkeys(values, np.tile(readout, len(values))[:, None])
-    return Headline(test, readouts, Bootstrap(range(n), 200, rng))
+    steady, unspelled = (dict.fromkeys(readouts, np.zeros(s)) for s in ((len(test), 2), len(test)))
+    return Headline(test, readouts, steady, unspelled, Bootstrap(range(n), 200, rng))
 
 
 @pytest.mark.parametrize(
@@ -188,7 +190,7 @@ def headline(rng, values, readout):
 def test_amplification_compares_the_probe_with_the_data(rng, leak, noise, verdict):
     s, t = correlated(rng, 500, -0.5)
     found = headline(rng, {"s": s, "t": t}, s - leak * t + rng.normal(0, noise, 500))
-    assert found.amplification().set_index("source").loc["s", "verdict"] == verdict
+    assert found.amplification({"s"}).set_index("source").loc["s", "verdict"] == verdict
 
 
 def test_holding_all_attributes_removes_contamination_that_a_third_one_caused(rng):
@@ -241,7 +243,7 @@ def test_spelling_gives_away_a_value_that_endings_carry_and_no_other(rng):
     ],
 )
 def test_a_claim_is_judged_by_its_whole_interval(found, verdict):
-    assert Claim("", "", found, bar=0.5).row()["verdict"] == verdict
+    assert Claim("", "", "", found, bar=0.5).row()["verdict"] == verdict
 
 
 def test_claims_across_settings_and_models_pair_their_resamples(rng):
@@ -250,10 +252,12 @@ def test_claims_across_settings_and_models_pair_their_resamples(rng):
     def statistics(**values):
         return {name.replace("_", " "): Resampled(v, v + wobble) for name, v in values.items()}
 
+    probe = {"attribute": "a", "setting": "question", "shuffled_95": 0, "spelling": 0}
+    probe["beats_baselines"] = True
     larger = Evidence("large", {}, statistics(distraction_a=0.55))
     small = Evidence(
         "small",
-        {},
+        {"baselines": pd.DataFrame([probe])},
         statistics(question_within=0.65, isolated_within=0.6, distraction_a=0.5),
         larger,
     )
@@ -269,3 +273,21 @@ def test_a_filter_on_a_column_that_is_not_there_is_an_error():
     assert len(evidence.rows("pull", attribute="a")) == 1 and evidence.rows("absent", a=1).empty
     with pytest.raises(KeyError, match="no column atribute"):
         evidence.rows("pull", atribute="b")
+
+
+def test_spelling_sees_a_names_form(rng):
+    letters = np.array(list("abcdefghiklmnoprstu"))
+
+    def word(length):
+        return "".join(rng.choice(letters, length)).capitalize()
+
+    for form in (
+        lambda big: f"{word(6)} {word(1) + '. ' if big else ''}{word(6)}",
+        lambda big: word(5 + 4 * big),
+    ):
+        values = rng.integers(2, size=300)
+        names = list(map(form, values))
+        read = spelling_readout(
+            (names[:100], values[:100]), (names[100:150], values[100:150]), names[150:]
+        )
+        assert np.mean((read > 0.5) == values[150:]) > 0.97

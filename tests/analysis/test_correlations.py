@@ -131,7 +131,7 @@ def test_natural_correlations_equal_scipy(rng):
 
 @pytest.mark.parametrize("difference", [0.1, np.nan])
 def test_the_audit_fails_on_disagreement(difference):
-    with pytest.raises(ValueError, match="1 of 2 audited"):
+    with pytest.raises(ValueError, match="1 of 2 checked"):
         cross_check.require_agreement(
             pd.DataFrame({"difference": [0, difference], "tolerance": 1e-6})
         )

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import spearmanr
 
 from numlens.analysis import amplification_test, pattern_overlap
-from numlens.analysis.causes import causal_claim, control_summary
+from numlens.analysis.causes import control_summary, judge_edit
+from numlens.analysis.label_noise import RELIABILITY, noise_contamination, noise_cosine
 from numlens.analysis.resampling import Estimate
 from numlens.analysis.verdicts import Claim
 
@@ -74,7 +75,11 @@ def test_coming_first_among_the_controls_is_not_enough_for_the_best_of_many_laye
     ("changes", "verdict", "reason"),
     [
         ({}, "holds", ""),
-        (control_summary([0.1] * 19, 4) | {"slope": 0.2, "low": 0.1}, "holds", "effect is uneven"),
+        (
+            control_summary([0.1] * 19, 4) | {"slope": 0.2, "low": 0.1},
+            "undetermined",
+            "effect is uneven",
+        ),
         (control_summary([0.01] * 18, 4), "undetermined", "18 controls"),
         (control_summary([], 4), "undetermined", "0 controls"),
         (control_summary([0.01] * 18 + [-0.9], 4), "undetermined", "would not settle"),
@@ -85,12 +90,12 @@ def test_coming_first_among_the_controls_is_not_enough_for_the_best_of_many_laye
 def test_an_edit_needs_19_controls_and_its_worst_case(changes, verdict, reason):
     row = {"slope": 0.4, "low": 0.3, "high": 0.5, "matched": 0.4, "bound_low": 0.3, "n": 24}
     rows = pd.DataFrame([row | control_summary([0.01] * 19, 4) | changes])
-    claim = causal_claim("", "", rows, least=0.02, unit="entities")
+    claim = judge_edit(Claim("", "", "", None), rows, least=0.02)
     assert claim.verdict == verdict and reason in claim.reason
 
 
 def test_the_data_said_to_be_needed_settles_four_studies_in_five(rng):
-    claim = Claim("", "", Estimate(0.1, 0.1 - 0.196, 0.1 + 0.196), n=100)
+    claim = Claim("", "", "", Estimate(0.1, 0.1 - 0.196, 0.1 + 0.196), n=100)
     lows = rng.normal(0.1, claim.needed**-0.5, 4000) - 1.96 * claim.needed**-0.5
     assert np.mean(lows > 0) == pytest.approx(0.8, abs=0.03) and "780 test entities" in claim.reason
 
@@ -115,3 +120,19 @@ def test_overlap_has_a_sign_and_finds_it_where_the_cosine_is_undetermined(rng):
     )
     assert (age["direction"] == "opposed").mean() > 0.7 and "overlapping" not in set(age["verdict"])
     assert (apart["direction"] != "undetermined").mean() <= 0.07
+
+
+@pytest.mark.parametrize("r", [0.3, 0.63, 0.8, -0.63])
+def test_the_bars_for_label_noise_are_what_separate_storage_gives(rng, r):
+    first, other, *noise = rng.normal(size=(4, 20_000))
+    rho = r / RELIABILITY
+    stored = np.column_stack([first, rho * first + np.sqrt(1 - rho**2) * other])
+    a, b = np.sqrt(RELIABILITY) * stored.T + np.sqrt(1 - RELIABILITY) * np.array(noise)
+
+    overlap = pattern_overlap(stored, stored, a, b)
+    left = [x - np.polyval(np.polyfit(a, x, 1), a) for x in (first, b)]
+
+    assert overlap.cosine == pytest.approx(noise_cosine(r), abs=0.03)
+    assert overlap.verdict != "overlapping"
+    expected = noise_contamination(with_source=np.sqrt(RELIABILITY), natural=r)
+    assert np.corrcoef(*left)[0, 1] == pytest.approx(expected, abs=0.02)

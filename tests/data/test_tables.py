@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from numlens.data import read_table, sheets
+from numlens.data import read_table
+from numlens.data.tables import sheets
 from numlens.data.tables.cells import readings
 from numlens.data.tables.prompts import read_prompts
 from numlens.store.tables import read_frame, write_frame

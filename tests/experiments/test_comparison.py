@@ -9,7 +9,7 @@ import pytest
 
 from numlens.analysis.transforms import fit_transform
 from numlens.analysis.verdicts import Evidence
-from numlens.config import AnswerFormat
+from numlens.config import AnswerFormat, Comparing
 from numlens.experiments.comparison import scores
 from numlens.experiments.comparison.claims import claims
 from numlens.experiments.comparison.measure import measure_comparison
@@ -164,7 +164,9 @@ def test_the_step_that_fails_is_named(tmp_path, knows, told, step):
 
 def test_name_slopes_cover_zero_for_a_name_that_is_not_read(rng):
     facts = facts_of({"a": rng.random(430)})
-    asked = pd.DataFrame(comparison_prompts(facts, "a", QUESTION, pairs=800, seed=0))
+    asked = pd.DataFrame(
+        comparison_prompts(facts, "a", msgspec.convert(QUESTION, Comparing), pairs=800, seed=0)
+    )
     quantile, covered = fit_transform(facts["value"], "quantile"), []
     for _ in range(100):
         quirk = pd.Series(rng.normal(size=430), facts["entity_id"])
@@ -177,7 +179,12 @@ def test_name_slopes_cover_zero_for_a_name_that_is_not_read(rng):
 def test_the_wording_is_chosen_on_dev_alone(tmp_path):
     facts = facts_of({"a": np.arange(430.0)})
     rows = comparison_prompts(
-        facts, "a", QUESTION, pairs=100, seed=0, wordings=["question", "examples"]
+        facts,
+        "a",
+        msgspec.convert(QUESTION, Comparing),
+        pairs=100,
+        seed=0,
+        wordings=["question", "examples"],
     )
     prompts = pd.DataFrame(rows).reset_index(names="prompt_id")
     dev = prompts[prompts["split"] == "dev"]

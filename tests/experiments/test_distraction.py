@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from numlens.saved import SavedDetector
 from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
 from numlens.analysis.detector import changed_number, load_detector
 from numlens.analysis.pulls import SIGNED_LOG, Scales
+from numlens.api.detectors import SavedDetector
 from numlens.data.tables.prompts import read_prompts
 from numlens.experiments.distraction import arms, cases, detect, measure, run, spec
 from numlens.lm import load_model

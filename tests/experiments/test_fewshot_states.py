@@ -39,6 +39,10 @@ def measured(tmp_path_factory):
     texts = asked["output"].map(lambda value: "no idea" if np.isnan(value) else f"{value:.4f}")
     answers = asked[["prompt_id"]].assign(answer=texts, finished=True)
     files.write(prompts=prompts, answers=answers.sample(frac=1, random_state=0))
+    facts = prompts.assign(value=prompts["truth"], split="train")
+    index = facts[["entity_id", "attribute"]]
+    files["question_states"] = save_states(folder / "questions", index, layers)
+    files.write(facts=facts[["entity_id", "name", "attribute", "value", "split"]])
     formats = {name: AnswerFormat() for name in ATTRIBUTES}
     measure_states(files, files, formats=formats, top_ranks=2, draws=100, seed=0)
     return files, asked, layers

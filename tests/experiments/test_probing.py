@@ -14,7 +14,7 @@ from numlens.experiments.probing.fit import fit_probes
 from numlens.experiments.probing.measure import summarise_probes
 from numlens.seeding import generator
 from numlens.study.catalog import claim_modules
-from support.planted import SPLITS, Files, facts_of, save_states
+from support.planted import SPLITS, Files, facts_of, save_states, telling_nothing
 
 pytestmark = pytest.mark.xdist_group("planted probing")
 
@@ -34,8 +34,7 @@ def probe(folder, strong, weak):
     index = facts[["entity_id", "attribute"]].assign(text=facts["name"])
     files = Files(folder, probes=folder / "probes")
     files["activations"] = save_states(folder / "states", index, layers)
-    spelling = pd.DataFrame({"attribute": [strong, weak]}).assign(rho=0.0, low=0.0, high=0.0, n=1)
-    files.write(facts=facts, spelling=spelling)
+    files.write(facts=facts, **telling_nothing(facts))
 
     fit_probes(files, files, max_rank=3, transform="identity")
     correlate_probes(files, files, top_pairs=TOP, permutations=19, seed=0)
@@ -113,7 +112,7 @@ def test_a_partial_correlation_and_its_interval_are_pingouins(probed, measure, r
 
 
 def test_the_within_attribute_mean_lies_inside_an_interval_narrower_than_its_cells(probed):
-    own = pd.DataFrame([cell(probed, name, name) for name in ("area", "population")])
+    own = files.read("baselines")
     row = probed[0].read("prompt_specificity").iloc[0]
     assert row["within_low"] < row["within_mean"] == own["rho"].mean() < row["within_high"]
     assert own["low"].mean() < row["within_low"] and row["within_high"] < own["high"].mean()
@@ -130,8 +129,9 @@ def test_the_within_attribute_mean_lies_inside_an_interval_narrower_than_its_cel
 )
 def test_the_asymmetry_claims_follow_the_attribute_that_dominates(tmp_path, strong, weak, verdict):
     files, *_ = probe(tmp_path, strong, weak)
-    inputs = {"resamples": [files["resamples"]], "sized": []}
-    options = {"models": ["m"], "keys": [("m", "question")], "untrained": []}
+    inputs = {"resamples": [files["resamples"]], "sized": [], "cross_attribute": files["cells"]}
+    files.write(cells=files.read("cross_attribute").assign(setting="question"))
+    options = {"models": ["m"], "keys": [("m", "question")], "families": {}, "pairs": []}
 
     judge_claims(inputs, files, **options, transform="identity", modules=claim_modules())
 

@@ -1,11 +1,12 @@
 import re
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import chisquare
 
-from numlens.config import Answers
+from numlens.config import Answers, Comparing
 from numlens.data import read_table
 from numlens.data.facts import Source, build_facts
 from numlens.data.prompts import direct_prompt, probing_prompts, with_decoding
@@ -76,7 +77,13 @@ def test_pull_arms_take_the_outer_thirds_of_the_examples_attribute(facts):
 @pytest.mark.parametrize(("when", "sign"), [("smaller", -1), ("larger", 1)])
 def test_comparisons_are_balanced_in_both_orders_and_split_by_entity(facts, when, sign):
     rows = pd.DataFrame(
-        comparison_prompts(facts, "a", BEFORE | {"yes_if_first_is": when}, pairs=200, seed=0)
+        comparison_prompts(
+            facts,
+            "a",
+            msgspec.convert(BEFORE | {"yes_if_first_is": when}, Comparing),
+            pairs=200,
+            seed=0,
+        )
     )
     names = facts.drop_duplicates("entity_id").set_index("entity_id")["name"]
 
@@ -101,7 +108,14 @@ def test_no_prompt_ends_in_a_space_whatever_the_template(facts):
     rows = [
         *(row for style in ALL_STYLES for row in model_id.by_shots("a", 1, [0, 2], style, 16)),
         *model_id.by_arm("a", 2, examples="b", shots=2, group=2, layout="compact"),
-        *comparison_prompts(facts, "a", sloppy, pairs=25, seed=0, wordings=["completion"]),
+        *comparison_prompts(
+            facts,
+            "a",
+            msgspec.convert(sloppy, Comparing),
+            pairs=25,
+            seed=0,
+            wordings=["completion"],
+        ),
     ]
     texts = [row["text"] for row in rows] + list(probing_prompts(facts, questions)["text"])
     text, end = direct_prompt(questions["a"], "Ohio", "m")
@@ -128,7 +142,13 @@ def test_worked_examples_are_true_balanced_and_about_no_entity_that_is_asked(fac
         "opposite": {"question": "Is {first} after {second}?", "yes_if_first_is": "larger"}
     }
     rows = comparison_prompts(
-        facts, "a", both, pairs=200, seed=0, wordings=["examples"], stating=QUESTIONS["a"]
+        facts,
+        "a",
+        msgspec.convert(both, Comparing),
+        pairs=200,
+        seed=0,
+        wordings=["examples"],
+        stating=QUESTIONS["a"],
     )
     rows, known = pd.DataFrame(rows), facts[facts["attribute"] == "a"].drop_duplicates("name")
     value, names = known.set_index("name")["value"], facts.groupby("entity_id")["name"].first()
@@ -174,7 +194,9 @@ def test_a_dropped_row_changes_few_prompts(group, rng):
             *model_id.by_arm(
                 "birth_year", 250, examples="birth_year", shots=4, group=group, layout="lines"
             ),
-            *comparison_prompts(facts, "birth_year", BEFORE, pairs=500, seed=0),
+            *comparison_prompts(
+                facts, "birth_year", msgspec.convert(BEFORE, Comparing), pairs=500, seed=0
+            ),
         ]
         return facts, {row["text"] for row in rows}
 

@@ -6,7 +6,7 @@ import pytest
 
 from numlens.config import Distractor
 from numlens.experiments.distraction import arms, cases, measure
-from numlens.experiments.distraction.claims import on_the_pull
+from numlens.experiments.distraction.findings import on_the_pull
 from numlens.experiments.distraction.spec import Source
 from support.planted import Files, replies
 

@@ -12,8 +12,8 @@ from numlens.errors import InputError
 from numlens.experiments.distraction import arms, cases
 from numlens.experiments.distraction.spec import CLEAN, STATED, UNRELATED, Source
 from numlens.experiments.repair import candidates, measure, prompts
-from numlens.experiments.repair.claims import findings
 from numlens.experiments.repair.export import export_repairs
+from numlens.experiments.repair.findings import findings
 from numlens.experiments.repair.scores import score
 from numlens.experiments.repair.spec import ORDINARY, ORIGINAL, TOLD
 from numlens.lm.settings import Manner, ModelSettings
@@ -63,6 +63,7 @@ def answered(rows, methods, forced=False):
             rows[["prompt_id"]],
             [None if r.kind == ORDINARY else f" {MODELS[method](r)}\n" for r in rows.itertuples()],
             method=method,
+            prompt=rows["text"],
             candidate="" if method == ORIGINAL else "one",
             forced=forced or method == "wordy",
             logprob=-30.3 if method == "damaged" else -30,

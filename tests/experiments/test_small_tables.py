@@ -6,9 +6,9 @@ import pytest
 
 from numlens.analysis.correlations import partial_spearman
 from numlens.data.facts import Source, build_facts
-from numlens.experiments.controls.spelling import probe_spelling
 from numlens.experiments.probing import correlate, fit, measure
 from numlens.experiments.probing.spec import EXPERIMENT
+from numlens.experiments.probing.spelling import probe_spelling
 from numlens.store.activations import layer_path
 from numlens.store.records import write_record
 from numlens.store.tables import read_frame, write_frame
@@ -25,7 +25,7 @@ def probe(folder, *, world, seed, signal, kind="pls", crossed=None):
     index = pd.DataFrame({"entity_id": names * 2, "attribute": np.repeat(["a", "b"], ROWS)})
     table = index.assign(name=names * 2, value=values.T.ravel())
     facts = build_facts(Source(table), None, dict.fromkeys(["train", "dev", "test"], 1000), seed)[0]
-    tables = ["facts", "grid", "null", "audit", "resamples", "spelling"]
+    tables = ["facts", "grid", "null", "audit", "resamples", "spelling", "spelling_readouts"]
     files = {t: folder / f"{t}.parquet" for t in [*tables, *EXPERIMENT.measures["probing"].tables]}
     files |= {"activations": folder, "probes": folder / "probes"}
     folder.mkdir()

@@ -58,3 +58,12 @@ def replies(keys, texts, **columns):
     second = {"asked_again": False, "second_answer": "", "second_finished": False}
     rest = {"fault": "", "reasoning": "", "tokens": [[1] * 10] * len(keys)}
     return keys.assign(answer=list(texts), **flags | second | rest | columns)
+
+
+def telling_nothing(facts):
+    """Return the spelling baseline's files for names that say nothing of any value."""
+    attributes, entities = (facts[[key]].drop_duplicates() for key in ("attribute", "entity_id"))
+    return {
+        "spelling": attributes.assign(rho=0.0, low=0.0, high=0.0, n=1),
+        "spelling_readouts": attributes.merge(entities, how="cross").assign(readout=0.0),
+    }

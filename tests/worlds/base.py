@@ -63,7 +63,8 @@ def judged(folder, experiment, tables, resamples=(), sized=()):
         {"claims": folder / "claims.csv"},
         models=list(dict.fromkeys(model for model, _ in tables if model)),
         keys=[key for key, _ in resamples],
-        untrained=[],
+        families={model: "m" for model, _ in tables if model},
+        pairs=[],
         transform="identity",
         modules=claim_modules([experiment]),
     )

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from numlens.analysis.probes import Probes
-from numlens.analysis.transforms import fit_transform
 from numlens.config import AnswerFormat
 from numlens.experiments.fewshot.correlations import example_mean
 from numlens.experiments.fewshot.measure import measure_answers, measure_states
 from numlens.experiments.fewshot.prompts import write_fewshot
 from numlens.experiments.fewshot.spec import Design, Pull, Styling
+from numlens.experiments.probing.fit import fit_probes
 from support.planted import Files, facts_of, save_states
 from worlds.base import DRAWS, judged
 
@@ -22,8 +21,9 @@ class Answerer:
     follows: tuple = (0.5,) * 4  # the examples' weight in the answer, at 1, 2, 4 and 8 shots
     middle: float = 0  # their weight in the states of the intermediate layers
     last: float = 0
+    aside: float = 0  # their weight along a direction that has nothing to do with the value
     uses_state: float = 0  # the weight in the answer of the state's own noise
-    unreadable: float = 0  # the share of answers at 8 shots, furthest from the examples, lost
+    unreadable: float = 0  # the share of answers lost, of those furthest from the examples
 
 
 def answered(folder, rng, size, small, large):
@@ -45,31 +45,28 @@ def answered(folder, rng, size, small, large):
         output = truth + weight * shown + own.uses_state * quirk + noise
         texts = np.array([f"{value:.0f}" for value in output], object)
         distance = np.abs(output - 1000 - shown)
-        texts[longest & (distance > np.quantile(distance[longest], 1 - own.unreadable))] = "?"
+        for rows in (longest, (prompts["arm"] != "shots").to_numpy()):
+            texts[rows & (distance > np.quantile(distance[rows], 1 - own.unreadable))] = "?"
         carried = [0, *[own.middle] * (LAYERS - 1), own.last]
         layers = [
-            (truth + w * shown + quirk + 0.3 * n)[longest, None].repeat(hidden, 1)
+            np.column_stack([truth + w * shown + quirk + 0.3 * n, *[own.aside * shown] * hidden])[
+                longest
+            ]
             for w, n in zip(carried, by_layer, strict=True)
         ]
         states = save_states(place / "states", prompts.loc[longest, ["prompt_id"]], layers)
-        # The last layer's probe is the best on dev.
-        r2 = np.linspace(0.1, 0.9, LAYERS + 1)[:, None]
-        probes = Probes(
-            np.ones((LAYERS + 1, 1, hidden), "f4"),
-            0 * r2,
-            np.ones(LAYERS + 1, int),
-            r2,
-            fit_transform([0, 1], "identity"),
-        )
-        for attribute in ATTRIBUTES:
-            probes.save(place / f"{attribute}.npz")
+        # The last layer's probe is the best on dev. The other directions hold noise.
+        others = rng.normal(0, 30, (hidden, len(facts)))
+        layers = [
+            np.column_stack([facts["value"] + rng.normal(0, blur, len(facts)), *others])
+            for blur in np.linspace(40, 10, LAYERS + 1)
+        ]
+        questions = save_states(place / "questions", facts[["entity_id", "attribute"]], layers)
         files = Files(
-            place,
-            facts=shared["facts"],
-            prompts=shared["prompts"],
-            activations=states,
-            probes=place,
+            place, facts=shared["facts"], prompts=shared["prompts"], probes=place / "probes"
         )
+        fit_probes(files | {"activations": questions}, files, max_rank=1, transform="identity")
+        files |= {"activations": states, "question_states": questions}
         files.write(answers=prompts[["prompt_id"]].assign(answer=texts, finished=True))
         common = {"formats": formats, "draws": DRAWS, "seed": seed}
         measure_answers(files, files, transform="quantile", **common)
@@ -77,7 +74,7 @@ def answered(folder, rng, size, small, large):
         files["resamples"] = place / "state_resamples.parquet"
         measure_states(files, files, top_ranks=1, **common)
         resamples.append(((model, ""), files["resamples"]))
-        tables[model, ""] = {"fewshot": files.read("fewshot")}
+        tables[model, ""] = {name: files.read(name) for name in ("fewshot", "pull")}
         sized.append(states)
     return judged(folder, "fewshot", tables, resamples, sized).query("model == 'm-1b'")
 
@@ -108,3 +105,9 @@ def rise_and_fall(folder, rng, size):
 def lost_answers(folder, rng, size):
     """No distraction, but the small model's answers far from the examples are unreadable."""
     return answered(folder, rng, size, Answerer((0,) * 4, unreadable=0.4), Answerer((0,) * 4))
+
+
+def chance_loading(folder, rng, size):
+    """The states hold the examples elsewhere, where a probe has some weight by luck."""
+    both = Answerer((0,) * 4, aside=15)
+    return answered(folder, rng, size, both, both)

@@ -10,7 +10,8 @@ from numlens.experiments.probing.correlate import correlate_probes
 from numlens.experiments.probing.fit import fit_probes
 from numlens.experiments.probing.measure import summarise_probes
 from numlens.experiments.probing.natural import correlate_facts
-from support.planted import Files, facts_of, save_states
+from numlens.experiments.probing.spelling import probe_spelling
+from support.planted import Files, facts_of, save_states, telling_nothing
 from worlds.base import DRAWS, HIDDEN, axes, correlated, judged
 
 # In each class, the attribute that the paper finds dominant comes first.
@@ -19,19 +20,30 @@ EIGHT = {"person": [*FOUR["person"], "c"], "place": [*FOUR["place"], "d", "e", "
 
 
 def probed(
-    folder, rng, size, store, *, rho=0.6, isolated=None, classes=FOUR, spoil=None, geometry=True
+    folder,
+    rng,
+    size,
+    store,
+    *,
+    rho=0.6,
+    isolated=None,
+    classes=FOUR,
+    spoil=None,
+    geometry=True,
+    blur=0.3,
 ):
     """`store(known, asked, kind)` gives what a prompt's state holds, as {axis: values}.
 
     `known` lists the class's values as the model knows them, `asked` is the place of the attribute
-    in the question, and `kind` counts the classes. `isolated` is the noise without a question.
+    in the question, and `kind` counts the classes. `isolated` is the noise without a question,
+    and `blur` that of the model's knowledge. `spoil` may change the facts and the states.
     """
     count, basis, parts, signals = sum(size.splits.values()), axes(rng, 16), [], []
     for kind, names in enumerate(classes.values()):
         values = correlated(rng, count, rho, names)
         facts = facts_of(values, size.splits)
         parts.append(facts.assign(entity_id=f"{kind}" + facts["entity_id"]))
-        known = [own + rng.normal(0, 0.3, count) for own in values.values()]
+        known = [own + rng.normal(0, blur, count) for own in values.values()]
         nuisance = rng.normal(size=(count, 5)) @ rng.normal(0, 0.3, (5, HIDDEN))
         for asked in range(len(names)):
             held = store(known, asked, kind).items()
@@ -40,15 +52,15 @@ def probed(
     if spoil:
         spoil(facts, signal, rng)
     of_class = {name: kind for kind, names in classes.items() for name in names}
-    spelling = pd.DataFrame({"attribute": list(of_class)}).assign(rho=0.0, low=0.0, high=0.0, n=1)
     tables, resamples = {}, []
     for setting, noise in ({"question": 1} | ({"isolated": isolated} if isolated else {})).items():
         (own := folder / setting).mkdir()
         layers = [gain * signal + rng.normal(0, noise, signal.shape) for gain in (0.5, 1)]
         states = save_states(own / "states", facts[["entity_id", "attribute"]], layers)
-        files = Files(own, probes=own / "probes", activations=states).write(
-            facts=facts, spelling=spelling
-        )
+        files = Files(own, probes=own / "probes", activations=states)
+        files.write(facts=facts, **telling_nothing(facts))
+        if not facts["name"].str.startswith("Name").all():
+            probe_spelling(files, files, transform="quantile", draws=DRAWS, seed=0)
         fit_probes(files, files, max_rank=4, transform="quantile")
         correlate_probes(files, files, top_pairs=3, permutations=19, seed=0)
         seed = int(rng.integers(2**31))
@@ -167,3 +179,57 @@ def anticorrelated(folder, rng, size):
         lambda known, asked, kind: {kind: (1 - 2 * asked) * known[asked]},
         spoil=spoil,
     )
+
+
+def letters_only(folder, rng, size):
+    """The names' letters give both values away, and the states hold nothing but those letters."""
+
+    def spoil(facts, signal, rng):
+        entities, names = pd.factorize(facts["entity_id"])
+        letters = rng.integers(12, size=(len(names), 8))
+        counts = np.eye(12)[letters].sum(axis=1)[entities]
+        facts["name"] = np.array(["".join(chr(97 + n) for n in row) for row in letters])[entities]
+        facts["value"] = 0.5 * facts["value"] + 0.4 * counts @ rng.normal(size=12)
+        signal[:, :12] += 3 * counts
+
+    return probed(folder, rng, size, lambda *_: {}, rho=0, isolated=3, spoil=spoil)
+
+
+def _with_noisy_labels(facts, signal, rng):
+    facts["value"] += rng.normal(0, 0.3, len(facts))
+
+
+def noisy_labels(folder, rng, size):
+    """Each attribute is stored exactly, at a right angle to the other, and its label is noisy."""
+
+    def store(known, asked, kind):
+        return {axis: 8 * values for axis, values in _apart(known, asked, kind).items()}
+
+    return probed(folder, rng, size, store, rho=0.7, blur=0, spoil=_with_noisy_labels)
+
+
+def second_not_stored(folder, rng, size):
+    """The model knows nothing of the second attribute, and the labels are noisy."""
+
+    def store(known, asked, kind):
+        return {kind: 2 * known[0]}
+
+    return probed(folder, rng, size, store, rho=0.7, blur=0, spoil=_with_noisy_labels)
+
+
+def random_labels(folder, rng, size):
+    """The first attribute's labels are noise, so its probe leans on the second by luck."""
+
+    def store(known, asked, kind):
+        return {kind: 3 * known[1]}
+
+    return probed(folder, rng, size, store, rho=0, geometry=False)
+
+
+def dominant_other(folder, rng, size):
+    """Nothing correlates. The first is faint, so its probe leans on the second by luck."""
+
+    def store(known, asked, kind):
+        return {2 * kind: 0.5 * known[0], 2 * kind + 1: 3 * known[1]}
+
+    return probed(folder, rng, size, store, rho=0, geometry=False)

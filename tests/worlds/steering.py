@@ -15,10 +15,11 @@ from worlds.base import DRAWS, axes, correlated, judged, nuisance
 CLASSES = {"birth_year": "person", "area": "place", "population": "place"}
 
 
-def steered(folder, rng, size, reads, *, gain=0.7, loses=False):
+def steered(folder, rng, size, reads, *, gain=0.7, spoil=None):
     """`reads(basis, rng)` gives, for a layer, the direction that each attribute's answer follows.
 
-    With `loses`, an edit along the value's direction makes low answers unreadable.
+    `spoil(trials, along, noise)` may change the answers, given each edit's size along the value's
+    direction.
     """
     count, basis = sum(size.splits.values()), axes(rng, 3)
     values = {"birth_year": rng.normal(size=count)} | correlated(
@@ -60,10 +61,8 @@ def steered(folder, rng, size, reads, *, gain=0.7, loses=False):
         answers = (
             1000 + 20 * (0.7 * stored[_places(trials), target] + 0.25 * push + noise)
         ).round()
-        lost = loses & (noise < 0) & (np.sum(shifts * basis[target], axis=1) > 1.5)
-        return trials.assign(
-            answer=np.where(lost, "?", answers.astype(int).astype(str)), finished=True
-        )
+        trials = trials.assign(answer=answers.astype(int).astype(str), finished=True)
+        return spoil(trials, np.sum(shifts * basis[target], axis=1), noise) if spoil else trials
 
     files["edits"] = folder / "dev"
     edits.plan_dev(files, files, design=design)
@@ -95,7 +94,52 @@ def random_direction(folder, rng, size):
 
 def lost_answers(folder, rng, size):
     """An edit moves no answer, and only makes the low ones unreadable."""
-    return steered(folder, rng, size, lambda basis, _: 0 * basis, loses=True)
+
+    def spoil(trials, along, noise):
+        return trials.assign(answer=trials["answer"].mask((noise < 0) & (along > 1.5), "?"))
+
+    return steered(folder, rng, size, lambda basis, _: 0 * basis, spoil=spoil)
+
+
+def _forced(trials, free, capped=False):
+    return trials.assign(mass=0.9, capped=capped, free_answer=free, free_finished=True)
+
+
+def running_on(folder, rng, size):
+    """An edit moves no answer, and only makes digits run on until they are stopped."""
+
+    def spoil(trials, along, noise):
+        texts = trials["answer"].mask(along > 1.5, "1000000000")
+        return _forced(trials.assign(answer=texts), texts, capped=along > 1.5)
+
+    return steered(folder, rng, size, lambda basis, _: 0 * basis, spoil=spoil)
+
+
+def rising_either_way(folder, rng, size):
+    """Answers rise under both signs of dose, and more under the positive one."""
+
+    def spoil(trials, along, noise):
+        risen = trials["answer"].astype(int) + np.where(along > 0, 14, -2) * along
+        return trials.assign(answer=risen.round().astype(int).astype(str))
+
+    return steered(folder, rng, size, lambda basis, _: 0 * basis, spoil=spoil)
+
+
+def moved_only_when_forced(folder, rng, size):
+    """Forced answers move with the edit, and those that the model gives freely do not."""
+    return steered(
+        folder, rng, size, lambda basis, _: basis, spoil=lambda t, *_: _forced(t, "1000")
+    )
+
+
+def under_the_controls(folder, rng, size):
+    """Answers follow their own directions a little, and the states' other directions far more."""
+
+    def reads(basis, rng):
+        others = rng.normal(0, 0.5, basis.shape)
+        return 0.7 * basis + others - others @ basis.T @ basis
+
+    return steered(folder, rng, size, reads, gain=2)
 
 
 def weaker_joint(folder, rng, size):

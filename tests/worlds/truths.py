@@ -10,25 +10,39 @@ import numpy as np
 from numlens.seeding import stable_hash
 from worlds.base import SIZES
 
-ASYMMETRY = "as_published | reversed_roles | equal_partners"
-OVERLAP = "as_published | only_what_is_asked unrelated | age_feature"
+ASYMMETRY = "as_published | reversed_roles | equal_partners letters_only"
+OVERLAP = (
+    "as_published | only_what_is_asked unrelated "
+    "| age_feature noisy_labels second_not_stored letters_only"
+)
+MIXED = "as_published | only_what_is_asked | noisy_labels dominant_other letters_only"
 NATURAL = "as_published | anticorrelated | unrelated"
 PROBES = "as_published | faint_and_unused | names_alone"
-STEERING = "as_published | unused | random_direction lost_answers"
+STEERING = (
+    "as_published | unused | random_direction lost_answers running_on rising_either_way "
+    "moved_only_when_forced"
+)
 TRUTHS = {
     "probing": {
         "In the data, birth year and work start correlate": NATURAL,
         "In the data, area and population correlate": NATURAL,
-        "Attributes can be read from hidden states": "as_published | empty_states | memorised",
-        "Asking the question sharpens the probes": "as_published | reversed_roles | unrelated",
+        "Attributes can be read from hidden states": (
+            "as_published | empty_states | memorised letters_only"
+        ),
+        "Asking the question sharpens the probes": (
+            "as_published | reversed_roles | unrelated letters_only"
+        ),
         "Probes reflect the signs of the natural correlations": (
-            "as_published | anticorrelated | only_what_is_asked"
+            "as_published | anticorrelated | only_what_is_asked letters_only"
         ),
         "Probes amplify the natural correlations": (
-            "as_published one_amplified_cell | only_what_is_asked | unrelated"
+            "as_published one_amplified_cell | only_what_is_asked | unrelated random_labels "
+            "dominant_other letters_only"
         ),
+        "Probes mix up birth year and work start": MIXED,
+        "Probes mix up area and population": MIXED,
         "The work start probe reads birth year better than birth year's own probe": (
-            "noisy_birth_years | only_what_is_asked | equal_partners"
+            "noisy_birth_years | only_what_is_asked | equal_partners letters_only"
         ),
         "From birth year to work start, fidelity exceeds contamination": ASYMMETRY,
         "From work start to birth year, contamination exceeds fidelity": ASYMMETRY,
@@ -37,10 +51,13 @@ TRUTHS = {
         "The directions of birth year and work start overlap": OVERLAP,
         "The directions of area and population overlap": OVERLAP,
         "A search finds one magnitude direction across classes": (
-            "as_published few_entities | only_what_is_asked | reversed_roles"
+            "as_published few_entities | only_what_is_asked | reversed_roles letters_only"
         ),
     },
     "fewshot": {
+        "The numbers in examples drag the answers": (
+            "the_opposite | last_layer_alone | lost_answers"
+        ),
         "Answers follow the examples more as shots grow": (
             "as_published | the_opposite | rise_and_fall lost_answers"
         ),
@@ -48,7 +65,7 @@ TRUTHS = {
             "as_published | the_opposite | rise_and_fall lost_answers"
         ),
         "Examples shift the state that probes read": (
-            "as_published | the_opposite | last_layer_alone"
+            "as_published | the_opposite | last_layer_alone chance_loading"
         ),
         "The reading follows the examples more than the answer follows it": (
             "as_published | the_opposite | last_layer_alone"
@@ -67,7 +84,7 @@ TRUTHS = {
         "Steering birth year moves the answered birth year": STEERING,
         "Steering area moves the answered population": STEERING,
         "The joint direction is more selective than the PLS direction": (
-            "as_published | spilling_joint | weaker_joint"
+            "as_published | spilling_joint | weaker_joint under_the_controls"
         ),
     },
 }

@@ -1,5 +1,6 @@
 """The settings that all experiments share. config/config.yaml explains each one."""
 
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -207,6 +208,17 @@ class Config(Settings, frozen=True, kw_only=True):
         names = self.attributes if names is None else names
         entries = {name: self.attribute_catalog[name] for name in names if name in self.attributes}
         return {name: entry.worded(self.wording) for name, entry in entries.items()}
+
+    def families(self) -> dict[str, str]:
+        """Return each trained model's `family`, which by default is its name less its size."""
+
+        def unsized(name: str) -> str:
+            return "-".join(
+                p for p in name.lower().split("-") if not re.fullmatch(r"[\d.]+[bm]", p)
+            )
+
+        entries = {name: self.model_catalog[name] for name in self.models}
+        return {name: e.family or unsized(name) for name, e in entries.items() if not e.untrained}
 
     def most_facts(self) -> int:
         """Return how many facts in use an attribute can have."""

@@ -1,20 +1,3 @@
-rule probe_spelling:
-    """The baseline that reads the name's letters alone."""
-    localrule: True
-    input:
-        facts="<results>/facts.parquet",
-    output:
-        spelling="<results>/tables/spelling.csv",
-    log:
-        "<logs>/probe_spelling.log",
-    conda:
-        ENV
-    params:
-        **job("controls.spelling.probe_spelling", transform=PROBES.transform, cross_validate=probing.cross_validation(CONFIG), **RESAMPLING),
-    shell:
-        RUN
-
-
 rule measure_geometry:
     """Overlap between attributes, and the search for a shared magnitude direction."""
     input:

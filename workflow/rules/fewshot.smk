@@ -84,6 +84,8 @@ rule measure_fewshot_states:
         answers="<results>/answers/{model}/fewshot.parquet",
         activations="<results>/activations/{model}/fewshot",
         probes="<results>/probes/{model}/question",
+        facts="<results>/facts.parquet",
+        question_states="<results>/activations/{model}/question",
     output:
         grid="<results>/measures/{model}/fewshot_grid.parquet",
         resamples="<results>/measures/{model}/fewshot_state_resamples.parquet",

@@ -123,6 +123,24 @@ rule correlate_probes:
         RUN
 
 
+rule probe_spelling:
+    """The baseline that reads the name's letters and form alone."""
+    localrule: True
+    input:
+        facts="<results>/facts.parquet",
+    output:
+        spelling="<results>/tables/spelling.csv",
+        spelling_readouts="<results>/measures/spelling_readouts.parquet",
+    log:
+        "<logs>/probe_spelling.log",
+    conda:
+        ENV
+    params:
+        **job("probing.spelling.probe_spelling", transform=PROBES.transform, cross_validate=probing.cross_validation(CONFIG), **RESAMPLING),
+    shell:
+        RUN
+
+
 rule summarise_probes:
     """The paper's summaries of the grid, with intervals and baselines."""
     input:
@@ -130,6 +148,7 @@ rule summarise_probes:
         grid="<results>/measures/{model}/{setting}/grid.parquet",
         null="<results>/measures/{model}/{setting}/null.parquet",
         spelling="<results>/tables/spelling.csv",
+        spelling_readouts="<results>/measures/spelling_readouts.parquet",
     output:
         resamples="<results>/measures/{model}/{setting}/resamples.parquet",
         **catalog.PARTS["probing"].outputs(),

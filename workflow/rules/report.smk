@@ -18,7 +18,8 @@ rule judge_claims:
             modules=catalog.claim_modules(),
             models=MODELS,
             keys=list(catalog.resamples(STUDY).values()),
-            untrained=[name for name in MODELS if CONFIG.model_catalog[name].untrained],
+            families=CONFIG.families(),
+            pairs=probing.drawn_pairs(CONFIG),
             transform=PROBES.transform,
         ),
     shell:
@@ -62,7 +63,7 @@ rule write_report:
             "report.jobs.write_report",
             figures={name: catalog.FIGURES[name].tables for name in catalog.figures(STUDY)},
             captions={name: catalog.CAPTIONS[name] for name in catalog.figures(STUDY)},
-            uses=lambda w: catalog.claim_modules(CONFIG.experiments),
+            uses=lambda w: [part["module"] for part in catalog.report_parts(catalog.figures(STUDY)) if part["module"]],
             parts=catalog.report_parts(catalog.figures(STUDY)),
             across=catalog.ACROSS_MODELS,
         ),

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from numlens.analysis.correlations import partial_spearman
+from numlens.analysis.correlations import p_value, partial_spearman
 from numlens.analysis.resampling import Bootstrap, Resampled, simultaneous
 from numlens.seeding import generator
 
@@ -62,30 +62,38 @@ def amplification_test(
         probes.append(bootstrap.spearman(names[present], reading, target))
         naturals.append(bootstrap.spearman(names[present], source, target))
         strengths.append(partial_spearman(reading, source))
-    return judge_cells(probes, naturals, strengths)
+    counts = [natural.n for natural in naturals]
+    reads_its_source = (np.array(strengths) > 0) & (p_value(strengths, counts) < 0.05)
+    return judge_cells(probes, naturals, strengths, reads_its_source.tolist())
 
 
 def judge_cells(
-    probes: Sequence[Resampled], naturals: Sequence[Resampled], strengths: Sequence[float]
+    probes: Sequence[Resampled],
+    naturals: Sequence[Resampled],
+    strengths: Sequence[float],
+    counted: Sequence[bool],
 ) -> Amplification:
     """Take each cell's two correlations, on shared resamples, and its probe's r with its source.
 
     A probe that reads its source less well than the target does is too noisy to reach the natural
-    correlation, however the model stores the two. Its falling short is no evidence.
+    correlation, however the model stores the two. Its falling short is no evidence. A cell
+    that is not `counted`, as its probe is not shown to read anything, is no evidence either way.
     """
     cells = list(zip(probes, naturals, strict=True))
     gains = simultaneous(
         [(probe - natural) * np.copysign(1, natural.value) for probe, natural in cells]
     )
     rows = []
-    for (probe, natural), gain, strength in zip(cells, gains, strengths, strict=True):
-        able = bool(gain.low > 0 or strength >= abs(natural.value))
-        verdict = (
-            "amplified"
-            if gain.low > 0
-            else "weakened"
-            if able and gain.high < 0
-            else "undetermined"
+    for (probe, natural), gain, strength, counts in zip(
+        cells, gains, strengths, counted, strict=True
+    ):
+        able, verdict = (
+            bool(counts and (gain.low > 0 or strength >= abs(natural.value))),
+            "undetermined",
         )
+        if able and gain.low > 0:
+            verdict = "amplified"
+        elif able and gain.high < 0:
+            verdict = "weakened"
         rows.append((probe.value, natural.value, *gain, natural.n, verdict, strength, able))
     return Amplification(pd.DataFrame(rows, columns=COLUMNS))

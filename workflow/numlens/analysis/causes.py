@@ -1,6 +1,6 @@
 """Whether an edit along a fitted direction does more than edits along control directions."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,13 @@ from scipy.special import stdtrit
 
 from numlens.analysis.resampling import Estimate
 from numlens.analysis.verdicts import Claim
+from numlens.limits import FEW_UNFORCED
 
 ENOUGH_CONTROLS = 19  # so that coming first among them has a chance of 1 in 20
 RULE = (
-    "It holds if the slope is clearly positive and, at the controls' dose, larger than that of "
-    f"each of at least {ENOUGH_CONTROLS} control directions, by a margin that grows with the "
-    "layers tried."
+    "It holds if the slope is clearly positive and, over all doses and at the controls', larger "
+    f"than that of each of at least {ENOUGH_CONTROLS} control directions, by a margin that grows "
+    "with the layers tried."
 )
 
 
@@ -35,16 +36,25 @@ def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:
     return found | {"n_controls": len(sizes)}
 
 
-def causal_claim(
-    text: str, measure: str, rows: pd.DataFrame, *, least: float, **rest: Any
-) -> Claim:
+def forced_doubt(cells: pd.DataFrame) -> str:
+    """Return a reason if numeric decoding made these cells' answers, and free decoding differs."""
+    if "mass" not in cells or cells["mass"].isna().all():
+        return ""
+    if not (checked := cells["n_checked"].sum()):
+        return "No free answer held a value to check the forced ones against."
+    if (agreed := (cells["agreement"] * cells["n_checked"]).sum()) < FEW_UNFORCED * checked:
+        return f"Forced and free answers agree in only {agreed:.0f} of {checked:.0f} checks."
+    return ""
+
+
+def judge_edit(claim: Claim, rows: pd.DataFrame, *, least: float) -> Claim:
     """Judge a slope by its `control_summary` and `matched`, the slope at the controls' dose.
 
     Where answers can be unreadable, `matched`, `bound_low` and `bound_high` are worst cases. No
     slope under `least` counts as an effect.
     """
-    if rows.empty or "n_controls" not in rows:
-        return Claim(text, measure, None, np.nan, **rest)
+    if rows.empty:
+        return claim
     row = rows.iloc[0]
     low, high = row.get("bound_low", row["low"]), row.get("bound_high", row["high"])
     bar, verdict, why = np.fmax(row["control_bar"], least), "undetermined", ""
@@ -53,10 +63,10 @@ def causal_claim(
         verdict, why = "fails", "At best, it does less than an average control or next to nothing."
     elif not row["n_controls"] >= ENOUGH_CONTROLS:
         why = f"{row['n_controls']:.0f} controls gave a slope here, and it takes {ENOUGH_CONTROLS}."
-    elif low > 0 and row["matched"] > bar and row["slope"] > least:
+    elif low > 0 and row["matched"] > bar and row["slope"] > bar:
         verdict = "holds"
-        if row["slope"] <= bar:
-            why = f"{matched} Over all doses it is under that bar, so the effect is uneven."
+    elif low > 0 and row["matched"] > bar:
+        why = f"{matched} Over all doses it is under that bar, so the effect is uneven."
     elif row["low"] > bar and row.get("parsed", 1) < 1:
         why = (
             f"{1 - row['parsed']:.0%} of the answers are unreadable, and could undo the slope. It "
@@ -64,8 +74,8 @@ def causal_claim(
         )
     elif not row["low"] <= bar <= row["high"]:
         why = (
-            f"{matched} More {rest['unit']} would not settle that; a stronger direction or fewer "
+            f"{matched} More {claim.unit} would not settle that; a stronger direction or fewer "
             "layers might."
         )
-    found = Estimate(row["slope"], row["low"], row["high"])
-    return Claim(text, measure, found, bar, decided=verdict, why=why, n=row["n"], **rest)
+    slope = Estimate(row["slope"], row["low"], row["high"])
+    return replace(claim, estimate=slope, bar=bar, decided=verdict, why=why, n=row["n"])

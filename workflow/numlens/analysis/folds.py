@@ -6,18 +6,19 @@ from numlens.arrays import Ints
 from numlens.seeding import hashes, lottery
 
 FOLDS, REPEATS = 5, 2
-FEW_TESTED = 100
+FEW_TESTED, FEW_TRAINED = 100, 250
 # Each entity is both fitted on and scored, which near zero doubles the variance of a correlation.
 # So intervals and tests count half of the entities.
 EFFECTIVE_SHARE = 0.5
 
 
 def is_wanted(facts: pd.DataFrame, asked: bool | None) -> bool:
-    """Unless told, cross-validate where an attribute uses all its entities and has few to test."""
+    """Unless told, cross-validate where an attribute uses all its entities and has too few."""
     counts = pd.crosstab(facts["attribute"], facts["split"]).reindex(
-        columns=["test", "unused"], fill_value=0
+        columns=["train", "test", "unused"], fill_value=0
     )
-    small = (counts["test"] < FEW_TESTED) & (counts["unused"] == 0)
+    few = (counts["test"] < FEW_TESTED) | (counts["train"] < FEW_TRAINED)
+    small = few & (counts["unused"] == 0)
     return bool(small.any()) if asked is None else asked
 
 

@@ -25,6 +25,7 @@ class Jackknife:
     basis: Floats  # (rows, entities)
     mixtures: Floats  # (1 + products, fits, 3, rows): the slopes, then the weighted designs
     least: type  # the lowest precision in which to multiply
+    correlation: float  # of the two attributes
 
     @classmethod
     def of(cls, values: Floats) -> "Jackknife | None":
@@ -50,7 +51,9 @@ class Jackknife:
         basis = _basis(design, wanted[1:].reshape(-1, n), 1e-14 if exact else TOLERANCE * n)
         moments = (wanted[1:] * kept[:, None]) @ design.T
         least = np.float64 if exact else np.float32
-        return cls(weights * kept, moments, basis, wanted @ basis.T, least)
+        return cls(
+            weights * kept, moments, basis, wanted @ basis.T, least, design[1] @ design[2] / n
+        )
 
     def products(self, first: Reader, second: Reader) -> Floats:
         """Return (products, fits): one pattern times another, less what shared noise adds.

@@ -1,6 +1,5 @@
 """Judge the papers' claims on each model."""
 
-import re
 from collections import defaultdict
 from dataclasses import replace
 from importlib import import_module
@@ -21,13 +20,15 @@ def judge_claims(
     *,
     models: list[str],
     keys: list[tuple[str, str]],
-    untrained: list[str],
+    families: dict[str, str],
+    pairs: list[list[str]],
     transform: str,
     modules: list[str],
 ) -> None:
     """`keys` holds the model, and the setting if any, of each file of resamples.
 
-    `modules` are those whose `claims` are judged.
+    `modules` are those whose `claims` are judged. `families` names that of each model whose size
+    can be compared with others', and `pairs` are the attributes asked about in particular.
     """
     tables = {name: read_frame(path) for name, path in input.items() if not isinstance(path, list)}
     statistics = read_statistics(input["resamples"], keys)
@@ -36,17 +37,19 @@ def judge_claims(
         m: read_record(f / "meta.json", "activations")
         for m, f in zip(models, input["sized"], strict=False)
     }
-    sizes = {m: s["layers"] * s["hidden"] ** 2 for m, s in shapes.items() if m not in untrained}
-    evidence = {model: Evidence(model, tables, statistics[model]) for model in models}
+    sizes = {
+        m: shape["layers"] * shape["hidden"] ** 2 for m, shape in shapes.items() if m in families
+    }
+    by_model = {model: Evidence(model, tables, statistics[model], pairs=pairs) for model in models}
     rows = []
-    for model, own in evidence.items():
-        family = [m for m in sizes if _family(m) == _family(model)]
-        larger = [m for m in family if model in sizes and sizes[m] > sizes[model]]
-        own = replace(own, larger=evidence[max(larger, key=sizes.__getitem__)] if larger else None)
+    for model, evidence in by_model.items():
+        family = [m for m in sizes if model in sizes and families[m] == families[model]]
+        if family and sizes[largest := max(family, key=sizes.__getitem__)] > sizes[model]:
+            evidence = replace(evidence, larger=by_model[largest])
         for name in modules:
-            about = {"transform": transform, "experiment": name.split(".")[-2]}
-            found = import_module(name).claims(own)
-            rows += [{"claim": "", "model": model} | claim.row() | about for claim in found]
+            origin = {"transform": transform, "experiment": name.split(".")[-2]}
+            claims = import_module(name).claims(evidence)
+            rows += [{"claim": "", "model": model} | claim.row() | origin for claim in claims]
     write_frames(output, claims=pd.DataFrame(rows))
 
 
@@ -59,8 +62,3 @@ def read_statistics(
         for name, resampled in read_resampled(read_frame(path)).items():
             statistics[model][f"{setting} {name}".strip()] = resampled
     return statistics
-
-
-def _family(model: str) -> str:
-    """Return a model's name less its size, such as 8b or 135m. Without one, it has no relatives."""
-    return "-".join(p for p in model.lower().split("-") if not re.fullmatch(r"[\d.]+[bm]", p))

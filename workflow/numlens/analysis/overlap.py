@@ -1,12 +1,13 @@
 """Whether two attributes are stored along the same direction: the joint-pattern cosine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 from numlens.analysis.jackknife import GROUPS, Jackknife, Reader, jackknife_error
+from numlens.analysis.label_noise import RELIABILITY, noise_cosine
 from numlens.arrays import Floats
 
 THRESHOLD = 0.25
@@ -23,15 +24,24 @@ class Overlap:
     # The sign of the patterns' product. With no lengths to divide by, it needs far less data.
     direction: str = "undetermined"  # or aligned, opposed
     t: float = np.nan  # that product, in standard errors
+    encoded: bool = False  # whether both patterns are clearly there
+    noise_cosine: float = np.nan  # what noisy labels would give orthogonal storage
+    t_beyond_noise: float = np.nan  # by how many standard errors the product exceeds that
 
 
 def pattern_overlap(
-    states_a: ArrayLike, states_b: ArrayLike, values_a: ArrayLike, values_b: ArrayLike
+    states_a: ArrayLike,
+    states_b: ArrayLike,
+    values_a: ArrayLike,
+    values_b: ArrayLike,
+    *,
+    reliability: float = RELIABILITY,
 ) -> Overlap:
     """Compare how states move with a (b held fixed) and how they move with b (a held fixed).
 
     Row i of each argument is the same entity; `states_a` come from prompts on a. The values are
-    only standardised, so pass skewed ones as `normal_scores`.
+    only standardised, so pass skewed ones as `normal_scores`. `reliability` is the share of a
+    label's variance that is no noise. Give 1 only if the labels are just what the model knows.
     """
     a, b = np.asarray(states_a), np.asarray(states_b)
     values = np.column_stack([values_a, values_b]).astype(np.float64)
@@ -39,31 +49,40 @@ def pattern_overlap(
         raise ValueError("Both states must be (entities, hidden), with one value per entity.")
     if not all(np.isfinite(array).all() for array in (a, b, values)):
         raise ValueError("States and values must be finite. Keep the entities that have both.")
-    return read_overlap(Jackknife.of(values), a.__getitem__, b.__getitem__)
+    return read_overlap(Jackknife.of(values), a.__getitem__, b.__getitem__, reliability)
 
 
-def read_overlap(jackknife: Jackknife | None, first: Reader, second: Reader) -> Overlap:
+def read_overlap(
+    jackknife: Jackknife | None, first: Reader, second: Reader, reliability: float = RELIABILITY
+) -> Overlap:
     """Compute `pattern_overlap` without holding all the states."""
     if jackknife is None:
         return Overlap()
     products = jackknife.products(first, second)
     lengths = products[1:]
-    error = jackknife_error(products[0])
-    t = float(products[0, 0] / error) if error > 0 else np.nan
+    t, noise = _in_errors(products[0]), noise_cosine(jackknife.correlation, reliability)
     direction = "aligned" if t > CRITICAL else "opposed" if t < -CRITICAL else "undetermined"
+    # By the lengths' arithmetic mean, or a pattern that is only the other's leak would pass.
+    beyond = _in_errors(products[0] - max(noise, 0) * lengths.mean(axis=0))
+    unsized = Overlap(direction=direction, t=t, noise_cosine=noise, t_beyond_noise=beyond)
     if not (lengths[:, 0] > 0).all():
-        return Overlap(direction=direction, t=t)
+        return unsized
     cosines = products[0] / np.sqrt(
         np.where((lengths > 0).all(axis=0), lengths.prod(axis=0), np.nan)
     )
-    margin = CRITICAL * jackknife_error(cosines)
-    low, high, verdict = cosines[0] - margin, cosines[0] + margin, "undetermined"
-    if all(length[0] > ENCODED_ABOVE * jackknife_error(length) for length in lengths):
-        if low > THRESHOLD:
-            verdict = "overlapping"
-        elif low > -THRESHOLD and high < THRESHOLD:
-            verdict = "separate"
-    return Overlap(float(cosines[0]), float(low), float(high), verdict, direction, t)
+    cosine, margin = float(cosines[0]), CRITICAL * jackknife_error(cosines)
+    low, high, verdict = cosine - margin, cosine + margin, "undetermined"
+    encoded = all(_in_errors(length) > ENCODED_ABOVE for length in lengths)
+    if encoded and low > max(THRESHOLD, noise) and beyond > CRITICAL and noise < 1:
+        verdict = "overlapping"
+    elif encoded and low > -THRESHOLD and high < THRESHOLD:
+        verdict = "separate"
+    return replace(unsized, cosine=cosine, low=low, high=high, verdict=verdict, encoded=encoded)
+
+
+def _in_errors(fits: Floats) -> float:
+    error = jackknife_error(fits)
+    return float(fits[0] / error) if error > 0 else np.nan
 
 
 def normal_scores(values: Floats) -> Floats:

@@ -5,8 +5,8 @@ otherwise undetermined. It is not tested if the study lacks what it needs. An un
 says why.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,10 @@ HOPELESS = 100  # times the data
 
 @dataclass(frozen=True)
 class Claim:
+    id: str  # by which code finds it, such as "overlap area population"
     text: str
     measure: str
-    found: Estimate | None  # None if not tested
+    estimate: Estimate | None  # None if not tested
     bar: float = 0
     published: float = np.nan
     origin: str = TAKAGI
@@ -37,12 +38,17 @@ class Claim:
     why: str = ""  # what the interval does not say of the verdict
     n: float = 0  # how many of `unit` the interval rests on
     unit: str = "test entities"
+    about: tuple[str, ...] = ()  # the attributes that a study needs for it
+
+    def withheld(self, why: str) -> "Claim":
+        """Return it with no verdict either way, if there is a reason for that."""
+        return replace(self, decided="undetermined", why=why, n=0) if why else self
 
     @property
     def verdict(self) -> str:
-        if self.found is None:
+        if self.estimate is None:
             return "not tested"
-        _, low, high = self.found
+        _, low, high = self.estimate
         return self.decided or (
             "holds" if low > self.bar else "fails" if high < self.bar else "undetermined"
         )
@@ -50,7 +56,7 @@ class Claim:
     @property
     def needed(self) -> float:
         """Return about how many units would settle it, if the estimate stands."""
-        value, low, high = self.found or Estimate()
+        value, low, high = self.estimate or Estimate()
         if self.verdict != "undetermined" or not (self.n and low <= self.bar <= high):
             return np.nan
         margin, distance = value - low if value > self.bar else high - value, abs(value - self.bar)
@@ -60,7 +66,7 @@ class Claim:
     @property
     def reason(self) -> str:
         if self.verdict != "undetermined":
-            return self.why if self.found else ""
+            return self.why if self.estimate else ""
         if np.isfinite(self.needed):
             more = (
                 f"If the estimate stands, about {self.needed:,.0f} {self.unit} would settle it, "
@@ -79,7 +85,7 @@ class Claim:
         return f"{self.why or 'The interval holds the bar.'} {more}"
 
     def row(self) -> dict[str, object]:
-        value, low, high = self.found or Estimate()
+        value, low, high = self.estimate or Estimate()
         return {
             "claim": self.text.replace("_", " "),
             "published": self.published,
@@ -94,6 +100,8 @@ class Claim:
             "rule": self.rule.replace("_", " "),
             "reason": self.reason.replace("_", " "),
             "needed": self.needed if np.isfinite(self.needed) else np.nan,
+            "id": self.id,
+            "about": " ".join(self.about),
         }
 
 
@@ -105,6 +113,33 @@ class Evidence:
     tables: Mapping[str, pd.DataFrame]
     statistics: Mapping[str, Resampled]
     larger: "Evidence | None" = None  # the largest model of its family
+    pairs: Sequence[Sequence[str]] = ()  # of attributes that the study asks about in particular
+
+    def unreadable(self, *attributes: str) -> str:
+        """Say which of these attributes' probes are not shown to beat their baselines, if any."""
+        probes = self.rows("baselines", setting=self.setting)
+        if probes.empty:
+            return ""
+        weak = probes.loc[
+            probes["attribute"].isin(attributes) & ~probes["beats_baselines"], "attribute"
+        ]
+        if weak.empty:
+            return ""
+        return (
+            f"Probes are not shown to read {' or '.join(weak)} better than the name's spelling "
+            "or shuffled labels do, so this may not be about the model."
+        )
+
+    def asked_pairs(self, published: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+        """Return a paper's pairs of attributes and then the study's own, each once."""
+        pairs = [*published, *((a, b) for a, b in self.pairs if a != b)]
+        return [(a, b) for n, (a, b) in enumerate(pairs) if not {(a, b), (b, a)} & set(pairs[:n])]
+
+    @property
+    def setting(self) -> str:
+        """The prompts of the probes that claims are about: questions, if the study has them."""
+        probed = set(self.tables.get("baselines", {}).get("setting", []))
+        return "isolated" if probed == {"isolated"} else "question"
 
     def rows(self, table: str, **wanted: object) -> pd.DataFrame:
         """Return the model's rows with these values, or none if the study lacks the table."""
@@ -113,8 +148,8 @@ class Evidence:
         rows = self.tables[table]
         if absent := sorted(set(wanted) - set(rows.columns)):
             raise KeyError(f"The table {table} has no column {', '.join(absent)}.")
-        own = {"model": self.model} if "model" in rows else {}
-        for column, value in (own | wanted).items():
+        of_the_model = {"model": self.model} if "model" in rows else {}
+        for column, value in (of_the_model | wanted).items():
             rows = rows[rows[column] == value]
         return rows
 
@@ -127,15 +162,13 @@ class Evidence:
             return None
         return self.statistics[name] - self.statistics[less] if less else self.statistics[name]
 
-    def estimate(self, name: str, less: str | None = None) -> Estimate | None:
-        found = self.statistic(name, less)
-        return found.estimate() if found else None
 
-
-def resampled_claim(text: str, measure: str, found: Resampled | None, **rest: Any) -> Claim:
-    return Claim(
-        text, measure, found.estimate() if found else None, n=found.n if found else 0, **rest
-    )
+def resampled_claim(
+    id: str, text: str, measure: str, statistic: Resampled | None, **rest: Any
+) -> Claim:
+    if statistic is None:
+        return Claim(id, text, measure, None, **rest)
+    return Claim(id, text, measure, statistic.estimate(), n=statistic.n, **rest)
 
 
 def first_estimate(rows: pd.DataFrame, value: str) -> Estimate | None:

@@ -25,8 +25,11 @@ def read_about(name: str, text: str, form: AnswerFormat, *, finished: bool, forc
 
 def parse_outputs(answers: pd.DataFrame, formats: Mapping[str, AnswerFormat]) -> pd.Series:
     """Parse rows of attribute, name, answer and finished. Numeric decoding leaves a `mass` too."""
-    outputs = []
+    outputs: list[float | None] = []
     for row in answers.itertuples():
+        if getattr(row, "capped", False) == 1:  # digits that ran on state no value
+            outputs.append(None)
+            continue
         forced = bool(pd.notna(getattr(row, "mass", None)))
         name, form = "" if forced else row.name, formats[row.attribute]
         outputs.append(
@@ -69,7 +72,7 @@ def with_outputs(answers: pd.DataFrame, formats: Mapping[str, AnswerFormat]) -> 
     answers = answers.reindex(columns=answers.columns.union(RECORDED, sort=False))
     checked = answers.dropna(subset="free_answer")
     free = checked.assign(
-        answer=checked["free_answer"], finished=checked["free_finished"], mass=None
+        answer=checked["free_answer"], finished=checked["free_finished"], mass=None, capped=False
     )
     return answers.assign(
         output=parse_outputs(answers, formats), free_output=parse_outputs(free, formats)

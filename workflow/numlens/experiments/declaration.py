@@ -95,8 +95,8 @@ class Experiment:
     products: Callable[[Config], Iterable[str]] = lambda _: ()
     latex: tuple[str, ...] = ()
     figures: Mapping[str, Figure] = field(default_factory=dict)
-    # Whether claims.py holds `claims(evidence)` and `findings(tables)`. It may also hold
-    # `headlines`, the findings in plain words and best first, and `cautions`, which precede all.
+    # Whether claims.py holds `claims(evidence)`. The report's sentences go in findings.py, if at
+    # all: `findings(tables)`, `headlines` to open the page, and `cautions`, which precede those.
     claims: bool = False
     # Files of bootstrap draws under measures/<model>/ that its claims read, each with its setting.
     resamples: Callable[[Config], Mapping[str, str]] = lambda _: {}

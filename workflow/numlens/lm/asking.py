@@ -155,7 +155,7 @@ class _Exchange:
     def record(self, reply: Text) -> Record:
         return Record(
             answer=reply.text,
-            finished=reply.finished,
+            finished=reply.finished and not reply.capped,
             chat=self.chat,
             numeric=self.numeric and not self.concludes,
             forced=reply.forced,
@@ -165,16 +165,12 @@ class _Exchange:
 
     def record_second(self, record: Record, reply: Text) -> None:
         record.numeric, record.forced = self.numeric, record.forced or reply.forced
-        record.fault = reply.fault
+        record.fault, finished = reply.fault, reply.finished and not reply.capped
         if self.concludes:
-            record.reasoning, record.answer, record.finished = (
-                record.answer,
-                reply.text,
-                reply.finished,
-            )
+            record.reasoning, record.answer, record.finished = record.answer, reply.text, finished
         else:
             record.asked_again = True
-            record.second_answer, record.second_finished = reply.text, reply.finished
+            record.second_answer, record.second_finished = reply.text, finished
 
     def _request(
         self, prompt: str | Conversation, most: int, *, numeric: bool, thinking: bool = False

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from numlens.report.sentences import Tables, Writer, of_model
 from numlens.settings import Settings
 
-FEWEST_HEADLINES, MOST_HEADLINES = 3, 5
+MOST_HEADLINES = 6
 
 
 class Part(Settings, frozen=True):
@@ -32,17 +32,10 @@ class Part(Settings, frozen=True):
 
 def headlines(parts: Sequence[Part], tables: Tables, model: str) -> list[str]:
     """Each experiment gets one before any gets a second, and they stay in the page's order."""
-    own = [part.sentences("headlines", tables, model) for part in parts]
-    # With too many for all, the last keeps its place, as the others lead up to it.
-    first = own[-1:] + own[:-1] if sum(map(bool, own)) > MOST_HEADLINES else own
-    chosen = list(_in_turn(first))[:MOST_HEADLINES]
-    found = [line for line in chain.from_iterable(own) if line in chosen]
-    # An experiment's first finding is the one that its headline puts in plainer words.
-    more = _in_turn(
-        part.sentences("findings", tables, model)[bool(lines) :]
-        for part, lines in zip(parts, own, strict=True)
-    )
-    return found + list(more)[: max(0, FEWEST_HEADLINES - len(found))]
+    by_part = [part.sentences("headlines", tables, model) for part in parts]
+    count = max(MOST_HEADLINES, sum(map(bool, by_part)))
+    chosen = list(_in_turn(by_part))[:count]
+    return [line for line in chain.from_iterable(by_part) if line in chosen]
 
 
 def worded(sentences: Iterable[str]) -> list[str]:

@@ -6,11 +6,15 @@ from typing import Any
 import pandas as pd
 
 from numlens.limits import FEW_UNFORCED
-from numlens.report.doubts import warning
 
 Tables = Mapping[str, pd.DataFrame]
 Writer = Callable[[Tables], Iterable[str]]  # is given one model's rows
 Across = Mapping[str, Sequence[str]]  # a table and a column, under the words for their mean
+
+
+def claim(tables: Tables, id: str) -> pd.Series:
+    """Return the model's row of `claims` with this id."""
+    return tables["claims"].set_index("id").loc[id]
 
 
 def on_the_verdicts(own: Tables) -> Iterator[str]:
@@ -92,24 +96,6 @@ def across_models(tables: Tables, across: Across) -> Iterator[str]:
                     f"{subject} is "
                     f"{listed(f'{value:z.2f} for {model}' for model, value in means.items())}."
                 )
-
-
-def on_pull(table: pd.DataFrame, cause: str, by: str) -> str:
-    """Word the largest clear pull of a table whose rows are named in the column `by`."""
-    clear = table[table["low"] > 0].sort_values("pull")
-    if table["pull"].isna().all():
-        return f"Too few answers are readable to tell whether they are dragged by {cause}."
-    if clear.empty and len(against := table[table["high"] < 0]):
-        return f"The answers are pushed away from {cause}, for {listed(against[by])}."
-    if clear.empty:
-        return f"The answers are not clearly dragged by {cause}."
-    row = clear.iloc[-1]
-    doubt = warning(row)
-    return (
-        f"The answers are dragged by {cause}, most of all for “{row[by]}”. There they move "
-        f"{row['pull']:.0%} as far as the numbers do (95% interval {row['low']:.0%} to "
-        f"{row['high']:.0%}){f', but {doubt}' * bool(doubt)}."
-    )
 
 
 def on_decoding(cells: pd.DataFrame, what: str, attribute: str = "attribute") -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from numlens.config import Config
 from numlens.experiments.declaration import Experiment, Section
+from numlens.paths import PACKAGE
 from numlens.study.config import Study
 from numlens.study.experiments import EXPERIMENTS
 
@@ -91,7 +92,7 @@ def report_parts(shown: Container[str]) -> list[dict[str, Any]]:
     """Return the section of each experiment that has one of these figures."""
     return [
         vars(e.report or Section(name.capitalize()))
-        | {"name": name, "figures": own, "module": _claim_module(name) if e.claims else None}
+        | {"name": name, "figures": own, "module": _findings_module(name)}
         for name, e in EXPERIMENTS.items()
         if (own := [figure for figure in e.figures if figure in shown])
     ]
@@ -99,6 +100,11 @@ def report_parts(shown: Container[str]) -> list[dict[str, Any]]:
 
 def _claim_module(experiment: str) -> str:
     return f"numlens.experiments.{experiment}.claims"
+
+
+def _findings_module(experiment: str) -> str | None:
+    exists = (PACKAGE / "experiments" / experiment / "findings.py").exists()
+    return f"numlens.experiments.{experiment}.findings" if exists else None
 
 
 def figures(study: Study) -> list[str]:

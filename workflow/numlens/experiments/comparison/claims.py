@@ -1,4 +1,4 @@
-"""What El-Shangiti et al. claim, and what one model's tables say."""
+"""What El-Shangiti et al. claim, judged on one model's tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,41 +6,46 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.causes import RULE, causal_claim
+from numlens.analysis.causes import RULE, judge_edit
 from numlens.analysis.resampling import Estimate
 from numlens.analysis.verdicts import EL_SHANGITI, Claim, Evidence, first_count, first_estimate
 from numlens.experiments.comparison.scores import COMPETENT_ABOVE
-from numlens.report.sentences import Tables, listed, quote
 
 VERDICT_PAIRS = 300
 SMALLEST_SLOPE = 0.02  # of the logit, for each SD of dose
 COMPARED = ("birth_year", "death_year", "latitude")
 
 
-def claims(e: Evidence) -> Iterator[Claim]:
-    others = [a for a in e.rows("comparison").get("attribute", []) if a not in COMPARED]
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    others = [a for a in evidence.rows("comparison").get("attribute", []) if a not in COMPARED]
     for attribute in (*COMPARED, *others):
-        yield _competence(attribute, e.rows("comparison", attribute=attribute))
-        yield _probe(e, attribute, "second")
-        yield _probe(e, attribute, "answer")
-        edits = e.rows("comparison_edits", attribute=attribute, chosen=True, direction="pls")
-        yield causal_claim(
+        yield _competence(attribute, evidence.rows("comparison", attribute=attribute))
+        yield _probe(evidence, attribute, "second")
+        yield _probe(evidence, attribute, "answer")
+        edits = evidence.rows("comparison_edits", attribute=attribute, chosen=True, direction="pls")
+        untested = Claim(
+            f"edit comparison {attribute}",
             f"Editing {attribute} changes the comparison",
             "logit slope in the predicted direction; the bar is set by the controls",
-            edits,
-            least=np.fmax(SMALLEST_SLOPE, first_count(edits, "floor") if "floor" in edits else 0),
+            None,
+            np.nan,
             origin=EL_SHANGITI,
             section="Experiment III",
             rule=f"{RULE} It must also exceed what an edit of size zero does.",
             unit="edited questions",
+            about=(attribute,),
+        )
+        yield judge_edit(
+            untested, edits, least=np.fmax(SMALLEST_SLOPE, first_count(edits, "floor"))
         )
 
 
-def _probe(e: Evidence, attribute: str, read: str) -> Claim:
-    rows = e.rows("comparison_probes", attribute=attribute, read=read, filtered=True)
+def _probe(evidence: Evidence, attribute: str, read: str) -> Claim:
+    rows = evidence.rows("comparison_probes", attribute=attribute, read=read, filtered=True)
     best = rows.sort_values("dev_score", ascending=False) if len(rows) else rows
     of_value = read == "second"
     return Claim(
+        f"read {read} {attribute}",
         f"Five components read {attribute} in a comparison"
         if of_value
         else f"Five components read the right answer in a comparison by {attribute}",
@@ -58,11 +63,13 @@ def _probe(e: Evidence, attribute: str, read: str) -> Claim:
         ),
         n=first_count(best),
         unit="test questions",
+        about=(attribute,),
     )
 
 
 def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
     claim = Claim(
+        f"compare {attribute}",
         f"The model can compare by {attribute}",
         "paired accuracy",
         None,
@@ -74,8 +81,9 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
             f"{VERDICT_PAIRS} pairs, and the answer depends on both names."
         ),
         unit="pairs",
+        about=(attribute,),
     )
-    if rows.empty or "accuracy_paired" not in rows:
+    if rows.empty:
         return claim
     row = rows.iloc[0]
     sets = [(Estimate(*row[["accuracy_paired", "paired_low", "paired_high"]]), row["n_pairs"])]
@@ -87,7 +95,8 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
     if pairs < VERDICT_PAIRS:
         why = f"It rests on {pairs} pairs, and a verdict takes {VERDICT_PAIRS}."
     elif row["competent"]:
-        verdict, why = "holds", "On the pairs whose values it knows." * (row["gated_on"] == "known")
+        verdict = "holds"
+        why = "On the pairs whose values it knows." if row["gated_on"] == "known" else ""
     elif all(own.high < COMPETENT_ABOVE for own, _ in sets):
         verdict = "fails"
     elif found.low > COMPETENT_ABOVE:
@@ -100,52 +109,4 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
             known,
             "It fails on all pairs, but not clearly on those that it knows.",
         )
-    return replace(claim, found=found, decided=verdict, why=why, n=pairs)
-
-
-def findings(own: Tables) -> Iterator[str]:
-    for _, row in own["comparison"].iterrows():
-        outcome = f"Edits were {row['edits']}."
-        edits = own["comparison_edits"]
-        edits = edits[(edits["attribute"] == row["attribute"]) & edits["chosen"].astype(bool)]
-        if len(edits):
-            real = edits["direction"] == "pls"
-            outcome = (
-                f"Edits move the logit as predicted by {quote(edits[real].iloc[0], 'slope')} for "
-                f"each SD of dose. The controls move it by {edits['control_size'].iloc[0]:.2f}, "
-                "either way."
-            )
-        yield f"{' '.join(_on_comparing(row))} {outcome}"
-
-
-def _on_comparing(row: pd.Series) -> Iterator[str]:
-    if "accuracy_paired" not in row:
-        yield f"Comparing by {row['attribute']}, raw accuracy is {quote(row, 'accuracy')}."
-        return
-    paired = {
-        "paired": row["accuracy_paired"],
-        "low": row["paired_low"],
-        "high": row["paired_high"],
-    }
-    yield (
-        f"Comparing by {row['attribute']}, paired accuracy is {quote(paired, 'paired')} on "
-        f"{row['n_pairs']} pairs, in the {row['wording']} wording."
-    )
-    if row["gated_on"] == "known":
-        yield (
-            f"On the {row['n_known_pairs']} whose values it knows, it is {row['known_paired']:.2f}."
-        )
-    if not row["reads_both"]:
-        yield "Nothing shows that both names are read."
-    if row["polarities"] == 1:
-        yield "The question has no `opposite`, so a model that ignores its direction could pass."
-    if row["fails_at"]:
-        yield f"The first step to fail is {row['fails_at']}."
-
-
-def headlines(own: Tables) -> Iterator[str]:
-    table = own["comparison"]
-    if len(able := table.loc[table["competent"].astype(bool), "attribute"]):
-        yield f"The model can compare two entities by {listed(able)}."
-    elif len(table):
-        yield f"The model is not shown to compare entities by {listed(table['attribute'])}."
+    return replace(claim, estimate=found, decided=verdict, why=why, n=pairs)

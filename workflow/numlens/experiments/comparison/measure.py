@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
+from numlens.analysis import luck
 from numlens.analysis.causes import control_summary
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.resampling import Estimate
@@ -114,17 +115,49 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[tuple[An
         rows["y"] = rows["yes"] if read == "answer" else judged.scale(rows[f"{read}_value"])
         train, dev, test = (rows[rows["split"] == split] for split in ("train", "dev", "test"))
         unit = "pair" if read == "answer" else f"{read}_id"
-        for layer in activations.layers if len(train) else ():
-            path = fit_pls(activations.states(layer, train), train["y"], scores.COMPONENTS)
-            on_test, on_dev = (
-                scores.probe_score(
-                    path.predict(activations.states(layer, part))[:, -1],
-                    part["y"],
-                    clusters=part[unit],
-                )
-                for part in (test, dev)
-            )
+        by_layer = {
+            layer: _fit_and_score(activations, layer, train, [test, dev], unit)
+            for layer in (activations.layers if len(train) else ())
+        }
+        best = max(
+            by_layer,
+            key=lambda layer: np.nan_to_num(by_layer[layer][1].value, nan=-np.inf),
+            default=None,
+        )
+        for layer, (on_test, on_dev) in by_layer.items():
+            if layer == best:  # the one that a verdict rests on
+                on_test = _with_luck(on_test, activations, layer, train, test, unit)
             yield judged.attribute, read, layer, *on_test, len(test), on_dev.value, filtered
+
+
+def _fit_and_score(
+    activations: Activations, layer: int, train: pd.DataFrame, parts: list[pd.DataFrame], unit: str
+) -> list[Estimate]:
+    path = fit_pls(activations.states(layer, train), train["y"], scores.COMPONENTS)
+    return [
+        scores.probe_score(
+            path.predict(activations.states(layer, part))[:, -1], part["y"], clusters=part[unit]
+        )
+        for part in parts
+    ]
+
+
+def _with_luck(
+    score: Estimate,
+    activations: Activations,
+    layer: int,
+    train: pd.DataFrame,
+    test: pd.DataFrame,
+    unit: str,
+) -> Estimate:
+    """Widen an interval by the score's spread over refits on halves of the training `unit`s."""
+    units = train[unit].unique()
+    if len(units) < 4:
+        return Estimate(score.value)
+    halves = (train[train[unit].isin(units[half])] for half in luck.halves(units, 0))
+    refits = [_fit_and_score(activations, layer, half, [test], unit)[0].value for half in halves]
+    margin = np.hypot(score.high - score.value, scores.Z * np.std(refits, ddof=1))
+    return Estimate(score.value, score.value - margin, score.value + margin)
 
 
 def measure_edits(input: Inputs, output: Outputs) -> None:

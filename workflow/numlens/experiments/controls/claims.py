@@ -1,111 +1,116 @@
 """Whether attributes share directions, by one model's tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from numlens.analysis.correlations import fisher_interval
-from numlens.analysis.overlap import CRITICAL, THRESHOLD
+from numlens.analysis.jackknife import GROUPS
+from numlens.analysis.label_noise import RELIABILITY
+from numlens.analysis.overlap import THRESHOLD
 from numlens.analysis.resampling import Estimate
 from numlens.analysis.verdicts import TAKAGI, Claim, Evidence
-from numlens.report.sentences import Tables, listed
+from numlens.report.sentences import listed
 
 PAIRS = (("birth_year", "work_start"), ("area", "population"))
 SMALLEST_TRANSFER = 0.2  # the least r that would count as one direction serving another attribute
 FITTED_R2 = 0.2  # a pooled probe under this on its own attributes has found nothing to transfer
 
 
-def claims(e: Evidence) -> Iterator[Claim]:
-    for a, b in PAIRS:
-        yield _overlap(e, a, b)
-    yield _magnitude(e.rows("shared_magnitude"))
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    rows = {pair: _at_the_best_layer(evidence, *pair) for pair in evidence.asked_pairs(PAIRS)}
+    tested = sum(row is not None for row in rows.values())
+    for pair, row in rows.items():
+        yield _overlap(*pair, row, tested).withheld(evidence.unreadable(*pair))
+    yield _magnitude(evidence)
 
 
-def _overlap(e: Evidence, a: str, b: str) -> Claim:
-    scores = pd.concat(e.rows("dev_r2", setting="question", attribute=name) for name in (a, b))
-    by_layer = scores.groupby("layer")["r2"].mean().dropna() if len(scores) else pd.Series()
-    rows = e.pair("overlap", a, b, layer=by_layer.idxmax()) if len(by_layer) else pd.DataFrame()
-    found, decided, why, n = None, None, "", 0
-    if len(rows) and "direction" in rows:
-        row = rows.iloc[0]
-        found, n = Estimate(row["t"], row["t"] - CRITICAL, row["t"] + CRITICAL), row["n"]
-        why = "" if np.isnan(row["cosine"]) else f"The cosine is {row['cosine']:z.2f}."
-        if row["verdict"] == "separate":
-            decided, why = "fails", f"{why} Its whole interval lies within ±{THRESHOLD}."
-        elif row["direction"] == "opposed":
-            why += " The two move the states in opposite ways."
-    return Claim(
+def _at_the_best_layer(evidence: Evidence, a: str, b: str) -> pd.Series | None:
+    """Over all layers, some would pass by chance."""
+    scores = pd.concat(
+        evidence.rows("dev_r2", setting=evidence.setting, attribute=name) for name in (a, b)
+    )
+    if scores.empty or scores["r2"].isna().all():
+        return None
+    rows = evidence.pair("overlap", a, b, layer=scores.groupby("layer")["r2"].mean().idxmax())
+    return rows.iloc[0] if len(rows) else None
+
+
+def _overlap(a: str, b: str, row: pd.Series | None, pairs_tested: int) -> Claim:
+    claim = Claim(
+        f"overlap {a} {b}",
         f"The directions of {a} and {b} overlap",
-        "the product of the two patterns in standard errors, at the layer best on dev",
-        found,
-        decided=decided,
+        "the cosine of the two patterns, at the layer best on dev",
+        None,
         section="§3.3, §3.4",
         rule=(
-            "It holds if the states clearly move the same way with each attribute, the other "
-            "held fixed. It fails if they move in opposite ways, or clearly at nearly a right "
-            "angle."
+            "It holds if the cosine is clearly above what labels with a reliability of "
+            f"{RELIABILITY} would give to storage at a right angle, allowing for the number of "
+            "pairs. It fails if the two clearly move the states in opposite ways, or at nearly a "
+            "right angle."
         ),
-        why=why.strip(),
-        n=n,
         unit="entities with both values",
+        about=(a, b),
     )
+    if row is None:
+        return claim
+    noise = row["noise_cosine"]
+    cosine = Estimate(row["cosine"], row["low"], row["high"])
+    claim = replace(claim, estimate=cosine, bar=np.fmax(noise, 0), n=row["n"])
+    if np.isnan(cosine.value):
+        return claim.withheld("With one held fixed, the states do not clearly move with the other.")
+    critical = stdtrit(GROUPS - 1, 1 - 0.025 / pairs_tested)
+    if cosine.low > claim.bar and row["t_beyond_noise"] > critical:
+        return replace(claim, decided="holds")
+    if row["verdict"] == "separate":
+        return replace(claim, decided="fails", why=f"Its whole interval lies within ±{THRESHOLD}.")
+    if cosine.high < min(noise, 0):
+        return replace(claim, decided="fails", why="The two move the states in opposite ways.")
+    if abs(noise) == 1:
+        return claim.withheld(
+            "The two are so alike in the data that noisy labels could give any cosine."
+        )
+    return replace(claim, decided="undetermined", why="Noise in the labels could account for it.")
 
 
-def _magnitude(rows: pd.DataFrame) -> Claim:
-    rows = rows[rows["design"].str.endswith(" alone")] if "fitted_r2" in rows else rows[:0]
-    found, decided, why, n = None, None, "", 0
-    if len(rows):
-        low, high = fisher_interval(rows["rho"], rows["n"], level=1 - 0.05 / len(rows))
-        rows = rows.assign(low=low, high=high, fitted=rows["fitted_r2"] >= FITTED_R2)
-        worst = rows.sort_values(["fitted", "high"], ascending=[False, True]).iloc[0]
-        found, n = Estimate(*worst[["rho", "low", "high"]]), worst["n"]
-        short = rows.loc[~(rows["p"] <= 0.05), "attribute"]
-        decided, why = "undetermined", f"It does not beat shuffled labels on {listed(short)}."
-        if worst["fitted"] and worst["high"] < SMALLEST_TRANSFER:
-            decided, why = "fails", f"It does not reach {worst['attribute']}."
-        elif short.empty:
-            decided, why = "holds", ""
-        elif not rows["fitted"].all():
-            why += (
-                " The search barely reads the attributes that it was fitted on, so it needs "
-                "several times the training entities."
-            )
-        elif not worst["low"] <= SMALLEST_TRANSFER:
-            why += (
-                " Chance directions read those as well, which more test entities would not change."
-            )
-    return Claim(
+def _magnitude(evidence: Evidence) -> Claim:
+    claim = Claim(
+        "one magnitude",
         "A search finds one magnitude direction across classes",
         "r on the attribute of another class that it reads least well",
-        found,
+        None,
         SMALLEST_TRANSFER,
         origin=f"{TAKAGI}: hypothesised, not found",
-        decided=decided,
         section="§1",
         rule=(
             "It holds if a probe fitted on one class beats shuffled labels on every attribute of "
             f"the others. It fails if its r is clearly under {SMALLEST_TRANSFER} on some."
         ),
-        why=why,
-        n=n,
     )
-
-
-def findings(own: Tables) -> Iterator[str]:
-    """Speak of the layer where a pair is read best. Over all layers, some would pass by chance."""
-    table, scores = own["overlap"], own["dev_r2"].groupby(["attribute", "layer"])["r2"].max()
-    if "direction" not in table:
-        return
-    best = [
-        rows[rows["layer"] == (scores[a] + scores[b]).fillna(-np.inf).idxmax()]
-        for (a, b), rows in table.groupby(["a", "b"], sort=False)
-    ]
-    table = pd.concat([table[:0], *best])
-    for chosen, phrase in (
-        (table["direction"] == "aligned", "move the states the same way"),
-        (table["direction"] == "opposed", "move the states in opposite ways"),
-        (table["verdict"] == "separate", "are stored at nearly a right angle"),
-    ):
-        if pairs := [f"{row.a} with {row.b}" for row in table[chosen].itertuples()]:
-            yield f"These pairs {phrase}: {listed(pairs)}."
+    rows = evidence.rows("shared_magnitude")
+    if rows.empty or (rows := rows[rows["design"].str.endswith(" alone")]).empty:
+        return claim
+    low, high = fisher_interval(rows["rho"], rows["n"], level=1 - 0.05 / len(rows))
+    # The shuffled probes' spread holds the luck of the training set, and that of the test set.
+    luck = (rows["null_high"] - rows["null_low"]) / 2
+    low, high = np.fmin(low, rows["rho"] - luck), np.fmax(high, rows["rho"] + luck)
+    rows = rows.assign(
+        low=low.clip(-1), high=high.clip(None, 1), fitted=rows["fitted_r2"] >= FITTED_R2
+    )
+    worst = rows.sort_values(["fitted", "high"], ascending=[False, True]).iloc[0]
+    claim = replace(claim, estimate=Estimate(*worst[["rho", "low", "high"]]), n=worst["n"])
+    if worst["fitted"] and worst["high"] < SMALLEST_TRANSFER:
+        claim = replace(claim, decided="fails", why=f"It does not reach {worst['attribute']}.")
+        return claim.withheld(evidence.unreadable(worst["attribute"]))
+    if (short := rows.loc[~(rows["p"] <= 0.05), "attribute"]).empty:
+        return replace(claim, decided="holds").withheld(evidence.unreadable(*rows["attribute"]))
+    why = f"It does not beat shuffled labels on {listed(short)}."
+    if not rows["fitted"].all():
+        why += (
+            " The search barely reads the attributes that it was fitted on, so it needs several "
+            "times the training entities."
+        )
+    return replace(claim, decided="undetermined", why=why)

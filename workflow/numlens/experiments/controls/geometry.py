@@ -33,6 +33,7 @@ def measure_geometry(
         np.argsort([stable_hash(seed, "geometry", e) for e in rows["entity_id"]], kind="stable")
     ]
     columns = ["a", "b", "layer", "cosine", "low", "high", "verdict", "n", "direction", "t"]
+    columns += ["noise_cosine", "t_beyond_noise"]
     sampled = _magnitude_rows(rows)
 
     def search(layer: int) -> pd.DataFrame:
@@ -60,8 +61,15 @@ def _overlaps(
             values = [normal_scores(both[name].to_numpy()) for name in ("value_a", "value_b")]
             jackknife = Jackknife.of(np.column_stack(values))
             work = partial(_overlap, activations, jackknife, both[["row_a", "row_b"]].to_numpy())
-            for layer, found in enumerate(in_threads(work, activations.layers)):
-                yield {"a": a, "b": b, "layer": layer, "n": len(both)} | asdict(found)
+            for layer, overlap in enumerate(in_threads(work, activations.layers)):
+                yield {"a": a, "b": b, "layer": layer, "n": len(both)} | _shown(overlap)
+
+
+def _shown(overlap: Overlap) -> dict[str, object]:
+    """The ratio of patterns that are not clearly there can be any number, and means nothing."""
+    cosines = {name: getattr(overlap, name) for name in ("cosine", "low", "high")}
+    shown = {name: np.clip(c, -1, 1) if overlap.encoded else np.nan for name, c in cosines.items()}
+    return asdict(overlap) | shown
 
 
 def _overlap(

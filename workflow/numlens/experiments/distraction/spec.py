@@ -186,7 +186,6 @@ EXPERIMENT = Experiment(
         "detection": Measures(("detection",)),
     },
     latex=("distraction",),
-    claims=True,
     across_models={"Mean pull of the distractors": ("distraction", "pull")},
     report=Section(
         "Do irrelevant numbers drag the answers, and what carries them there?",

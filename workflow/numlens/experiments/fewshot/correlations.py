@@ -8,6 +8,7 @@ import pandas as pd
 
 from numlens.analysis.best import best_by
 from numlens.analysis.correlations import mean_defined, partial_spearman
+from numlens.analysis.luck import with_luck
 from numlens.analysis.resampling import Bootstrap, Resampled
 from numlens.arrays import Floats
 from numlens.seeding import generator
@@ -49,16 +50,21 @@ def distraction(
 
 
 def state_statistics(
-    predicted: Floats, asked: pd.DataFrame, bootstrap: Bootstrap
+    predicted: Floats, refitted: list[Floats], asked: pd.DataFrame, bootstrap: Bootstrap
 ) -> tuple[Resampled, Resampled]:
-    """Return `state_correlations`' two measures, averaged over the given probes."""
+    """Return `state_correlations`' two measures, averaged over the given probes.
+
+    `refitted` holds some layers' readouts by refits, which count the luck of the training set.
+    """
     keep = asked["output"].notna().to_numpy()
-    predicted, parsed = predicted[keep], asked[keep]
-    context, output = (
-        bootstrap.spearman(parsed["entity_id"], predicted, other, parsed["truth"].to_numpy())
-        for other in (example_mean(parsed), parsed["output"].to_numpy())
-    )
-    return context, output
+    parsed, truth = asked[keep], asked["truth"].to_numpy()[keep]
+
+    def correlate(other: Floats) -> Resampled:
+        rho = bootstrap.spearman(parsed["entity_id"], predicted[keep], other, truth)
+        by_layer = [partial_spearman(readouts[keep], other, truth) for readouts in refitted]
+        return with_luck(rho, mean_defined(by_layer, axis=0)) if by_layer else rho
+
+    return correlate(example_mean(parsed)), correlate(parsed["output"].to_numpy())
 
 
 def state_correlations(predicted: Floats, answers: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from numlens.analysis import luck
 from numlens.analysis.knowledge import knows
-from numlens.analysis.probes import Probes, best_probes, load_probes
+from numlens.analysis.probes import Probes, best_probes, load_probes, readout
 from numlens.analysis.resampling import Resampled, resampled_frame
 from numlens.analysis.transforms import fit_scales
 from numlens.answers.tables import decoding_summary, with_outputs
@@ -19,6 +20,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.store.activations import Activations
 from numlens.store.tables import read_frame, write_frames
 
+REFITTED_LAYERS = 4
 SHOWN = ["prompt_id", "attribute", "entity_id", "name", "arm", "examples", "shots", "truth"]
 SHOWN += ["answer", "finished", "output", "mass", "capped", "free_answer", "free_output"]
 
@@ -87,12 +89,16 @@ def measure_states(
     rows = _answers(input, formats).merge(
         activations.index[["prompt_id", "row"]], validate="one_to_one"
     )
+    questions = Activations(input["question_states"])
+    train = questions.with_facts(read_frame(input["facts"])).query("split == 'train'")
     parts, contexts, gaps = [], [], []
     for attribute, asked in rows.groupby("attribute", sort=False):
         probes = load_probes(input["probes"] / f"{attribute}.npz")
         best = _intermediate_readouts(probes, activations, asked, top_ranks)
         bootstrap = correlations.question_bootstrap(asked, draws, seed)
-        context, answer = correlations.state_statistics(best, asked, bootstrap)
+        training = questions, train[train["attribute"] == attribute]
+        refitted = _refitted_readouts(probes, training, activations, asked, seed)
+        context, answer = correlations.state_statistics(best, refitted, asked, bootstrap)
         contexts.append(context)
         gaps.append(context - answer)
         for layer in activations.layers:
@@ -115,11 +121,35 @@ def _intermediate_readouts(
     probes: Probes, activations: Activations, asked: pd.DataFrame, top_ranks: int
 ) -> Floats:
     """Read with each layer's best ranks on dev, over the middle half of the layers."""
-    last, parts = activations.layers[-1], list[Floats]([np.empty((len(asked), 0))])
-    for layer in range(math.ceil(last / 4), 3 * last // 4 + 1):
+    parts: list[Floats] = [np.empty((len(asked), 0))]
+    for layer in _middle_layers(activations):
         if ranks := [rank for _, rank in best_probes(probes.r2[[layer]], top_ranks)]:
             parts.append(probes.predict(activations.states(layer, asked), layer, ranks))
     return np.hstack(parts)
+
+
+def _refitted_readouts(
+    probes: Probes,
+    training: tuple[Activations, pd.DataFrame],
+    activations: Activations,
+    asked: pd.DataFrame,
+    seed: int,
+) -> list[Floats]:
+    """Return (prompts, refits) for each of a few middle layers, by refits of its best probe."""
+    (questions, train), layers, readouts = training, _middle_layers(activations), []
+    values, halves = probes.transform(train["value"]), luck.halves(train["entity_id"], seed)
+    for layer in layers[:: max(1, len(layers) // REFITTED_LAYERS)]:
+        for _, rank in best_probes(probes.r2[[layer]], 1):
+            weights = luck.refitted_weights(
+                probes, rank, questions.states(layer, train), values, halves
+            )
+            readouts.append(readout(activations.states(layer, asked), weights, np.zeros(1)))
+    return readouts
+
+
+def _middle_layers(activations: Activations) -> range:
+    last = activations.layers[-1]
+    return range(math.ceil(last / 4), 3 * last // 4 + 1)
 
 
 def measure_ablation(

@@ -1,12 +1,13 @@
-"""What Takagi et al. claim of probes, and what one model's tables say."""
+"""What Takagi et al. claim of probes, judged on one model's tables."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from numlens.analysis.amplification import Amplification
+from numlens.analysis.label_noise import RELIABILITY
+from numlens.analysis.resampling import Estimate, simultaneous
 from numlens.analysis.verdicts import (
     TAKAGI,
     Claim,
@@ -15,7 +16,7 @@ from numlens.analysis.verdicts import (
     first_estimate,
     resampled_claim,
 )
-from numlens.report.sentences import Tables, listed, main_rows, quote
+from numlens.report.sentences import listed
 
 # Mean within-attribute |r| in the question and isolated settings. Takagi et al., Tables 1 and 2.
 PUBLISHED_WITHIN = {
@@ -25,12 +26,27 @@ PUBLISHED_WITHIN = {
     "qwen2.5-32b": (0.766, 0.728),
 }
 NATURAL = {("birth_year", "work_start"): 0.980, ("area", "population"): 0.574}
+ONLY_THE_PATTERN = (
+    "The paper's pattern replicates then. Noisy labels give it too, so it says nothing of storage."
+)
 
 
-def claims(e: Evidence) -> Iterator[Claim]:
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    yield from _natural(evidence)
+    yield (readable := _readable(evidence))
+    unread = "" if readable.verdict == "holds" else "It is not shown that attributes can be read."
+    yield _sharpened(evidence).withheld(unread)
+    yield _signs(evidence).withheld(unread)
+    yield _amplification(evidence.rows("amplification", setting=evidence.setting))
+    yield from _mixed_up(evidence)
+    yield from _patterns(evidence)
+
+
+def _natural(evidence: Evidence) -> Iterator[Claim]:
     for (a, b), published in NATURAL.items():
-        rows = e.pair("natural_correlations", a, b, sample="all")
+        rows = evidence.pair("natural_correlations", a, b, sample="all")
         yield Claim(
+            f"natural {a} {b}",
             f"In the data, {a} and {b} correlate",
             "r over all entities",
             first_estimate(rows, "rho"),
@@ -39,68 +55,46 @@ def claims(e: Evidence) -> Iterator[Claim]:
             rule="It holds if the rank correlation of the true values is clearly positive.",
             n=first_count(rows),
             unit="entities",
+            about=(a, b),
         )
-    yield from _reading(e)
-    signs = e.statistic("question signs") if len(e.rows("amplification")) else None
-    yield resampled_claim(
-        "Probes reflect the signs of the natural correlations",
-        "mean r of the probe with the other attribute, in the data's direction",
-        signs,
-        bar=_chance_agreement(
-            e.rows("cross_attribute", setting="question"), e.rows("amplification")
-        ),
-        section="§3.3",
-        rule=(
-            "It holds if, over the pairs that clearly correlate in the data, a probe's r with "
-            "the other attribute clearly has the same sign on average, beyond what shuffled "
-            "labels give."
-        ),
-        why=(
-            "No pair clearly correlates in the data. One that does at 0.2 would need about 250 "
-            "test entities."
-        )
-        if signs and np.isnan(signs.value)
-        else "",
-    )
-    yield _amplification(e.rows("amplification", setting="question"))
-    yield resampled_claim(
-        "The work_start probe reads birth_year better than birth_year's own probe",
-        "difference in r with birth year",
-        e.statistic(
-            "question apparent work_start birth_year", "question apparent birth_year birth_year"
-        ),
-        section="§3.3",
-        rule="It holds if the first probe's r is clearly the larger, on the same prompts.",
-    )
-    yield from _asymmetries(e)
 
 
-def _chance_agreement(cells: pd.DataFrame, pairs: pd.DataFrame) -> float:
-    """A probe leans on another attribute by chance too, with a sign of its own for each source."""
-    if cells.empty or pairs.empty:
-        return np.nan
-    cells = cells.merge(pairs[["source", "target"]].drop_duplicates())
-    return cells["shuffled_95"].mean() / np.sqrt(cells["source"].nunique())
+def _published(model: str) -> tuple[float, float, str]:
+    reference = model if model in PUBLISHED_WITHIN else "llama-3.1-8b"
+    return *PUBLISHED_WITHIN[reference], f"{TAKAGI}, for {reference}"
 
 
-def _reading(e: Evidence) -> Iterator[Claim]:
-    reference = e.model if e.model in PUBLISHED_WITHIN else "llama-3.1-8b"
-    (question, isolated), origin = PUBLISHED_WITHIN[reference], f"{TAKAGI}, for {reference}"
-    baselines = e.rows("baselines", setting="question")
-    yield resampled_claim(
+def _readable(evidence: Evidence) -> Claim:
+    question, isolated, origin = _published(evidence.model)
+    probes = evidence.rows("baselines", setting=evidence.setting)
+    claim = resampled_claim(
+        "readable",
         "Attributes can be read from hidden states",
         "mean within-attribute |r|",
-        e.statistic("question within"),
-        bar=baselines["shuffled_95"].mean() if len(baselines) else np.nan,
-        published=question,
+        evidence.statistic(f"{evidence.setting} within"),
+        bar=probes[["shuffled_95", "spelling"]].max(axis=1).mean() if len(probes) else np.nan,
+        published=question if evidence.setting == "question" else isolated,
         origin=origin,
         section="§3.3, Table 1",
-        rule="It holds if the probes clearly beat 95% of those fitted to shuffled labels.",
+        rule=(
+            "It holds if the probes clearly beat both the name's spelling and 95% of the probes "
+            "fitted to shuffled labels, on average and for some attribute alone."
+        ),
     )
-    yield resampled_claim(
+    if claim.verdict == "holds" and not probes["beats_baselines"].any():
+        return claim.withheld("No single attribute's probe clearly beats its baselines.")
+    if claim.verdict == "fails" and probes["beats_baselines"].any():
+        return claim.withheld("The mean falls short, though some attribute's probe does not.")
+    return claim
+
+
+def _sharpened(evidence: Evidence) -> Claim:
+    question, isolated, origin = _published(evidence.model)
+    return resampled_claim(
+        "question sharpens",
         "Asking the question sharpens the probes",
         "mean within-attribute |r|, question less isolated",
-        e.statistic("question within", "isolated within"),
+        evidence.statistic("question within", "isolated within"),
         published=round(question - isolated, 3),
         origin=origin,
         section="§3.3, Table 1",
@@ -108,133 +102,179 @@ def _reading(e: Evidence) -> Iterator[Claim]:
     )
 
 
+def _signs(evidence: Evidence) -> Claim:
+    pairs = evidence.rows("amplification", setting=evidence.setting)
+    signs, bar = evidence.statistic(f"{evidence.setting} signs") if len(pairs) else None, np.nan
+    if signs:
+        cells = evidence.rows("cross_attribute", setting=evidence.setting)
+        cells = cells.merge(pairs[["source", "target"]])
+        # A probe leans on another attribute by chance too, with a sign of its own for each source.
+        shuffled = cells["shuffled_95"].mean() / np.sqrt(cells["source"].nunique())
+        spelled = evidence.statistics[f"{evidence.setting} signs by spelling"].value
+        bar = np.fmax(shuffled, spelled)
+    none_clear = (
+        "No pair clearly correlates in the data. One that does at 0.2 would need about 250 test "
+        "entities."
+    )
+    return resampled_claim(
+        "signs",
+        "Probes reflect the signs of the natural correlations",
+        "mean r of the probe with the other attribute, in the data's direction",
+        signs,
+        bar=bar,
+        section="§3.3",
+        rule=(
+            "It holds if, over the pairs that clearly correlate in the data, a probe's r with "
+            "the other attribute clearly has the same sign on average, beyond what the name's "
+            "spelling or shuffled labels give."
+        ),
+        why=none_clear if signs and np.isnan(signs.value) else "",
+    )
+
+
 def _amplification(cells: pd.DataFrame) -> Claim:
-    text, measure = (
-        "Probes amplify the natural correlations",
-        "the probe's r less the data's, in the cell that is furthest ahead",
-    )
-    rule = (
-        "It holds if in some cell the probe's r is clearly beyond the natural one, by bounds that "
-        "hold for all cells at once. It fails if every cell could show that and falls short."
-    )
-    if cells.empty or "can_show" not in cells:
-        return Claim(text, measure, None, section="§3.3", rule=rule)
-    test, able = Amplification(cells), cells[cells["can_show"]]
-    why = f"Amplified: {_named(cells.iloc[test.cells])}." if test.cells else ""
-    if test.verdict == "undetermined":
-        why = "No cell is clearly amplified."
-        if len(able) < len(cells):
+    decided, why, best = None, "", cells
+    if len(cells):
+        test, able = Amplification(cells), cells[cells["can_show"]]
+        decided, why = (
+            test.verdict,
+            f"Amplified: {named(cells.iloc[test.cells])}." if test.cells else "",
+        )
+        if decided == "undetermined":
+            why = "No cell is clearly amplified."
+        if decided == "undetermined" and len(able) < len(cells):
             why += (
                 f" {len(cells) - len(able)} of {len(cells)} cannot show it, as their probe reads "
-                "its own attribute less well than the data ties the two; those need better "
-                "probes, not more test entities."
+                "its own attribute less well than the data ties the two, or no better than its "
+                "baselines. Those need better probes, not more test entities."
             )
-    best = (able if len(able) else cells).sort_values("low", ascending=False)
-    found = first_estimate(best, "amplification")
+        best = (able if len(able) else cells).sort_values("low", ascending=False)
     return Claim(
-        text,
-        measure,
-        found,
-        decided=test.verdict,
+        "amplified",
+        "Probes amplify the natural correlations",
+        "the probe's r less the data's, in the cell that is furthest ahead",
+        first_estimate(best, "amplification"),
+        decided=decided,
         section="§3.3",
-        rule=rule,
+        rule=(
+            "It holds if in some cell the probe's r is clearly beyond the natural one, by bounds "
+            "that hold for all cells at once and count the luck of the training set. It fails if "
+            "every cell could show that and falls short."
+        ),
         why=why,
         n=first_count(best),
     )
 
 
-def _named(cells: pd.DataFrame) -> str:
+def named(cells: pd.DataFrame) -> str:
     return listed(
-        f"{c.source} → {c.target} ({c.rho:z.2f} against {c.natural:z.2f})"
-        for c in cells.itertuples()
+        f"{cell.source} → {cell.target} ({cell.rho:z.2f} against {cell.natural:z.2f})"
+        for cell in cells.itertuples()
     )
 
 
-def _asymmetries(e: Evidence) -> Iterator[Claim]:
+def _mixed_up(evidence: Evidence) -> Iterator[Claim]:
+    """One claim for each pair, from the direction in which contamination is clearest."""
+    pairs = evidence.asked_pairs(NATURAL)
+    names = {
+        cell: name
+        for a, b in pairs
+        for cell in ((a, b), (b, a))
+        if (name := f"{evidence.setting} contamination {cell[0]} {cell[1]}") in evidence.statistics
+    }
+    bounds = dict(
+        zip(names, simultaneous([evidence.statistics[n] for n in names.values()]), strict=True)
+    )
+    for a, b in pairs:
+        candidates = []
+        for source, target in ((a, b), (b, a)) if (a, b) in bounds else ():
+            cell = evidence.rows(
+                "cross_attribute", setting=evidence.setting, source=source, target=target
+            )
+            value, low, high = bounds[source, target]
+            size = Estimate(value, low, high) if value >= 0 else Estimate(-value, -high, -low)
+            bar = abs(cell["noise_contamination"].iloc[0])
+            candidates.append(
+                (
+                    np.nan_to_num(size.low - bar, nan=-2),
+                    source,
+                    target,
+                    size,
+                    bar,
+                    first_count(cell, "n_both"),
+                )
+            )
+        _, source, target, estimate, bar, count = max(
+            candidates, default=(0, a, b, None, np.nan, 0)
+        )
+        is_clear = estimate is not None and estimate.low > bar
+        yield Claim(
+            f"mixed {a} {b}",
+            f"Probes mix up {a} and {b}",
+            f"|r| of the {source} probe with {target}, with {source} held fixed (contamination)",
+            estimate,
+            bar,
+            decided="holds" if is_clear else "undetermined",
+            section="§3.4",
+            rule=(
+                "It holds if, in either direction, contamination is clearly beyond what labels "
+                f"with a reliability of {RELIABILITY} would give a probe that read only its own "
+                "attribute. The bounds hold for all pairs at once."
+            ),
+            why="" if is_clear else "Noise in the labels could account for the contamination.",
+            n=count,
+            about=(a, b),
+        ).withheld(evidence.unreadable(a, b))
+
+
+def _patterns(evidence: Evidence) -> Iterator[Claim]:
+    people, places = NATURAL
+    yield resampled_claim(
+        "pattern work_start reads birth_year",
+        "The work_start probe reads birth_year better than birth_year's own probe",
+        "difference in r with birth year",
+        evidence.statistic(
+            "question apparent work_start birth_year", "question apparent birth_year birth_year"
+        ),
+        section="§3.3",
+        rule=(
+            "It holds if the first probe's r is clearly the larger, on the same prompts. "
+            f"{ONLY_THE_PATTERN}"
+        ),
+        about=people,
+    ).withheld(evidence.unreadable("work_start"))
     for source, target, more, less, figures in (
         ("birth_year", "work_start", "fidelity", "contamination", "over 0.3 against under 0.2"),
         ("work_start", "birth_year", "contamination", "fidelity", "over 0.4 against under 0.2"),
         ("population", "area", "fidelity", "contamination", "over 0.7 against under 0.3"),
     ):
         yield resampled_claim(
+            f"pattern {source} {target}",
             f"From {source} to {target}, {more} exceeds {less}",
-            f"{more} less {less}",
-            e.statistic(f"question {more} {source} {target}", f"question {less} {source} {target}"),
+            f"the paper's pattern, {more} less {less}",
+            evidence.statistic(
+                f"question {more} {source} {target}", f"question {less} {source} {target}"
+            ),
             origin=f"{TAKAGI}: {figures}",
             section="§3.4",
-            rule=f"It holds if {more} is clearly the larger, on the same entities.",
-        )
+            rule=(
+                f"It holds if {more} is clearly the larger, on the same entities. "
+                f"{ONLY_THE_PATTERN}"
+            ),
+            about=(source, target),
+        ).withheld(evidence.unreadable(source, target))
     yield resampled_claim(
+        "pattern area population",
         "The area probe is more contaminated than the population probe",
-        "difference in contamination",
-        e.statistic(
+        "the paper's pattern, the difference in contamination",
+        evidence.statistic(
             "question contamination area population", "question contamination population area"
         ),
         origin=f"{TAKAGI}: over 0.4 against under 0.3",
         section="§3.4",
         rule=(
-            "It holds if the area probe's contamination is clearly the larger, on the same "
-            "entities."
+            "It holds if the area probe's is clearly the larger, on the same entities. "
+            f"{ONLY_THE_PATTERN}"
         ),
-    )
-
-
-def findings(own: Tables) -> Iterator[str]:
-    probes = main_rows(own["baselines"]).dropna(subset="rho").sort_values("rho")
-    if probes.empty:
-        return
-    above = _beats_baselines(probes)
-    exceptions = "" if above.all() else f" Not so: {listed(probes['attribute'][~above])}."
-    yield (
-        f"{above.sum()} of {len(probes)} probes clearly beat both shuffled labels and the spelling "
-        f"of the name.{exceptions}"
-    )
-    best, worst = probes.iloc[-1], probes.iloc[0]
-    if len(probes) == 1:
-        yield f"Probes read {best['attribute']} at r = {quote(best, 'rho')}."
-    else:
-        yield (
-            f"Probes read {best['attribute']} best, at r = {quote(best, 'rho')}, and "
-            f"{worst['attribute']} least well, at {quote(worst, 'rho')}."
-        )
-    if np.any(own["cross_attribute"].get("cross_validated", False)):
-        yield (
-            "The table is small, so probes were cross-validated and every entity is scored. Curves "
-            "by layer, and the other experiments, rest on one split."
-        )
-    if len(pairs := main_rows(own["amplification"])):
-        counts = Counter(pairs["verdict"])
-        yield (
-            f"Of {len(pairs)} cross-attribute correlations, the probe's is stronger than the "
-            f"data's own in {counts['amplified']}, weaker in {counts['weakened']}, and "
-            f"undetermined in {counts['undetermined']}."
-        )
-        if counts["amplified"]:
-            yield f"It is stronger for {_named(pairs[pairs['verdict'] == 'amplified'])}."
-
-
-def headlines(own: Tables) -> Iterator[str]:
-    probes = main_rows(own["baselines"]).dropna(subset="rho").sort_values("rho")
-    if probes.empty:
-        return
-    if (read := probes[_beats_baselines(probes)]).empty:
-        yield (
-            "No attribute can clearly be read from the model's hidden states any better than from "
-            "the spelling of the name, or by a probe fitted to shuffled values."
-        )
-    else:
-        yield (
-            f"{len(read)} of {len(probes)} attributes can be read from the model's hidden states. "
-            f"The best is {read.iloc[-1]['attribute']}, whose readings correlate with the truth by "
-            f"{quote(read.iloc[-1], 'rho')}."
-        )
-    if len(pairs := main_rows(own["amplification"])):
-        ties = "clearly ties two attributes together more tightly than the real world does"
-        if count := (pairs["verdict"] == "amplified").sum():
-            yield f"In {count} of {len(pairs)} pairings, a probe {ties}."
-        else:
-            yield f"No probe {ties}."
-
-
-def _beats_baselines(probes: pd.DataFrame) -> pd.Series:
-    return (probes["low"] > probes["shuffled_95"]) & ~(probes["low"] <= probes["spelling"])
+        about=places,
+    ).withheld(evidence.unreadable(*places))

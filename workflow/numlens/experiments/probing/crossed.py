@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from numlens.analysis import luck
 from numlens.analysis.folds import FOLDS, REPEATS, fold_of
 from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import best_probes, readout
@@ -13,59 +14,77 @@ from numlens.analysis.threads import in_threads
 from numlens.analysis.transforms import Transform, fit_transform
 from numlens.arrays import Flags, Floats, Ints
 from numlens.experiments.probing.fit import Probed
+from numlens.experiments.probing.readings import Readings
 from numlens.experiments.probing.shuffled import COLUMNS, chance_levels
 from numlens.seeding import generator
 
 
-def cross_validated(
-    probed: Probed, *, top_pairs: int, shuffles: int, seed: int
-) -> tuple[pd.DataFrame, dict[str, Floats], pd.DataFrame]:
-    """Return all rows, each source's readouts of them, and what shuffled labels come to."""
+def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
     rows = probed.rows.reset_index(drop=True)
-    readouts, chance = {}, []
+    selected, refitted, chance = {}, {}, []
     for source in probed.probes:
         crossing = _Crossing(probed, rows, source)
         read = partial(crossing.read, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
-        found = np.concatenate(list(in_threads(read, range(REPEATS))), axis=1)
-        readouts[source] = found[:, :, 0]
-        if found.size:
-            chance += chance_levels(source, found[:, :, 1:].reshape(len(rows), -1), rows, shuffles)
-    return rows, readouts, pd.DataFrame(chance, columns=COLUMNS)
+        repeats, refits = zip(*in_threads(read, range(REPEATS)), strict=True)
+        readouts = np.concatenate(repeats, axis=1)
+        selected[source], refitted[source] = readouts[:, :, 0], refits[0]
+        if readouts.size:
+            chance += chance_levels(
+                source, readouts[:, :, 1:].reshape(len(rows), -1), rows, shuffles
+            )
+    return Readings(rows, selected, refitted, pd.DataFrame(chance, columns=COLUMNS))
 
 
 class _Crossing:
     def __init__(self, probed: Probed, rows: pd.DataFrame, source: str) -> None:
         self._states, self._rows, self._source = probed.activations.states, rows, source
-        self._probes, self._own = probed.probes[source], (rows["attribute"] == source).to_numpy()
+        self._probes, self._is_source = (
+            probed.probes[source],
+            (rows["attribute"] == source).to_numpy(),
+        )
         self._kind = KINDS[self._probes.kind]
 
-    def read(self, repeat: int, *, top_pairs: int, shuffles: int, seed: int) -> Floats:
-        """Return (rows, probes, 1 + shuffles). The first of the last axis has the true labels."""
+    def read(
+        self, repeat: int, *, top_pairs: int, shuffles: int, seed: int
+    ) -> tuple[Floats, Floats]:
+        """Return (rows, probes, 1 + shuffles), with the true labels first, and (rows, refits).
+
+        Only the first repeat refits its best probes.
+        """
         rows, folds = self._rows, fold_of(self._rows["entity_id"], seed, repeat)
-        chosen = [best_probes(own, top_pairs) for own in self._inner_scores(folds)]
+        chosen = [best_probes(scores, top_pairs) for scores in self._inner_scores(folds)]
         count = min(map(len, chosen))
         # One shuffle serves all folds, as one set of true labels does.
-        values = rows["value"].to_numpy()[self._own]
+        values = rows["value"].to_numpy()[self._is_source]
         rng = generator(seed, "shuffled", self._source)
         labels = np.vstack([values, rng.permuted(np.tile(values, (shuffles, 1)), axis=1)]).T
-        found = np.empty((len(rows), count, 1 + shuffles))
-        for fold, own in enumerate(chosen):
-            train, held = self._own & (folds != fold), folds == fold
-            scaled = self._scale(train)(labels[train[self._own]])
-            for column, (layer, rank) in enumerate(own[:count]):
+        readouts, refits = (
+            np.empty((len(rows), count, 1 + shuffles)),
+            np.zeros((len(rows), luck.REFITS)),
+        )
+        for fold, best in enumerate(chosen):
+            train, held = self._is_source & (folds != fold), folds == fold
+            scaled = self._scale(train)(labels[train[self._is_source]])
+            for column, (layer, rank) in enumerate(best[:count]):
                 states = self._states(layer, rows)
                 paths = self._kind.refit(states[train], scaled, [rank], self._probes.r2.shape[1])
                 weights = np.array([path.weights[rank - 1] for path in paths])
-                found[held, column] = self._centred(readout(states, weights, np.zeros(1)))[held]
-        return found
+                readouts[held, column] = self._centred(readout(states, weights, np.zeros(1)))[held]
+                if repeat == column == 0:
+                    halves = luck.halves(rows["entity_id"][train], seed)
+                    weights = luck.refitted_weights(
+                        self._probes, rank, states[train], scaled[:, 0], halves
+                    )
+                    refits[held] = self._centred(readout(states, weights, np.zeros(1)))[held]
+        return readouts, refits
 
     def _inner_scores(self, folds: Ints) -> Floats:
         """Return (folds, layers, ranks): how well each probe does without seeing that fold."""
         layers, ranks = self._probes.r2.shape
         scores, rows, folds = (
             np.zeros((FOLDS, layers, ranks)),
-            self._rows[self._own],
-            folds[self._own],
+            self._rows[self._is_source],
+            folds[self._is_source],
         )
         for a, b in combinations(range(FOLDS), 2):
             train = (folds != a) & (folds != b)

@@ -1,7 +1,7 @@
 """Intervals and controls for the probes that dev selected."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import compress
 from typing import Any
@@ -12,6 +12,8 @@ from scipy.special import ndtr, ndtri
 
 from numlens.analysis.amplification import judge_cells
 from numlens.analysis.correlations import mean_defined, p_value, partial_spearman
+from numlens.analysis.label_noise import noise_contamination
+from numlens.analysis.luck import with_luck
 from numlens.analysis.resampling import Bootstrap, Resampled
 from numlens.analysis.significance import holm, partial_p
 from numlens.arrays import Floats, Ints
@@ -27,7 +29,10 @@ class Headline:
 
     test: pd.DataFrame  # entity_id, attribute, value
     readouts: Mapping[str, Floats]  # by source: (test rows, selected probes)
+    refitted: Mapping[str, Floats]  # by source: (test rows, refits), for the luck of training
+    spelled: Mapping[str, Floats]  # by source: (test rows,), as read from the name alone
     bootstrap: Bootstrap
+    _done: dict[tuple[object, ...], Resampled] = field(default_factory=dict)
 
     @cached_property
     def pairs(self) -> dict[Cell, Pair]:
@@ -47,10 +52,12 @@ class Headline:
         shared = self.shared.items()
         return {
             "fidelity": {
-                c: self._correlate(c[0], p.shared_source, p.shared_target) for c, p in shared
+                c: self._correlate(c[0], p.shared_source, self._values[p.shared_target])
+                for c, p in shared
             },
             "contamination": {
-                c: self._correlate(c[0], p.shared_target, p.shared_source) for c, p in shared
+                c: self._correlate(c[0], p.shared_target, self._values[p.shared_source])
+                for c, p in shared
             },
         }
 
@@ -67,18 +74,21 @@ class Headline:
         return found
 
     def intervals(self) -> pd.DataFrame:
-        """Return the columns that join `cross_attribute`, Holm-corrected within the matrix."""
+        """Return the columns that join `cross_attribute`, Holm-corrected within the matrix.
+
+        They describe the probes as fitted, and so leave out the luck of the training set.
+        """
         rows = []
         for cell, pair in self.pairs.items():
-            rho, low, high = self.apparent[cell].estimate()
+            rho, low, high = self._of_this_probe(cell[0], pair.target).estimate()
             row: dict[str, Any] = {"source": cell[0], "target": cell[1], "low": low, "high": high}
             row["p"] = float(p_value(rho, len(pair.target)))
             sides = pair.shared_source, pair.shared_target
             for name, (read, held) in (("fidelity", sides), ("contamination", sides[::-1])):
                 row |= dict.fromkeys([f"{name}_low", f"{name}_high", f"{name}_p"], np.nan)
                 if cell in self.shared and self.readouts[cell[0]].size:
-                    found = self.partials[name][cell].estimate()
-                    row |= {f"{name}_low": found.low, f"{name}_high": found.high}
+                    bounds = self._of_this_probe(cell[0], read, self._values[held]).estimate()
+                    row |= {f"{name}_low": bounds.low, f"{name}_high": bounds.high}
                     mean = self.readouts[cell[0]][read].mean(axis=1)
                     row[f"{name}_p"] = partial_p(mean, self._values[read], given=self._values[held])
             rows.append(row)
@@ -100,16 +110,64 @@ class Headline:
             )
         return pd.DataFrame(rows)
 
-    def amplification(self) -> pd.DataFrame:
-        """Return the probe's r less the data's, in the direction of the data's."""
-        strengths = [
-            mean_defined(partial_spearman(self.readouts[source][rows], self._values[rows]))
-            for (source, _), pair in self.shared.items()
-            for rows in [pair.shared_source]
+    def confounds(self) -> pd.DataFrame:
+        """Return what the name's spelling, and noise in the labels, would give in each cell."""
+        rows = []
+        for (source, target), pair in self.pairs.items():
+            spelling = partial_spearman(
+                self.spelled[source][pair.target], self._values[pair.target]
+            )
+            noise = np.nan
+            if (source, target) in self.shared:
+                readouts, held = (
+                    self.readouts[source][pair.shared_target],
+                    self._values[pair.shared_source],
+                )
+                noise = noise_contamination(
+                    with_source=mean_defined(partial_spearman(readouts, held)),
+                    natural=self.amplified[source, target][1].value,
+                )
+            rows.append((source, target, spelling, noise))
+        return pd.DataFrame(rows, columns=["source", "target", "spelling", "noise_contamination"])
+
+    def against_baselines(self) -> pd.DataFrame:
+        """Return the bounds of each probe's r, and that r with the spelling baseline held fixed."""
+        rows = []
+        for source in self.readouts:
+            places = self.pairs[source, source].target
+            spelled = self.spelled[source][places]
+            rho = self._correlate(source, places, spelled if np.ptp(spelled) else None)
+            rows.append((source, *self.apparent[source, source].estimate()[1:], *rho.estimate()))
+        columns = [
+            "attribute",
+            "low",
+            "high",
+            "beyond_spelling",
+            "beyond_spelling_low",
+            "beyond_spelling_high",
         ]
+        return pd.DataFrame(rows, columns=columns)
+
+    def amplification(self, readable: Container[str]) -> pd.DataFrame:
+        """Return the probe's r less the data's, in the direction of the data's.
+
+        Only the probes of the `readable` attributes can count.
+        """
+        strengths, counted = [], []
+        for (source, target), pair in self.shared.items():
+            sources, targets = pair.shared_source, pair.shared_target
+            strengths.append(
+                mean_defined(
+                    partial_spearman(self.readouts[source][sources], self._values[sources])
+                )
+            )
+            spelling = partial_spearman(self.spelled[source][targets], self._values[targets])
+            probe, natural = self.amplified[source, target]
+            by_name = abs(spelling) >= abs(probe.value) > abs(natural.value)
+            counted.append(source in readable and not by_name)
         probes, naturals = ([both[side] for both in self.amplified.values()] for side in (0, 1))
         cells = pd.DataFrame(list(self.shared), columns=["source", "target"])
-        return cells.join(judge_cells(probes, naturals, strengths).table)
+        return cells.join(judge_cells(probes, naturals, strengths, counted).table)
 
     def controlled(self) -> pd.DataFrame:
         """Return fidelity and contamination holding fixed all else that the entities have.
@@ -141,15 +199,22 @@ class Headline:
         """Return what the claims compare, by name."""
         cells = list(self.amplified.values())
         clear = holm([p_value(natural.value, natural.n) for _, natural in cells]) < 0.05
-        found = {
+        spelled = self.confounds().set_index(["source", "target"])["spelling"]
+        signs = {
+            cell: np.sign(self.amplified[cell][1].value) for cell in compress(self.amplified, clear)
+        }
+        statistics = {
             "within": Resampled.mean(abs(r) for (s, t), r in self.apparent.items() if s == t),
-            "signs": Resampled.mean(
-                probe * np.sign(natural.value) for probe, natural in compress(cells, clear)
+            "signs": Resampled.mean(self.amplified[cell][0] * sign for cell, sign in signs.items()),
+            "signs by spelling": Resampled.mean(
+                Resampled(spelled[cell] * sign) for cell, sign in signs.items()
             ),
         }
-        for name, own in (self.partials | {"apparent": self.apparent}).items():
-            found |= {f"{name} {source} {target}": r for (source, target), r in own.items()}
-        return found
+        for name, by_cell in (self.partials | {"apparent": self.apparent}).items():
+            statistics |= {
+                f"{name} {source} {target}": r for (source, target), r in by_cell.items()
+            }
+        return statistics
 
     @cached_property
     def _values(self) -> Floats:
@@ -159,8 +224,14 @@ class Headline:
     def _entities(self) -> np.ndarray:
         return self.test["entity_id"].to_numpy()
 
-    def _correlate(self, source: str, rows: Ints, held: Ints | None = None) -> Resampled:
-        given = None if held is None else self._values[held]
-        return self.bootstrap.spearman(
-            self._entities[rows], self.readouts[source][rows], self._values[rows], given
-        )
+    def _correlate(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
+        """Return a correlation as verdicts need it, with the luck of the training set."""
+        by_refit = partial_spearman(self.refitted[source][rows], self._values[rows], given)
+        return with_luck(self._of_this_probe(source, rows, given), by_refit)
+
+    def _of_this_probe(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
+        key = source, rows.tobytes(), None if given is None else given.tobytes()
+        if key not in self._done:
+            entities, readouts = self._entities[rows], self.readouts[source][rows]
+            self._done[key] = self.bootstrap.spearman(entities, readouts, self._values[rows], given)
+        return self._done[key]

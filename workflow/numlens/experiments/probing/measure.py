@@ -7,12 +7,11 @@ from numlens.analysis import folds
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.probes import best_probes, component_scores
 from numlens.analysis.resampling import Bootstrap, resampled_frame
-from numlens.analysis.threads import in_threads
 from numlens.experiments.probing import summaries
 from numlens.experiments.probing.crossed import cross_validated
 from numlens.experiments.probing.fit import Probed
 from numlens.experiments.probing.headline import Headline
-from numlens.experiments.probing.shuffled import shuffled_probes
+from numlens.experiments.probing.readings import on_test
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
@@ -33,21 +32,20 @@ def summarise_probes(
 ) -> None:
     grid, probed = read_frame(input["grid"]), Probed.read(input)
     crossed = folds.is_wanted(read_frame(input["facts"]), cross_validate)
-    choice = {"top_pairs": top_pairs, "shuffles": shuffles, "seed": seed}
-    if crossed:
-        test, readouts, shuffled = cross_validated(probed, **choice)
-    else:
-        test, shuffled = probed.split("test"), shuffled_probes(probed, **choice)
-        readouts = dict(
-            in_threads(lambda a: (a, probed.selected(a, test, top_pairs)), probed.probes)
-        )
-    share = folds.EFFECTIVE_SHARE if crossed else 1
+    read = cross_validated if crossed else on_test
+    readings = read(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
+    test, share = readings.rows, folds.EFFECTIVE_SHARE if crossed else 1
     bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"), share)
-    headline = Headline(test, readouts, bootstrap)
+    by_name = read_frame(input["spelling_readouts"]).set_index(["attribute", "entity_id"])[
+        "readout"
+    ]
+    spelled = {source: by_name[source][test["entity_id"]].to_numpy() for source in probed.probes}
+    headline = Headline(test, readings.selected, readings.refitted, spelled, bootstrap)
 
     cells = headline.cells() if crossed else summaries.cross_attribute(grid, top_pairs)
-    cells = cells.merge(headline.intervals(), on=CELL).merge(shuffled, on=CELL, how="left")
-    cells["cross_validated"] = crossed
+    cells = cells.merge(headline.intervals(), on=CELL).merge(readings.shuffled, on=CELL, how="left")
+    baselines = _baselines(cells, read_frame(input["spelling"]), headline.against_baselines())
+    cells = cells.merge(headline.confounds(), on=CELL).assign(cross_validated=crossed)
     first = [*CELL, "rho", "n", "low", "high", "p", "p_holm", "shuffled", "shuffled_95"]
     scores = grid[grid["source"] == grid["target"]].rename(columns={"source": "attribute"})
     scores["n"] = scores["attribute"].map(probed.split("dev")["attribute"].value_counts())
@@ -63,18 +61,21 @@ def summarise_probes(
         ),
         dev_r2=summaries.r2_by_layer(scores),
         components=pd.concat(_components(probed, attribute) for attribute in probed.probes),
-        baselines=_baselines(cells, read_frame(input["spelling"])),
-        amplification=headline.amplification(),
+        baselines=baselines,
+        amplification=headline.amplification(set(baselines.query("beats_baselines")["attribute"])),
         controlled=headline.controlled(),
         resamples=resampled_frame(resampled),
     )
 
 
-def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame) -> pd.DataFrame:
-    own = cells[cells["source"] == cells["target"]].rename(columns={"source": "attribute"})
+def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame, beyond: pd.DataFrame) -> pd.DataFrame:
+    table = cells[cells["source"] == cells["target"]].rename(columns={"source": "attribute"})
+    table = table[["attribute", "rho", "n", "shuffled", "shuffled_95"]]
     names = {"rho": "spelling", "low": "spelling_low", "high": "spelling_high"}
-    own = own[["attribute", "rho", "low", "high", "n", "shuffled", "shuffled_95"]]
-    return own.merge(spelling.drop(columns="n").rename(columns=names), on="attribute")
+    table = table.merge(spelling.drop(columns="n").rename(columns=names)).merge(beyond)
+    table = table[list(dict.fromkeys(["attribute", "rho", "low", "high", *table]))]
+    bar = table[["shuffled_95", "spelling"]].max(axis=1)
+    return table.assign(beats_baselines=(table["low"] > bar) & (table["beyond_spelling_low"] > 0))
 
 
 def _components(probed: Probed, attribute: str) -> pd.DataFrame:

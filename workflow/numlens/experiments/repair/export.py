@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from numlens.experiments.repair.claims import findings
+from numlens.experiments.repair.findings import findings
 from numlens.lm.local.hub import ADAPTER
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import Inputs, Outputs

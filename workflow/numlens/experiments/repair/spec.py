@@ -147,7 +147,6 @@ EXPERIMENT = Experiment(
     },
     products=lambda config: [f"repairs/{{model}}/{folder}" for folder in exports(config)],
     latex=("repair",),
-    claims=True,
     report=Section(
         "Can the distraction be repaired without breaking anything else?",
         background="A repair is an instruction before the prompt, a scaling down of some attention "

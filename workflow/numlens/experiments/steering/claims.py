@@ -3,38 +3,52 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
-from numlens.analysis.causes import RULE, causal_claim
-from numlens.analysis.verdicts import (
-    POWER,
-    TAKAGI,
-    Claim,
-    Evidence,
-    resampled_claim,
-)
-from numlens.report.sentences import Tables, listed, on_decoding, quote
+from numlens.analysis.causes import RULE, forced_doubt, judge_edit
+from numlens.analysis.verdicts import TAKAGI, Claim, Evidence, resampled_claim
 
 ALWAYS = [("birth_year", "birth_year"), ("area", "population")]
 SMALLEST_GAIN = 0.1  # of side effect, as a share of the intended effect
 SMALLEST_SLOPE = 0.02  # SDs of the answer for each SD of dose
 
 
-def claims(e: Evidence) -> Iterator[Claim]:
-    own = [(source, source) for source in e.rows("steering").get("source", [])]
-    for source, target in dict.fromkeys([*ALWAYS, *own]):
-        yield causal_claim(
-            f"Steering {source} moves the answered {target}",
-            "slope; the bar is set by the controls",
-            e.rows("steering", source=source, target=target, direction="pls"),
-            least=SMALLEST_SLOPE,
-            origin=f"{TAKAGI}, after Heinzerling and Inui",
-            section="§1",
-            rule=f"{RULE} That must survive the worst case for unreadable answers.",
-            unit="steered entities",
+def claims(evidence: Evidence) -> Iterator[Claim]:
+    steered = [(source, source) for source in evidence.rows("steering").get("source", [])]
+    for source, target in dict.fromkeys([*ALWAYS, *steered]):
+        yield _moves(evidence, source, target)
+    yield _selectivity(evidence)
+
+
+def _moves(evidence: Evidence, source: str, target: str) -> Claim:
+    untested = Claim(
+        f"steer {source} {target}",
+        f"Steering {source} moves the answered {target}",
+        "slope; the bar is set by the controls",
+        None,
+        np.nan,
+        origin=f"{TAKAGI}, after Heinzerling and Inui",
+        section="§1",
+        rule=(
+            f"{RULE} That must survive the worst case for unreadable answers, and the two signs "
+            "of dose must clearly move the answer opposite ways."
+        ),
+        unit="steered entities",
+        about=(source, target),
+    )
+    rows = evidence.rows("steering", source=source, target=target, direction="pls")
+    claim = judge_edit(untested, rows, least=SMALLEST_SLOPE)
+    if claim.verdict == "holds" and not (rows[["up_low", "down_low"]] > 0).all(axis=None):
+        claim = claim.withheld(
+            "It is not shown that the two signs of dose move the answer opposite ways."
         )
-    gain = e.statistic("selectivity") if len(e.rows("steering_side_effects")) else None
-    yield resampled_claim(
+    return claim.withheld(forced_doubt(rows))
+
+
+def _selectivity(evidence: Evidence) -> Claim:
+    rows = evidence.rows("steering_side_effects")
+    gain = evidence.statistic("selectivity") if len(rows) else None
+    claim = resampled_claim(
+        "joint is selective",
         "The joint direction is more selective than the PLS direction",
         "mean |side effect| for each unit of intended effect, PLS less joint",
         gain,
@@ -43,52 +57,12 @@ def claims(e: Evidence) -> Iterator[Claim]:
         rule=(
             "It holds if, at an equal intended effect, the joint direction's side effects are "
             f"clearly smaller by over {SMALLEST_GAIN} of that effect. A source counts only if "
-            "both directions clearly move its own answers."
+            "both directions move its own answers by more than the controls' bar."
         ),
-        why=_no_intended_effect(e) if gain and np.isnan(gain.value) else "",
         unit="steered entities",
     )
-
-
-def _no_intended_effect(e: Evidence) -> str:
-    rows = e.rows("steering_side_effects")
-    margins = (rows["intended_high"] - rows["intended_low"]) / 2
-    factors = (POWER * margins / rows["intended_slope"].clip(lower=0)) ** 2 * rows["n"]
-    needed = factors.fillna(np.inf).groupby(rows["source"]).max().min()
-    more = (
-        f"About {float(f'{needed:.2g}'):,.0f} steered entities might show one."
-        if np.isfinite(needed)
-        else "No number of entities would, unless the estimates change."
-    )
-    return f"For no source do both directions have a clear intended effect. {more}"
-
-
-def findings(own: Tables) -> Iterator[str]:
-    cells, moved = _own_cells(own)
-    for _, row in cells[moved].iterrows():
-        yield (
-            f"Steering {row['source']} moves its answer by {quote(row, 'slope')} SDs for each SD "
-            f"of dose. An average control moves it by {row['control_size']:.2f}, which leaves "
-            f"{row['slope'] - row['control_size']:.2f}."
+    if gain and np.isnan(gain.value):
+        return claim.withheld(
+            "For no source do both directions move its own answers beyond the controls."
         )
-    if not moved.all():
-        yield f"Steering is not shown to beat its controls for {listed(cells['source'][~moved])}."
-    yield from on_decoding(own["steering"].query("direction == 'pls'"), "Steered answers", "target")
-
-
-def headlines(own: Tables) -> Iterator[str]:
-    cells, moved = _own_cells(own)
-    if moved.any():
-        yield (
-            f"Editing the hidden state changes the {listed(cells['source'][moved])} that the model "
-            "states, by more than control edits do."
-        )
-    else:
-        yield "Editing the hidden state is not shown to change any answer more than control edits."
-
-
-def _own_cells(own: Tables) -> tuple[pd.DataFrame, pd.Series]:
-    verdicts = own["claims"].set_index("claim")["verdict"]
-    cells = own["steering"].query("direction == 'pls' and source == target")
-    names = cells["source"].str.replace("_", " ")
-    return cells, ("Steering " + names + " moves the answered " + names).map(verdicts) == "holds"
+    return claim.withheld(forced_doubt(evidence.rows("steering", direction="pls")))

@@ -31,6 +31,9 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
     doses = test.loc[test["direction"] == "control", "dose"]
     matched = slopes(test[test["dose"].isin(doses)], CELL).set_index(CELL)["worst_low"]
     cells = cells.join(matched.rename("matched"), on=CELL)
+    for side, dosed in (("up", test["dose"] >= 0), ("down", test["dose"] <= 0)):
+        one_sided = slopes(test[dosed], CELL).set_index(CELL)[["slope", "low"]]
+        cells = cells.join(one_sided.add_prefix(f"{side}_"), on=CELL)
     cells["displacement"] = [
         _displacement(input, *cell)
         for cell in zip(cells["source"], cells["direction"], strict=True)
@@ -38,7 +41,8 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
     cells = cells.merge(decoding_summary(test, CELL), validate="one_to_one")
 
     bootstrap = Bootstrap(test["entity_id"], draws, generator(design.seed, "selectivity"))
-    gains = {(source, target): gain for source, target, gain in selectivity_gains(test, bootstrap)}
+    effective = test[test["source"].isin(_effective_sources(cells))]
+    gains = {(s, target): gain for s, target, gain in selectivity_gains(effective, bootstrap)}
     write_frames(
         output,
         steering=cells[cells["direction"] != "pls_half"],
@@ -48,6 +52,16 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
         steering_controls=each_control,
         resamples=resampled_frame({"selectivity": Resampled.mean(gains.values())}),
     )
+
+
+def _effective_sources(cells: pd.DataFrame) -> list[str]:
+    """Return those whose two compared directions both have their intended effect."""
+    intended = cells[(cells["source"] == cells["target"]) & cells["direction"].isin(KINDS)]
+    clear = (intended[["bound_low", "up_slope", "down_slope"]] > 0).all(axis=1)
+    works = (
+        (clear & (intended["slope"] > intended["control_bar"])).groupby(intended["source"]).all()
+    )
+    return works.index[works].tolist()
 
 
 def _against_controls(

@@ -16,8 +16,8 @@ def selectivity_gains(
 ) -> Iterator[tuple[str, str, Resampled]]:
     """Yield source, target, and |side effect| / intended effect for PLS less that for joint.
 
-    A direction that does nothing has no side effect either. So a source is left out unless both of
-    its directions clearly move its own answers.
+    A direction that does nothing has no side effect either, so give only the trials of sources
+    whose two directions both move their own answers.
     """
     trials = trials[trials["direction"].isin(KINDS)]
     above, below = slope_terms(trials["dose"], trials["score"], trials.groupby(SERIES).ngroup())
@@ -26,13 +26,10 @@ def selectivity_gains(
         for cell, rows in trials.groupby(["source", "target", "direction"]).indices.items()
     }
     for source, target in dict.fromkeys(cell[:2] for cell in slope if cell[0] != cell[1]):
-        intended = [slope.get((source, source, kind), Resampled()) for kind in KINDS]
-        if all(own.estimate().low > 0 for own in intended):
-            plain, joint = (
-                _per_unit(slope[source, target, kind], own)
-                for kind, own in zip(KINDS, intended, strict=True)
-            )
-            yield source, target, plain - joint
+        plain, joint = (
+            _per_unit(slope[source, target, k], slope[source, source, k]) for k in KINDS
+        )
+        yield source, target, plain - joint
 
 
 def _per_unit(side: Resampled, intended: Resampled) -> Resampled:

@@ -4,15 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from numlens.analysis.verdicts import Claim, Evidence
 from numlens.limits import FEW_PARSED
 from numlens.report.sentences import Tables, listed, quote
 
 ABLE = 0.5  # of the clean prompts answered rightly
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    yield from ()
 
 
 def cautions(own: Tables) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-from numlens.analysis.verdicts import Claim, Evidence
 from numlens.report.sentences import Tables
 
 PLACES = {
@@ -12,10 +11,6 @@ PLACES = {
     "new_kind": "the held-out kind of distractor, {}",
 }
 VERBS = {"works": "works", "fails": "fails", "undetermined": "gets no verdict"}
-
-
-def claims(evidence: Evidence) -> Iterator[Claim]:
-    yield from ()
 
 
 def headlines(own: Tables) -> Iterator[str]:

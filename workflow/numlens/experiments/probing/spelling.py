@@ -1,0 +1,118 @@
+"""The baseline that needs no model: a probe on the letters and the form of the name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import hstack
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import Ridge
+
+from numlens.analysis import folds
+from numlens.analysis.resampling import Bootstrap
+from numlens.analysis.transforms import fit_transform
+from numlens.arrays import Floats
+from numlens.paths import Inputs, Outputs
+from numlens.seeding import generator
+from numlens.store.tables import read_frame, write_frames
+
+PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)
+FORM_WEIGHTS = (0.2, 1)  # beside the letters, whose vector has a length of 1
+
+
+def spelling_readout(
+    train: tuple[Sequence[str], Floats], dev: tuple[Sequence[str], Floats], names: Sequence[str]
+) -> Floats:
+    """Predict from runs of one to four letters and from `name_form`, by ridge tuned on dev.
+
+    `train` and `dev` are names with their values.
+    """
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(1, 4), sublinear_tf=True).fit(
+        train[0]
+    )
+    forms = DictVectorizer().fit(map(name_form, train[0]))
+    sets = [
+        (letters.transform(n), forms.transform(map(name_form, n)))
+        for n in (train[0], dev[0], names)
+    ]
+    best_score, readout = -np.inf, np.zeros(len(names))
+    for weight, penalty in product(FORM_WEIGHTS, PENALTIES):
+        fitted, held_out, new = (hstack([runs, weight * form]).tocsr() for runs, form in sets)
+        ridge = Ridge(penalty).fit(fitted, train[1])
+        if (score := ridge.score(held_out, dev[1])) > best_score:
+            best_score, readout = score, ridge.predict(new)
+    return readout
+
+
+def name_form(name: str) -> dict[str, float | str]:
+    """Describe what a model sees of a name beside its letters: length, punctuation and ending."""
+    words = name.split() or [""]
+    shapes = [re.sub(r"(\w)\1+", r"\1\1", "".join(map(_shape, word))) for word in words]
+    marks = {f"has {mark}": 1 for mark in name if not (mark.isalpha() or mark.isspace())}
+    return marks | {
+        "letters": np.log2(1 + len(name)),
+        "words": np.log2(1 + len(words)),
+        "last word's letters": np.log2(1 + len(words[-1])),
+        "has an initial": "A." in shapes or "A" in shapes,
+        "is not ASCII": not name.isascii(),
+        "shape": " ".join(shapes),
+        "last word": words[-1],
+        "last letter": name[-1:],
+        "last letters": name[-2:],
+    }
+
+
+def _shape(character: str) -> str:
+    if character.isalpha():
+        return "A" if character.isupper() else "a"
+    return "0" if character.isdigit() else character
+
+
+def probe_spelling(
+    input: Inputs,
+    output: Outputs,
+    *,
+    transform: str,
+    draws: int,
+    seed: int,
+    cross_validate: bool | None = False,
+) -> None:
+    """Write each attribute's r, and its `readouts` of every entity that probes are scored on."""
+    facts = read_frame(input["facts"])
+    crossed = folds.is_wanted(facts, cross_validate)
+    facts = facts[facts["split"] != "unused"]
+    readouts = pd.concat(
+        part for split in _splits(facts, crossed, seed) for part in _read(facts, split, transform)
+    )
+    scored, rows = facts if crossed else facts[facts["split"] == "test"], []
+    for attribute, test in scored.merge(readouts).groupby("attribute", sort=False):
+        rng, share = generator(seed, "spelling", attribute), folds.EFFECTIVE_SHARE if crossed else 1
+        bootstrap = Bootstrap(test["entity_id"], draws, rng, share)
+        rho = bootstrap.spearman(test["entity_id"], *test[["readout", "value"]].to_numpy().T)
+        rows.append((attribute, *rho.estimate(), len(test)))
+    table = pd.DataFrame(rows, columns=["attribute", "rho", "low", "high", "n"])
+    write_frames(output, spelling=table, spelling_readouts=readouts)
+
+
+def _splits(facts: pd.DataFrame, crossed: bool, seed: int) -> list[np.ndarray]:
+    if not crossed:
+        return [facts["split"].to_numpy()]
+    fold = folds.fold_of(facts["entity_id"], seed, 0)
+    turns = [(fold - first) % folds.FOLDS for first in range(folds.FOLDS)]
+    return [np.select([turn == 0, turn == 1], ["test", "dev"], "train") for turn in turns]
+
+
+def _read(facts: pd.DataFrame, split: np.ndarray, transform: str) -> Iterator[pd.DataFrame]:
+    """Yield each attribute's readout of all test entities, whichever attributes those have."""
+    test = facts.loc[split == "test", ["entity_id", "name"]].drop_duplicates("entity_id")
+    for attribute in facts["attribute"].unique():
+        train, dev = (
+            facts[(split == s) & (facts["attribute"] == attribute)] for s in ("train", "dev")
+        )
+        scale = fit_transform(train["value"], transform)
+        fitted, held_out = ((rows["name"], scale(rows["value"])) for rows in (train, dev))
+        readout = spelling_readout(fitted, held_out, test["name"]) - fitted[1].mean()
+        yield test[["entity_id"]].assign(attribute=attribute, readout=readout)
