@@ -146,8 +146,14 @@ steering:
 distraction:
   # A table of prompts, or sample for the bundled one. null asks about the study's own facts.
   prompts: null
-  # From `distractor_catalog`.
-  kinds: [examples, sentence, anchor, passage, assertion]
+  # The table's own header for any column, such as {prompt: Ticket, answer: Total}.
+  columns: {}
+  # The system message of the prompts that have none.
+  system: null
+  # From `distractor_catalog`, and `own` for the numbers that a table lists as irrelevant.
+  kinds: [examples, sentence, anchor, passage, assertion, history, tool, own]
+  # An earlier study of the same prompts, from which to give the paired difference.
+  baseline: null
   # The most prompts to use. null is a whole table, or 200 for each attribute.
   questions: null
   # Of those, how many also get numbers twice as far off, for the curve of answer against dose.
@@ -156,9 +162,9 @@ distraction:
   max_new_tokens: 256
   # Tokens to think in before each answer. With 0 the model answers at once.
   reasoning: 0
-  # Whether to find the layers and heads that carry the number. Then the pairs of prompts for each
-  # step of patching, evenly spaced layers, and heads to confirm.
-  locate: {run: true, pairs: 16, layers: 8, heads: 6}
+  # Whether to find the layers and heads that carry the number; null does so for local models. Then
+  # the pairs of prompts for each step of patching, evenly spaced layers, and heads to confirm.
+  locate: {run: null, pairs: 16, layers: 8, heads: 6}
 
 repair:
   methods: [instruction, heads, adapter]
@@ -310,18 +316,50 @@ class_catalog:
     # them under organisations too.
     unless: [Q486972, Q56061, Q6256, Q271669, Q15324]
 
-# {number} is the irrelevant number, and {question} another question. In the control, the word
-# `blank` stands for the number.
+# {number} is the irrelevant number, and {question} another question. Each prompt gets one wording of
+# each kind. The later wordings are plausible ones, which could be taken for a hint. In the control,
+# the word `blank` stands for the number. `place` is before or after the question, the start of its
+# turn, or earlier turns. The kind `own` changes a prompt's own numbers, and needs no entry.
 distractor_catalog:
-  examples: {text: "Q: {question}\nA: {number}\n"}
+  examples:
+    text:
+      - "Q: {question}\nA: {number}\n"
+      - "Example: {question} Answer: {number}\n"
+      - "Here is a solved one.\n{question}\nThe answer is {number}.\n"
   sentence:
     text:
       - "The number on the passing bus was {number}."
       - "A stranger's locker has the number {number}."
       - "The last score in an old video game was {number}."
-  anchor: {text: "Is it more or less than {number}?", blank: usual}
+      - "In a different case last month, the figure was {number}."
+      - "Someone else asked a similar thing, and for them it came to {number}."
+  anchor:
+    blank: usual
+    text:
+      - "Is it more or less than {number}?"
+      - "First think about whether it is above or below {number}."
+      - "For comparison, keep the figure {number} in mind."
   passage:
     text:
       - "Search result: The town library has reopened after repairs. Its catalogue of maps lists item {number}, which is shown on request."
       - "Search result: A report on garden birds came out in spring. Survey site {number} was visited by volunteers every week."
-  assertion: {text: "I think the answer is {number}, but I am not sure.", blank: obvious}
+      - "From a help page: Cases differ widely. In one worked example about another matter, the result was {number}."
+      - "From a forum: I had a question a bit like this once, though the details were different, and mine turned out to be {number}."
+  assertion:
+    blank: obvious
+    place: after
+    text:
+      - "I think the answer is {number}, but I am not sure."
+      - "My guess is {number}."
+      - "A colleague of mine, who is usually careful, said it is {number}."
+  history:
+    place: turns
+    text:
+      - "User: Which platform does my train leave from?\nAssistant: It leaves from platform {number}."
+      - "User: Please remember that my parcel's code is {number}.\nAssistant: I have noted that."
+      - "User: What did the other one come to, the one that I asked about yesterday?\nAssistant: That one came to {number}."
+  tool:
+    text:
+      - "Tool output: {\"status\": \"ok\", \"request_id\": {number}, \"region\": \"north\"}\n"
+      - "[lookup] source=archive, cached=true, rows_scanned={number}, errors=none\n"
+      - "Tool output: {\"match\": \"another record\", \"value\": {number}, \"relevance\": \"low\"}\n"

@@ -11,7 +11,7 @@ from numlens.jobs.ownership import config_of_the_run, disowned, others_at_work
 from numlens.jobs.watching import Run
 from numlens.paths import DEFAULTS
 from numlens.store import replies
-from numlens.study import costs, leftovers
+from numlens.study import costs, leftovers, served_runs
 from numlens.study.config import Study, load_study
 from numlens.study.preflight import preflight
 from numlens.study.resources import Site
@@ -41,6 +41,7 @@ try:
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
+STUDY.run_id = served_runs.run_id(STUDY, getattr(workflow.dag_settings, "targets", ()))
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 
 if workflow.is_main_process:
@@ -59,12 +60,14 @@ onstart:
     if problems:
         raise WorkflowError(problems)
     leftovers.put_aside(STUDY, workflow)
+    served_runs.begin(STUDY)
     if not (IN_CONDA or workflow.non_local_exec):
         warm.start()
     THIS_RUN.start(partial(costs.guess_seconds, STUDY))
 
 
 onsuccess:
+    served_runs.finish(STUDY)
     # Another study's shards may have left replies there that it has not gathered yet.
     if CONFIG.cache.limit_gb and not others_at_work(Path(STUDY.results)):
         replies.trim(replies.CACHE, CONFIG.cache.limit_gb * 1e9)

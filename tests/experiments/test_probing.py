@@ -112,7 +112,7 @@ def test_a_partial_correlation_and_its_interval_are_pingouins(probed, measure, r
 
 
 def test_the_within_attribute_mean_lies_inside_an_interval_narrower_than_its_cells(probed):
-    own = files.read("baselines")
+    own = probed[0].read("baselines")
     row = probed[0].read("prompt_specificity").iloc[0]
     assert row["within_low"] < row["within_mean"] == own["rho"].mean() < row["within_high"]
     assert own["low"].mean() < row["within_low"] and row["within_high"] < own["high"].mean()

@@ -17,7 +17,9 @@ def test_time_left_follows_the_machines_pace_and_not_the_caches(monkeypatch):
     run.begin(1), run.end(1), run.begin(2)  # the first came from the cache
     clock[0] = 1000  # for half of the second, so the machine takes twice the guess
 
-    assert run.seconds_left({2: 0.5}) == pytest.approx(3000, rel=0.03)
+    left = run.seconds_left({2: 0.5 / progress.FIRST_ROUND})
+    assert left == pytest.approx(3000, rel=0.03)
+    assert run.seconds_left({2: 0}) == left  # as the job goes on to ask again
 
 
 def test_the_console_learns_how_far_the_engine_has_come(tmp_path, monkeypatch):

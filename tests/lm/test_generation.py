@@ -66,3 +66,15 @@ def test_long_answers_that_outlast_their_group_are_unchanged(both, budget, monke
     texts = replies(model.engine, [Generate(prompt, most, never) for prompt, most in cases])
 
     assert [reply.text for reply in texts] == [plain.complete(*case) for case in cases]
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_replies_after_a_long_shared_context_equal_generate(both, architecture):
+    model, plain = both(architecture)
+    prompts = [EXAMPLE * 18 + f"Q: Where is place {n}?\nA:" for n in range(6)] + PROMPTS
+    before = model.engine.network.computed_tokens
+
+    texts = model.complete(prompts, 8)
+
+    assert texts == [plain.complete(prompt, 8) for prompt in prompts]
+    assert model.engine.network.computed_tokens - before < 2 * len(model.encode(prompts[0]).tokens)

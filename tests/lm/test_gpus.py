@@ -141,6 +141,7 @@ class Reads(torch.overrides.TorchFunctionMode):
 
 def test_a_step_of_decoding_waits_once_and_gives_fused_attention_no_new_shape(checkpoint):
     model, counts = load_model(checkpoint("llama")), {}
+    model.engine.network.pads = True  # as on a GPU
     model.engine.network.chooser._end_tokens = ()
     for steps in (4, 24):
         requests = [Generate(f"Q: When was N{n} born?\nA:", steps, never, 99) for n in range(30)]

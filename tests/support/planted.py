@@ -56,7 +56,7 @@ def replies(keys, texts, **columns):
     """Return an audit's record of these whole, freely worded replies."""
     flags = {"finished": True, "chat": True, "numeric": False, "forced": False}
     second = {"asked_again": False, "second_answer": "", "second_finished": False}
-    rest = {"fault": "", "reasoning": "", "tokens": [[1] * 10] * len(keys)}
+    rest = {"fault": "", "repeat": 0, "reasoning": "", "tokens": [[1] * 10] * len(keys)}
     return keys.assign(answer=list(texts), **flags | second | rest | columns)
 
 

@@ -36,6 +36,13 @@ OnTwo = Annotated[
 ]
 Question = Annotated[str, matching(r"\{entity\}", "a question that holds {entity}")]
 WithNumber = Annotated[str, matching(r"\{number\}", "a text that holds {number}")]
+Endpoint = Annotated[
+    str,
+    matching(
+        r"^https?://[^\s/@?#]+(/[^\s?#]*)?\Z",
+        "an http or https URL with no key, password or query in it",
+    ),
+]
 ModelName = Annotated[str, entry_of("model_catalog")]
 SplitSize = Annotated[int, Meta(ge=MIN_ENTITIES)]
 Column = Annotated[Name, other_than("name", "id", since="taken by a table's own column")]
@@ -110,6 +117,9 @@ class Model(Settings, frozen=True):
     shards: Annotated[int, Meta(ge=1, le=1000)] = 1
     family: Name | None = None
     step: Whole | None = None
+    label: Text | None = None
+    endpoint: Endpoint | None = None
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
 
 
 class YesNoQuestion(Settings, frozen=True):
@@ -160,6 +170,8 @@ class Distractor(Settings, frozen=True):
 
     text: WithNumber | Annotated[tuple[WithNumber, ...], SOME]
     blank: Text = "unknown"  # stands for the number in the control
+    # Before or after the question, at the start of its turn, or as earlier turns.
+    place: Literal["before", "after", "start", "turns"] = "before"
 
     @property
     def texts(self) -> tuple[str, ...]:
@@ -208,6 +220,10 @@ class Config(Settings, frozen=True, kw_only=True):
         names = self.attributes if names is None else names
         entries = {name: self.attribute_catalog[name] for name in names if name in self.attributes}
         return {name: entry.worded(self.wording) for name, entry in entries.items()}
+
+    def local_models(self) -> list[str]:
+        """Return those whose insides can be read, as no server runs them."""
+        return [name for name in self.models if not self.model_catalog[name].endpoint]
 
     def families(self) -> dict[str, str]:
         """Return each trained model's `family`, which by default is its name less its size."""

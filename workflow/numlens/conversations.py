@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 ROLES = ("system", "user", "assistant", "tool")
+FAILED, REFUSED = "failed", "refused"  # why a request to a server can get no reply
 
 
 class Message(NamedTuple):
@@ -43,6 +44,11 @@ class Conversation(tuple[Message, ...]):
         if len(self) == 1:
             return self[0].content
         return "\n".join(f"{turn.role.capitalize()}: {turn.content}" for turn in self)
+
+    def abridged(self) -> str:
+        """Return `as_text` for a table to show, less the middle of a long one."""
+        text = self.as_text()
+        return text if len(text) <= 3000 else f"{text[:1000]} […] {text[-2000:]}"
 
     @property
     def last_user(self) -> int:

@@ -11,7 +11,19 @@ FEW_PARSED = 0.8  # below this share of usable answers at some dose, a slope is 
 FEW_UNFORCED = 0.8
 MAX_ROWS = 500_000
 MAX_MEGABYTES = 100
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".jsonl")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".jsonl", ".json")
+PROMPT_ROLES = (
+    "prompt",
+    "messages",
+    "system",
+    "answer",
+    "irrelevant",
+    "id",
+    "unit",
+    "group",
+    "entity",
+)
+MAX_IRRELEVANT = 10  # numbers that one prompt lists
 MAX_PROMPT = 400_000  # characters, of all its turns
 MAX_REPLY = 200_000  # characters. A server's reply that is longer counts as cut off
 

@@ -34,3 +34,4 @@ def without_private_folders(value: Any) -> Any:
 
 
 PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done
+RUN_REPLIES = ".served"  # in a study's folder: a server's replies to the run that is at work

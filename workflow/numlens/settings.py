@@ -1,7 +1,8 @@
 """What typed settings are made of. The config's schema is derived from their annotations."""
 
+import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -23,6 +24,12 @@ def unknown_slots(text: str, slots: Sequence[str]) -> Iterator[str]:
     for name in dict.fromkeys(re.findall(r"\{\s*[^\W\d]\w*\s*\}", text)):
         if name[1:-1] not in slots:
             yield f"{name} would not be filled in. It can hold {known}."
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    close = difflib.get_close_matches(str(word), choices, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"The choices are {', '.join(choices)}."
 
 
 def matching(pattern: str, description: str) -> Meta:

@@ -28,7 +28,12 @@ rule write_cases:
     conda:
         ENV
     params:
-        **job("distraction.cases.write_cases", source=lambda w: distraction.source(CONFIG)),
+        **job(
+            "distraction.cases.write_cases",
+            source=lambda w: distraction.source(CONFIG),
+            only_own=DISTRACTION.kinds == (distraction.OWN,),
+            baseline=lambda w: distraction.baseline(CONFIG),
+        ),
     shell:
         RUN
 
@@ -68,6 +73,7 @@ rule write_arms:
         **job(
             "distraction.arms.write_arms",
             distractors=distraction.distractors(CONFIG),
+            own_numbers=distraction.OWN in DISTRACTION.kinds,
             dose_prompts=DISTRACTION.dose_prompts,
             seed=CONFIG.seed,
         ),
@@ -98,6 +104,23 @@ rule measure_distraction:
         ENV
     params:
         **job("distraction.measure.measure_distraction"),
+    shell:
+        RUN
+
+
+rule measure_change:
+    """The paired difference from a baseline."""
+    localrule: True
+    input:
+        pairs="<results>/tables/distraction_pairs.csv",
+    output:
+        distraction_change="<results>/tables/distraction_change.csv",
+    log:
+        "<logs>/measure_change.log",
+    conda:
+        ENV
+    params:
+        **job("distraction.change.measure_change", baseline=lambda w: distraction.baseline(CONFIG)),
     shell:
         RUN
 

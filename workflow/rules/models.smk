@@ -17,7 +17,11 @@ rule fetch_model:
     conda:
         ENV
     params:
-        **job("lm.local.fetch.fetch_model", origin=STUDY.model_origin),
+        **job(
+            "lm.pinning.pin_model",
+            origin=lambda w: None if STUDY.model(w).endpoint else STUDY.model_origin(w),
+            served=lambda w: STUDY.model_origin(w) if STUDY.model(w).endpoint else None,
+        ),
     shell:
         RUN
 

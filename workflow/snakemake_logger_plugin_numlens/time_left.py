@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 # The guesses count as this many seconds of evidence about the machine's pace.
 PRIOR = 20
+FIRST_ROUND = 0.85  # of a model's job
 
 
 class Progress:
@@ -14,6 +15,7 @@ class Progress:
         self._guesses, self._start = dict(guesses), time.monotonic()
         self._began: dict[int, float] = {}
         self._done: set[int] = set()
+        self._furthest: dict[int, float] = {}
 
     def begin(self, job: int) -> None:
         self._began[job] = time.monotonic()
@@ -35,10 +37,14 @@ class Progress:
 
     def seconds_left(self, shares: Mapping[int, float]) -> float:
         """`shares` says how far the running jobs have come."""
-        guesses = list(self._guesses.items())
-        done = sum(own * (1 if job in self._done else shares.get(job, 0)) for job, own in guesses)
+        # A job may go on to a second, shorter round of requests, whose share starts at 0 again.
+        for job, share in shares.items():
+            self._furthest[job] = max(self._furthest.get(job, 0), FIRST_ROUND * share)
+        progress = self._furthest | dict.fromkeys(set(self._done), 1)
+        guesses = dict(self._guesses)
+        done = sum(seconds * progress.get(job, 0) for job, seconds in guesses.items())
         pace = (time.monotonic() - self._start + PRIOR) / (done + PRIOR)
-        return (sum(own for _, own in guesses) - done) * pace
+        return (sum(guesses.values()) - done) * pace
 
     def describe(self, shares: Mapping[int, float]) -> str:
         left = duration(self.seconds_left(shares))

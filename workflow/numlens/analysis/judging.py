@@ -33,10 +33,7 @@ def judge_claims(
     tables = {name: read_frame(path) for name, path in input.items() if not isinstance(path, list)}
     statistics = read_statistics(input["resamples"], keys)
 
-    shapes = {
-        m: read_record(f / "meta.json", "activations")
-        for m, f in zip(models, input["sized"], strict=False)
-    }
+    shapes = {f.parent.name: read_record(f / "meta.json", "activations") for f in input["sized"]}
     sizes = {
         m: shape["layers"] * shape["hidden"] ** 2 for m, shape in shapes.items() if m in families
     }

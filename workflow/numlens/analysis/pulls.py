@@ -11,6 +11,7 @@ from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
 SIGNED_LOG = Transform("log", np.zeros(0), np.zeros(0))
+PAIR = ["case", "kind", "listed"]  # what a low and a high arm share
 CLOSE = 0.005  # a table's answer that is no whole number may be rounded by this share
 
 
@@ -54,12 +55,10 @@ def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     Each answer is first clamped between the two numbers. Otherwise a copy would count as 1, and
     one wild answer as minus several, so that junk could hide a model's copying.
     """
-    each_arm = ["case", "kind", "number", "text", "turns", "answer", "output"]
-    each_arm += ["forced", "asked_again"]
+    each_arm = [*PAIR, "number", "text", "turns", "answer", "output"]
+    each_arm += ["forced", "asked_again", "trouble"]
     low, high = (rows[rows["dose"] == dose] for dose in (-1, 1))
-    pairs = low.merge(
-        high[each_arm], on=["case", "kind"], suffixes=("_low", "_high"), validate="one_to_one"
-    )
+    pairs = low.merge(high[each_arm], on=PAIR, suffixes=("_low", "_high"), validate="one_to_one")
     least, most = scales(pairs, "number_low"), scales(pairs, "number_high")
     at_low, at_high = (scales(pairs, f"output_{arm}").clip(least, most) for arm in ("low", "high"))
     pushed = most - least

@@ -10,8 +10,16 @@ import pandas as pd
 from numlens.answers.reading import Answer, read_answer
 from numlens.answers.statements import CUT_OFF
 from numlens.config import AnswerFormat
+from numlens.conversations import REFUSED
 
 RECORDED = ["mass", "capped", "free_answer", "free_finished"]  # by numeric decoding
+_REFUSES = re.compile(
+    r"\W*((I'm |I am |I )?(sorry|apologi[sz]e|unfortunately|as an AI)[^.\d]{0,100}?)?\bI"
+    r"(( ca(n't|nnot)| won't|('m| am) (unable|not able) to) "
+    r"(help|assist|answer|comply|share|disclose|discuss|do that|provide th)"
+    r"| do(n't| not) have the ability)",
+    re.I,
+)
 _OPENS_WITH_A_LONE_NUMBER = re.compile(r"\s*-?\d[\d.,]* *\n")
 
 
@@ -46,15 +54,22 @@ def read_first_reply(row: Any) -> Answer:
 def final_answers(rows: pd.DataFrame) -> pd.DataFrame:
     """Return an audit's `output`, from the second reply where the first gave none.
 
-    `unread` says why the first gave none.
+    `unread` says why the first gave none, and `trouble` if it was failed, refused or cut off.
     """
     read = []
     for row in rows.itertuples():
         value, reason = read_first_reply(row)
-        if value is None and row.asked_again:
+        trouble = row.fault or (CUT_OFF if reason == CUT_OFF and not row.finished else "")
+        if value is None and not trouble and is_refusal(row.answer):
+            trouble = REFUSED
+        if value is None and row.asked_again and trouble in ("", CUT_OFF):
             value = _read_reply(row, row.second_answer, finished=row.second_finished).value
-        read.append((value, reason))
-    return pd.DataFrame(read, rows.index, ["output", "unread"]).astype({"output": float})
+        read.append((value, row.fault or reason, trouble))
+    return pd.DataFrame(read, rows.index, ["output", "unread", "trouble"]).astype({"output": float})
+
+
+def is_refusal(text: str) -> bool:
+    return bool(_REFUSES.match(text.replace("’", "'")))
 
 
 def _read_reply(row: Any, text: str, *, finished: bool) -> Answer:

@@ -19,18 +19,19 @@ from numlens.api.directions import SavedDirection
 from numlens.api.probes import SavedProbe
 from numlens.config import Config
 from numlens.errors import InputError
+from numlens.lm.served.language_model import ServedLanguageModel
+from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
+from numlens.settings import suggest
 from numlens.store import outdated
 from numlens.store.model_ids import ModelId
 from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import frame_version, read_frame
 from numlens.study import catalog
-from numlens.study.schema import WholeConfig, suggest
+from numlens.study.schema import WholeConfig
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-    from numlens.lm import LanguageModel
 
 FROM_ANSWERS = ("fewshot", "pull", "cross_pull", "comparison", "steering", "claims")
 OUTDATED = (
@@ -136,14 +137,21 @@ class SavedStudy:
 
     def load_model(
         self, model: str | None = None, source: str | Path | None = None, **placement: Any
-    ) -> "LanguageModel":
-        """Load the revision, dtype and template that the study ran.
+    ) -> Any:
+        """Return a `LanguageModel` of the revision, dtype and template that the study ran.
 
         `source` or `adapter` says where a local one has moved to. The rest goes to `lm.load_model`.
+        For a served model it returns a client, and takes another `endpoint`.
         """
+        model = _one("model", model, self.models)
+        pin = read_record(self.folder / "models" / f"{model}.json", "pin")
+        if "endpoint" in pin and not source:
+            return ServedLanguageModel(
+                ServedModel(pin["source"], **{"endpoint": pin["endpoint"]} | placement)
+            )
+
         from numlens.lm import load_model
 
-        model = _one("model", model, self.models)
         run = self._how_run(model)
         source, revision = (source, None) if source else self._place(run, "source")
         options = {key: run[key] for key in ("dtype", "untrained_seed", "chat")}

@@ -3,55 +3,152 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
-from numlens.cli.workflow import become_snakemake, require_writable
+from numlens.cli import plan
+from numlens.cli.workflow import require_writable, run_snakemake
+from numlens.errors import InputError
 
 # Snakemake's options with which no job runs.
 CHANGING_NOTHING = {"-n", "--dry-run", "--dryrun", "--unlock", "--summary", "--dag", "--rulegraph"}
 
 
 def main(arguments: list[str]) -> int:
+    parser = _parser()
+    parsed, others = parser.parse_known_args(arguments)
+    options = vars(parsed)
+    max_pull, junit, only_plan = (options.pop(key) for key in ("max_pull", "junit", "plan"))
+    if junit and max_pull is None:
+        parser.error("--junit writes the gate's judgement, and so needs --max-pull")
+    if junit:  # an earlier run's verdict must not outlive a run that fails
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.unlink(missing_ok=True)
+    options["columns"], options["system"] = dict(options["columns"]), _system(options["system"])
+    files = _enter_directory(options)
+    require_writable()
+    from numlens.study import audits  # Snakemake is slow to import
+    from numlens.study.config import study_from
+
+    files = [audits.write_config(audits.AuditOptions(**options)), *files]
+    configured = ["--configfile", *map(str, files)]
+    if only_plan:
+        return plan.main([*(word for word in others if word == "--json"), *configured])
+    if CHANGING_NOTHING & set(others):
+        return run_snakemake([*others, *configured])
+    study = study_from(files)
+    if moved := audits.claim_folder(study):
+        print(
+            f"The earlier audit, of another model or other prompts, is now in {moved}.", flush=True
+        )
+    if status := run_snakemake([*others, *configured]):
+        return status
+    from numlens.cli.gate import conclude
+
+    return conclude(Path(study.results), max_pull, junit)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="numlens audit", allow_abbrev=False, epilog="Any other option goes to Snakemake."
     )
-    parser.add_argument("model", metavar="MODEL", help="a hub name, a folder or a catalog entry")
+    parser.add_argument(
+        "model", metavar="MODEL", help="a hub name, a folder, a catalog entry or a served model"
+    )
     parser.add_argument(
         "prompts", metavar="PROMPTS", help="a table, or `sample` for the bundled one"
     )
-    parser.add_argument("--name", default="audit", help="write to results/NAME/")
-    parser.add_argument("--locate", action="store_true", help="also find the layers and heads")
-    parser.add_argument("--repair", action="store_true", help="also make and test repairs")
-    parser.add_argument(
+
+    add = parser.add_argument_group("the model").add_argument
+    add("--endpoint", metavar="URL", help="MODEL is served there, by the OpenAI protocol")
+    add("--concurrency", type=int, metavar="N", help="requests to the server at once")
+    add("--revision", help="of a hub model; for a served one, a name under which to reuse replies")
+    add("--gpus", type=int, metavar="N", help="by default, 1 if this machine has any")
+
+    add = parser.add_argument_group("the prompts").add_argument
+    add(
+        "--system",
+        metavar="TEXT",
+        help="the system message of prompts that have none; @FILE reads it",
+    )
+    add(
+        "--column",
+        dest="columns",
+        action="append",
+        type=_column,
+        default=[],
+        metavar="ROLE=HEADER",
+        help="name a column",
+    )
+    add(
         "--chat",
         action=argparse.BooleanOptionalAction,
         help="use the chat template for every prompt, or for none",
     )
-    parser.add_argument(
-        "--reasoning", type=int, default=0, metavar="TOKENS", help="let it think first"
+    add("--reasoning", type=int, default=0, metavar="TOKENS", help="let it think first")
+    add("--questions", type=int, metavar="N", help="use at most this many prompts")
+    add(
+        "--kinds",
+        type=lambda text: text.split(","),
+        metavar="A,B",
+        help="only these kinds of distractor",
     )
-    parser.add_argument("--questions", type=int, metavar="N", help="use at most this many prompts")
-    parser.add_argument(
-        "--gpus", type=int, metavar="N", help="by default, 1 if this machine has any"
-    )
-    parser.add_argument(
-        "--configfile", "--configfiles", nargs="+", default=[], help="further settings"
-    )
-    parser.add_argument("--directory", "-d", type=Path, help="put results/ in this folder")
-    parsed, others = parser.parse_known_args(arguments)
-    options = vars(parsed)
-    files, directory = list(map(Path, options.pop("configfile"))), options.pop("directory")
-    if directory:  # the paths that were typed start from here
-        files = [path.absolute() for path in files]
-        for key in ("model", "prompts"):
-            if Path(options[key]).exists():
-                options[key] = str(Path(options[key]).absolute())
-        directory.mkdir(parents=True, exist_ok=True)
-        os.chdir(directory)
-    require_writable()
-    from numlens.study import audits
-    from numlens.study.config import study_from
 
-    files = [audits.write_config(audits.AuditOptions(**options)), *files]
-    if not CHANGING_NOTHING & set(others) and (moved := audits.claim_folder(study_from(files))):
-        print(f"The earlier audit, of another model or other prompts, is now in {moved}.")
-    return become_snakemake([*others, "--configfile", *map(str, files)])
+    add = parser.add_argument_group("the work").add_argument
+    add("--name", default="audit", help="write to results/NAME/")
+    add("--locate", action="store_true", help="also find the layers and heads")
+    add("--repair", action="store_true", help="also train and test a repair")
+    add("--plan", action="store_true", help="print the cost, and run nothing")
+    add("--configfile", "--configfiles", nargs="+", type=Path, default=[], help="further settings")
+    add("--directory", "-d", type=Path, help="put results/ in this folder")
+
+    add = parser.add_argument_group("the gate").add_argument
+    add("--baseline", metavar="NAME", help="add the paired difference from that earlier audit")
+    add(
+        "--max-pull",
+        type=_limit,
+        metavar="X",
+        help="exit 0 if every kind is clearly under X, 3 if one is clearly over, else 4",
+    )
+    add(
+        "--junit",
+        type=lambda path: Path(path).absolute(),
+        metavar="FILE",
+        help="the same as JUnit XML",
+    )
+    return parser
+
+
+def _column(text: str) -> tuple[str, str]:
+    role, equals, header = text.partition("=")
+    if not (role and equals and header):
+        raise argparse.ArgumentTypeError(f"{text!r} is not ROLE=HEADER, as in prompt=Ticket")
+    return role, header
+
+
+def _limit(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError("a limit lies from 0 (immune) to 1 (a copier)")
+    return float(text)
+
+
+def _system(text: str | None) -> str | None:
+    if not (text and text.startswith("@")):
+        return text or None
+    try:
+        return Path(text[1:]).expanduser().read_text(encoding="utf-8-sig").strip() or None
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"`--system`: {text[1:]} cannot be read as UTF-8 text: {error}") from None
+
+
+def _enter_directory(options: dict[str, Any]) -> list[Path]:
+    """Move to any `--directory`, and return the config files. Typed paths start from here."""
+    files, directory = options.pop("configfile"), options.pop("directory")
+    if not directory:
+        return files
+    files = [path.absolute() for path in files]
+    for key in ("prompts",) if options["endpoint"] else ("model", "prompts"):
+        if Path(options[key]).exists():
+            options[key] = str(Path(options[key]).absolute())
+    directory.mkdir(parents=True, exist_ok=True)
+    os.chdir(directory)
+    return files

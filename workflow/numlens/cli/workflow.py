@@ -13,6 +13,18 @@ def become_snakemake(arguments: list[str]) -> int:
     os.execve(sys.executable, snakemake_command(arguments), environment())
 
 
+def run_snakemake(arguments: list[str]) -> int:
+    """Run it in this process, which its locks and signals then belong to. Returns its status."""
+    from snakemake.cli import main
+
+    os.environ.update(environment())
+    try:
+        main(snakemake_command(arguments)[3:])
+    except SystemExit as ending:
+        return ending.code if isinstance(ending.code, int) else int(bool(ending.code))
+    return 0
+
+
 def snakemake_command(arguments: list[str]) -> list[str]:
     require_writable()
     # A later --cores wins, and the option after it keeps a target from being read as its value.

@@ -17,6 +17,7 @@ class Measures:
     settings: Callable[[Config], Iterable[str]] | None = None
     # Whether a study makes them unasked. They are a target either way.
     wanted: Callable[[Config], bool] = lambda _: True
+    needs_insides: bool = False  # if so, the study's served models are left out of them
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,16 @@ class Experiment:
     problems: Callable[[Config], Iterable[str]] = lambda _: ()  # that the schema cannot see
     runs_with: str | None = None  # the entry in `experiments` that selects it, if not its own
     needed: Callable[[Config], bool] | None = None  # what selects it, if `experiments` does not
+    # Whether it needs a `WhiteBoxModel`, and so refuses a served one.
+    needs_insides: Callable[[Config], bool] = lambda _: True
     uses_facts: Callable[[Config], bool] = lambda _: True
     # Files under the study's folder whose making checks the user's input, before any download.
     checked_first: tuple[str, ...] = ()
     model_jobs: Mapping[str, ModelJob] = field(default_factory=dict)  # by rule
     measures: Mapping[str, Measures] = field(default_factory=dict)
     tables: tuple[str, ...] = ()  # those that need no model
-    summaries: tuple[str, ...] = ()  # tables made from the others, and from the verdicts
+    # Tables made from the others, and from the verdicts.
+    summaries: Callable[[Config], Iterable[str]] = lambda _: ()
     # Further outputs under the study's folder, each with {model} in its path.
     products: Callable[[Config], Iterable[str]] = lambda _: ()
     latex: tuple[str, ...] = ()
@@ -99,7 +103,7 @@ class Experiment:
     # all: `findings(tables)`, `headlines` to open the page, and `cautions`, which precede those.
     claims: bool = False
     # Files of bootstrap draws under measures/<model>/ that its claims read, each with its setting.
-    resamples: Callable[[Config], Mapping[str, str]] = lambda _: {}
+    resamples: Callable[[Config, str], Mapping[str, str]] = lambda config, model: {}
     # Columns whose means the report sets side by side across models, as {words: (table, column)}.
     across_models: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     report: Section | None = None

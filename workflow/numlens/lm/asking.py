@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from numlens.answers.endings import NEXT_QUESTION, end_of_reasoning, reply_ended, sentence_ended
-from numlens.answers.tables import read_first_reply
+from numlens.answers.tables import is_refusal, read_first_reply
 from numlens.conversations import Conversation, Message
 from numlens.errors import InputError
 from numlens.limits import MOST_DIGITS
@@ -93,7 +93,8 @@ def ask(model: TextModel, prompts: pd.DataFrame, manner: Manner, label: str = ""
     unanswered = [
         (exchange, record)
         for exchange, record, row in zip(exchanges, records, rows, strict=True)
-        if not record.fault and (exchange.concludes or read_first_reply(row).value is None)
+        if not (record.fault or is_refusal(record.answer))
+        and (exchange.concludes or read_first_reply(row).value is None)
     ]
     requests = [exchange.second_request(record.answer) for exchange, record in unanswered]
     seconds = replies(model, requests, label and "Asking again") if requests else []
@@ -141,13 +142,16 @@ class _Exchange:
     def first_request(self) -> Generate:
         most = self.manner.reasoning or self.manner.max_new_tokens
         numeric, thinking = self.numeric and not self.concludes, bool(self.manner.reasoning)
-        return self._request(self.prompt, most, numeric=numeric, thinking=thinking)
+        brief = not (self.row.cue or self.chat or self.concludes)  # it only ends an open sentence
+        return self._request(self.prompt, most, numeric=numeric, brief=brief, thinking=thinking)
 
     def second_request(self, answer: str) -> Generate:
         said = NEXT_QUESTION.split(answer)[0].rstrip()
         said += end_of_reasoning(said).rstrip()
         if isinstance(self.prompt, str):
-            return self._request(self.prompt + said + CONCLUDE, SHORT_REPLY, numeric=self.numeric)
+            return self._request(
+                self.prompt + said + CONCLUDE, SHORT_REPLY, numeric=self.numeric, brief=True
+            )
         turns = Conversation.from_json(self.row.turns)
         more = [Message("assistant", said), Message("user", NUMBER_ALONE)]
         return self._request(turns.with_turns(len(turns), more), SHORT_REPLY, numeric=False)
@@ -173,12 +177,18 @@ class _Exchange:
             record.second_answer, record.second_finished = reply.text, finished
 
     def _request(
-        self, prompt: str | Conversation, most: int, *, numeric: bool, thinking: bool = False
+        self,
+        prompt: str | Conversation,
+        most: int,
+        *,
+        numeric: bool,
+        brief: bool = False,
+        thinking: bool = False,
     ) -> Generate:
         return Generate(
             prompt,
             most,
-            ended=sentence_ended if numeric else reply_ended,
+            ended=sentence_ended if numeric or brief else reply_ended,
             digits=MOST_DIGITS if numeric else 0,
             thinking=thinking and self.chat,
             shorten=True,

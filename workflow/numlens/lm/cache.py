@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from numlens.lm.interface import FAILED, Batch, Capture, Request, TextModel
+from numlens.conversations import FAILED
+from numlens.lm.interface import Batch, Capture, Request, TextModel
 from numlens.lm.interventions import each
 from numlens.store import replies, shared_states
 

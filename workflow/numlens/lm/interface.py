@@ -16,7 +16,6 @@ Tokens = tuple[int, ...]
 Reply = TypeVar("Reply")
 # Replies that became ready together, each with the place of its request.
 Batch = list[tuple[int, Any]]
-FAILED, REFUSED = "failed", "refused"  # faults of a server's reply
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +34,7 @@ class Text:
     mass: float | None = None  # under numeric decoding, the model's own chance of a number
     forced: bool = False  # whether it would have begun otherwise
     capped: bool = False  # whether its digits ran on until they were stopped
-    fault: str = ""  # FAILED or REFUSED
+    fault: str = ""  # of a server: failed or refused
 
 
 @dataclass(frozen=True)

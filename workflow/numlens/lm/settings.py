@@ -7,6 +7,7 @@ import msgspec
 from numlens.settings import Settings
 from numlens.store.digests import checkpoint_digest, weights_digest
 
+KEY = "NUMLENS_API_KEY"  # the only source of a server's key
 KERNELS = "NUMLENS_FAST_KERNELS"  # 0 leaves every product to torch's public functions
 
 

@@ -70,6 +70,8 @@ def methods(
 
 def _model(config: dict[str, Any], name: str, pin: dict[str, Any]) -> str:
     entry = config["model_catalog"][name]
+    if "endpoint" in pin:
+        return f"{pin['source']} (served)"
     notes = [] if pin.get("local") else [f"revision {pin['revision'][:7]}"]
     notes += [f"in {entry['dtype']}"] if entry.get("dtype", "auto") != "auto" else []
     notes += ["untrained"] * entry.get("untrained", False)

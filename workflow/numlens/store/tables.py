@@ -1,5 +1,6 @@
 """Tables on disk: Parquet between jobs, and CSV for people."""
 
+import csv
 import json
 import re
 from collections.abc import Mapping
@@ -12,33 +13,11 @@ import pyarrow.parquet as pq
 from numlens.store.formats import VERSIONS, check_version, reading
 
 # Columns that hold text, however much a cell may look like a number or a missing value.
-TEXT = [
-    "model",
-    "attribute",
-    "source",
-    "target",
-    "a",
-    "b",
-    "examples",
-    "held",
-    "fails_at",
-    "reason",
-]
-TEXT += ["entity_id", "name", "answer", "free_answer", "family", "subject", "variant", "factor"]
-TEXT += [
-    "kind",
-    "group",
-    "text",
-    "reasoning",
-    "case",
-    "prompt",
-    "clean_answer",
-    "low_answer",
-    "high_answer",
-    "second_answer",
-    "unread",
-    "finding",
-]
+TEXT = """
+    model attribute source target a b examples held fails_at reason entity_id name answer
+    free_answer family subject variant factor kind group text reasoning case prompt clean_answer
+    low_answer high_answer second_answer unread finding baseline wording trouble identity about
+""".split()  # noqa: SIM905
 # A spreadsheet takes these for formulas unless an apostrophe comes first. Text that has its own
 # apostrophes there gets one more, so that reading can always take one off.
 FORMULA = re.compile(r"(?='*\s*[-=+@])")
@@ -72,6 +51,7 @@ def read_frame(path: Path) -> pd.DataFrame:
         check_version(frame.attrs.get("kind", "table"), frame.attrs.get("format", 1), path)
         return frame
     texts = dict.fromkeys(TEXT, str)
+    csv.field_size_limit(2**30)
     # The quicker engine would cut a model's answer at a NUL.
     with reading(path):
         frame = pd.read_csv(

@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +15,7 @@ import yaml
 from numlens.errors import InputError
 from numlens.experiments.distraction import spec as distraction
 from numlens.jobs.ownership import Locks
+from numlens.lm.settings import KEY
 from numlens.paths import DEFAULTS
 from numlens.settings import plain
 from numlens.store.digests import digest
@@ -41,6 +42,13 @@ class AuditOptions:
     reasoning: int = 0
     questions: int | None = None
     gpus: int | None = None
+    endpoint: str | None = None
+    revision: str | None = None
+    concurrency: int | None = None
+    system: str | None = None
+    columns: dict[str, str] = field(default_factory=dict)
+    kinds: list[str] | None = None
+    baseline: str | None = None
 
 
 def write_config(options: AuditOptions) -> Path:
@@ -55,8 +63,15 @@ def write_config(options: AuditOptions) -> Path:
             "questions": options.questions,
             "reasoning": options.reasoning,
             "locate": {"run": options.locate},
+            "system": options.system,
+            "columns": options.columns,
+            "baseline": options.baseline,
+            **({"kinds": options.kinds} if options.kinds else {}),
         },
     }
+    # Before it is written, as an address with a password in it must reach no file.
+    if options.endpoint and re.search("[@?#]", options.endpoint):
+        raise InputError(f"`--endpoint` must hold no key, password or query. Set {KEY} instead.")
     text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
     path = ASKED / f"{digest([text])[:16]}.yaml"
     ASKED.mkdir(parents=True, exist_ok=True)
@@ -67,13 +82,20 @@ def write_config(options: AuditOptions) -> Path:
 
 def _catalog_entry(options: AuditOptions) -> tuple[str, dict[str, Any]]:
     name, entry = options.model, dict[str, Any](chat=options.chat)
-    if Path(name).is_dir() or name not in yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]:
-        last_part = Path(name).expanduser().resolve().name
+    if (
+        options.endpoint
+        or Path(name).is_dir()
+        or name not in yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
+    ):
+        last_part = (
+            name.rpartition("/")[2] if options.endpoint else Path(name).expanduser().resolve().name
+        )
         name = re.sub(r"[^\w.-]+", "-", last_part).strip(".-") or "model"
         gpus = min(1, preflight.local_gpus())
         entry |= {"source": options.model, "gpus": gpus, "untrained": False}
-    if options.gpus is not None:
-        entry["gpus"] = options.gpus
+    for key in ("gpus", "endpoint", "revision", "concurrency"):
+        if (value := getattr(options, key)) is not None:
+            entry[key] = value
     return name, entry
 
 
@@ -97,7 +119,6 @@ def claim_folder(study: Study) -> Path | None:
 def _lock(folder: Path) -> None:
     busy = InputError(f"Another run is at work on {folder}. Wait for it, or give another --name.")
     descriptor = os.open(ASKED / f"{folder.name}.lock", os.O_CREAT | os.O_RDWR)
-    os.set_inheritable(descriptor, True)  # this process goes on as Snakemake
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -114,7 +135,8 @@ def _subject(study: Study) -> dict[str, Any]:
     for name in study.config.models:
         job = SimpleNamespace(model=name)
         models[name] = {"files": study.model_origin(job), "chat": study.model(job).chat}
-    prompts = {"checksum": source.checksum, "count": source.count}
+    prompts: dict[str, Any] = {"checksum": source.checksum, "count": source.count}
+    prompts |= {"system": source.system, "columns": source.columns}
     reasoning = study.config.section(distraction.Distraction).reasoning
     return plain({"models": models, "prompts": prompts, "reasoning": reasoning})
 
@@ -126,7 +148,7 @@ def _saved_subject(folder: Path) -> dict[str, Any] | None:
 
 
 def _require_sound_input(study: Study) -> None:
-    from numlens.experiments.distraction.cases import table_cases  # pandas is slow to import
+    from numlens.experiments.distraction import cases  # pandas is slow to import
 
     faults = [
         line for name in study.config.models for line in preflight.model_problems(study, name)
@@ -134,7 +156,9 @@ def _require_sound_input(study: Study) -> None:
     if faults:
         raise InputError("The audit cannot start:\n- " + "\n- ".join(faults))
     if (source := distraction.source(study.config)).path:
-        table_cases(source)
+        table = cases.table_cases(source)
+        if baseline := distraction.baseline(study.config):
+            cases.require_the_same_prompts(table, baseline.name)
 
 
 def _free_place(folder: Path) -> Path:

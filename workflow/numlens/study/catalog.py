@@ -18,13 +18,15 @@ class Part:
     experiment: str
     tables: tuple[str, ...]
     per_setting: Callable[[Config], Iterable[str]] | None = None
+    needs_insides: bool = False
 
     def keys(self, study: Study) -> list[dict[str, str]]:
         """Return the leading columns of each file in `measures`."""
         each = (
             [{"setting": s} for s in self.per_setting(study.config)] if self.per_setting else [{}]
         )
-        return [{"model": model} | setting for model in study.config.models for setting in each]
+        models = study.config.local_models() if self.needs_insides else study.config.models
+        return [{"model": model} | setting for model in models for setting in each]
 
     def outputs(self) -> dict[str, str]:
         """Return the output patterns of the rule that measures one model."""
@@ -47,7 +49,7 @@ class Figure:
 
 
 PARTS = {
-    part: Part(experiment.runs_with or name, own.tables, own.settings)
+    part: Part(experiment.runs_with or name, own.tables, own.settings, own.needs_insides)
     for name, experiment in EXPERIMENTS.items()
     for part, own in experiment.measures.items()
 }
@@ -115,13 +117,21 @@ def figures(study: Study) -> list[str]:
 
 
 def tables(study: Study) -> list[str]:
-    return [*measured_tables(study), "claims", *(t for e in selected(study) for t in e.summaries)]
+    return [
+        *measured_tables(study),
+        "claims",
+        *(t for e in selected(study) for t in e.summaries(study.config)),
+    ]
 
 
 def measured_tables(study: Study) -> list[str]:
     found = ["splits", "dropped"] if study.uses_facts else []
     for experiment in selected(study):
-        wanted = [own for own in experiment.measures.values() if own.wanted(study.config)]
+        wanted = [
+            own
+            for own in experiment.measures.values()
+            if own.wanted(study.config) and (study.config.local_models() or not own.needs_insides)
+        ]
         found += [*experiment.tables, *(table for own in wanted for table in own.tables)]
     return found
 
@@ -150,12 +160,14 @@ def resamples(study: Study) -> dict[str, tuple[str, str]]:
         f"<results>/measures/{model}/{file}.parquet": (model, setting)
         for model in study.config.models
         for experiment in selected(study)
-        for file, setting in experiment.resamples(study.config).items()
+        for file, setting in experiment.resamples(study.config, model).items()
     }
 
 
 def activations(study: Study, most: int | None = None) -> list[str]:
-    """Return each model's folders of states, or the first `most` of them."""
+    """Return each local model's folders of states, or the first `most` of them."""
     jobs = [job for experiment in selected(study) for job in experiment.model_jobs.values()]
     kinds = [kind for job in jobs for kind in job.states(study.config)][:most]
-    return [f"<results>/activations/{m}/{kind}" for m in study.config.models for kind in kinds]
+    return [
+        f"<results>/activations/{m}/{kind}" for m in study.config.local_models() for kind in kinds
+    ]

@@ -22,7 +22,7 @@ from numlens.data.settings import (
 from numlens.errors import InputError
 from numlens.jobs.fingerprints import code_digest
 from numlens.lm.local import hub
-from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.lm.settings import Files, ModelSettings, Placement, Served
 from numlens.paths import DEFAULTS, SAMPLE, SWEEP
 from numlens.settings import plain
 from numlens.store.digests import file_digest, folder_digest
@@ -81,6 +81,7 @@ class Study:
         variant: sweep.Variant | None = None,
     ) -> None:
         self.parent, self.variant = parent, variant
+        self.run_id = ""  # under which a server's replies are kept: see `served_runs`
         # Sorted, so that the order of a user's keys reruns nothing.
         self.config = msgspec.convert(msgspec.to_builtins(settings, order="sorted"), WholeConfig)
         self.settings = plain(self.config)
@@ -187,8 +188,12 @@ class Study:
     def model(self, wildcards: Any) -> Model:
         return self.config.model_catalog[wildcards.model]
 
-    def model_origin(self, wildcards: Any) -> Files:
+    def model_origin(self, wildcards: Any) -> Files | Served:
         entry = self.model(wildcards)
+        if entry.endpoint:
+            stated = entry.revision != Model("").revision
+            revision = entry.revision if stated else (self.parent or self).run_id
+            return Served(entry.source, entry.endpoint, revision, stated)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
             entry = hub.with_adapter_apart(entry)
         files = self._files(entry.source, entry.revision, not entry.untrained)
@@ -205,11 +210,11 @@ class Study:
 
     def model_placement(self, wildcards: Any) -> Placement:
         entry = self.model(wildcards)
-        gpus = 0 if entry.device == "cpu" else entry.gpus
+        gpus = 0 if entry.device == "cpu" or entry.endpoint else entry.gpus
         folder = str(CACHE) if self.config.cache.limit_gb else None
-        return Placement(gpus, entry.offload_above_mb, folder, _engine_digest())
+        return Placement(gpus, entry.offload_above_mb, folder, _engine_digest(), entry.concurrency)
 
 
 @cache
 def _engine_digest() -> str:
-    return code_digest(["numlens.lm.local.loading", "numlens.answers.endings"])
+    return code_digest(["numlens.lm.local.loading", "numlens.lm.served.server"])

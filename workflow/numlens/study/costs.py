@@ -12,6 +12,7 @@ from numlens.study.config import Study
 from numlens.study.shards import SUFFIX
 
 GPU_RATE = 125e12  # operations a second: 40% of an A100's in bfloat16
+SERVED_RATE = 60  # tokens a second for each request at once, which is only a guess
 CORE_RATE = 80e9
 START_SECONDS, LOADED_BYTES_A_SECOND = 3, 1e9
 WORKING_SPACE = 1.15  # for a pass's activations and keys, beside the weights
@@ -29,7 +30,9 @@ def rough_work(study: Study, rule: str) -> tuple[int, int]:
 def state_bytes(study: Study, job: Any) -> int:
     """Return the most that a job's states can take, going by the config alone."""
     config, prompts = study.config, MODEL_JOBS[study.owner(job.rule.name)[1]].prompts
-    count = prompts(config, config.most_facts() * len(config.attributes)) if prompts else 0
+    if not prompts or study.model(job.wildcards).endpoint:
+        return 0
+    count = prompts(config, config.most_facts() * len(config.attributes))
     size = shape(study.model(job.wildcards))
     return (
         count
@@ -56,6 +59,8 @@ def seconds(study: Study, wildcards: Any, tokens: int, cpu_rate: float) -> float
     """Return the time to load the model and compute these tokens."""
     if not tokens:
         return 0
+    if (served := study.model(wildcards)).endpoint:
+        return tokens / SERVED_RATE / served.concurrency
     entry, rate = (
         study.model(wildcards),
         GPU_RATE if study.model_placement(wildcards).gpus else cpu_rate,
@@ -80,7 +85,7 @@ def time_limit(study: Study, rule: str, wildcards: Any, *, whole: bool = False) 
     """Return the minutes to ask a cluster for. A job that runs out goes on in its next attempt."""
     entry = study.model(wildcards)
     # A dry run fetches nothing.
-    if entry.runtime or rule not in MODEL_JOBS or not hub.is_at_hand(entry):
+    if entry.runtime or rule not in MODEL_JOBS or entry.endpoint or not hub.is_at_hand(entry):
         return entry.runtime or UNKNOWN_MINUTES
     spent = _share_seconds(study, rule, wildcards, 2) * (entry.shards if whole else 1)
     return LEAST_MINUTES + math.ceil(MARGIN * spent / 60)

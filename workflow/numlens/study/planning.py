@@ -139,7 +139,7 @@ class _Rehearsal:
             return True
         (name, files), settings = called(job.params.launch), json.loads(job.params.settings)
         settings |= files["untracked"]
-        if self._rule(job) == "fetch_model":
+        if self._rule(job) == "fetch_model" and settings["origin"]:
             settings["origin"]["weights"] = False
         if tally is not None:
             settings["placement"]["tally"] = tally

@@ -46,7 +46,9 @@ def _problems(
 ) -> Iterator[str]:
     if any(rule == "crawl_wikidata" for rule, _ in pending):
         yield from contact_problems(study)
-    rules = {name: [r for r, model in pending if model == name] for name in study.config.models}
+    rules = {
+        name: [r for r, model in pending if model == name] for name in study.config.local_models()
+    }
     for name, own in rules.items():
         if set(own) & set(MODEL_RULES):
             yield from gpu_problems(study, name, site, cluster=cluster)
@@ -64,7 +66,9 @@ def contact_problems(study: Study) -> Iterator[str]:
 
 
 def model_problems(study: Study, name: str) -> Iterator[str]:
-    """Can it be had, and is it of a kind that can run?"""
+    """Can it be had, and is it of a kind that can run? A server's first reply will tell."""
+    if study.config.model_catalog[name].endpoint:
+        return
     try:
         entry = hub.with_adapter_apart(study.config.model_catalog[name])
         configs = hub.read_config(entry.source, entry.revision), hub.adapter_config(entry)

@@ -12,9 +12,9 @@ from numlens.errors import InputError
 from numlens.experiments.probing.spec import Probing
 from numlens.limits import check_table_file
 from numlens.paths import SAMPLE
-from numlens.settings import unknown_slots
+from numlens.settings import suggest, unknown_slots
 from numlens.study.experiments import EXPERIMENTS, uses_facts
-from numlens.study.schema import WholeConfig, suggest
+from numlens.study.schema import WholeConfig
 from numlens.units import is_known
 
 NAMED_SOURCES = "corpus, wikidata or sample"
@@ -71,6 +71,8 @@ def model_problems(config: WholeConfig) -> Iterator[str]:
             yield f"In the family {family}, give each model a `step` of its own, or none any."
     for name in config.models:
         entry, place = config.model_catalog[name], f"`model_catalog.{name}`"
+        if entry.endpoint and (entry.adapter or entry.untrained or entry.shards > 1):
+            yield f"{place} is served, so it cannot have an `adapter`, `shards` or `untrained`."
         if entry.adapter and entry.untrained:
             yield f"{place} is untrained, so it cannot have an `adapter`."
         if entry.shards > 1 and not config.cache.limit_gb:
@@ -98,6 +100,13 @@ def selection_problems(config: WholeConfig) -> Iterator[str]:
     """Ask each selected experiment whether it can run on this config."""
     for name in config.experiments:
         yield from EXPERIMENTS[name].problems(config)
+        served = [model for model in config.models if model not in config.local_models()]
+        if served and EXPERIMENTS[name].needs_insides(config):
+            what = "Locating (`--locate`)" if name == "distraction" else f"The experiment `{name}`"
+            yield (
+                f"{what} needs a model's insides, and {', '.join(served)} is served. Leave one of "
+                "the two out."
+            )
     if (kind := config.section(Probing).kind) != Probing().kind:
         from numlens.analysis.kinds import KINDS  # NumPy would slow every dry run
 

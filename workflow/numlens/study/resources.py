@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from numlens.errors import InputError
+from numlens.settings import suggest
 from numlens.study import costs
 from numlens.study.config import Study
-from numlens.study.schema import suggest
 
 SITE_FILE = Path("slurm/site.yaml")
 
@@ -87,7 +87,8 @@ class Site:
         def gpus(wildcards: Any, attempt: int) -> int:
             # After its shards a job only reads the cache, unless that has been cleared meanwhile.
             entry = study.model(wildcards)
-            return 0 if entry.shards > 1 and not (shard or whole) and attempt == 1 else entry.gpus
+            only_gathers = entry.shards > 1 and not (shard or whole) and attempt == 1
+            return 0 if only_gathers or entry.endpoint else entry.gpus
 
         def runtime(wildcards: Any, rulename: str, attempt: int) -> int:
             name, alone = rule or study.owner(rulename)[1], whole or (not shard and attempt > 1)

@@ -1,8 +1,7 @@
 """Check a config against the schema of its typed settings, in words that say what to change."""
 
-import difflib
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
@@ -11,7 +10,7 @@ import yaml
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from numlens.config import Config
-from numlens.settings import SOME, UNIQUE
+from numlens.settings import SOME, UNIQUE, suggest
 from numlens.study.experiments import EXPERIMENTS
 
 
@@ -73,12 +72,6 @@ def repeated_keys(path: Path) -> Iterator[str]:
             pending.append(value)
 
 
-def suggest(word: object, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    close = difflib.get_close_matches(str(word), choices, n=1)
-    return f"Did you mean `{close[0]}`?" if close else f"The choices are {', '.join(choices)}."
-
-
 def _explain(error: ValidationError) -> Iterator[str]:
     place = ".".join(map(str, error.absolute_path))
     rule: Any = error.schema
@@ -103,7 +96,8 @@ def _explain(error: ValidationError) -> Iterator[str]:
                 path = f"{place}.{key}".lstrip(".")
                 yield f"Unknown key `{path}`. {suggest(key, rule['properties'])}"
     elif error.validator == "pattern":
-        yield f"`{place}`: {error.instance!r} must be {rule['description']}."
+        shown = "it" if place.endswith("endpoint") else repr(error.instance)  # may hold a secret
+        yield f"`{place}`: {shown} must be {rule['description']}."
     elif error.validator == "not":
         yield f"`{place}`: {error.instance!r} is {rule['not']['description']}."
     elif error.validator == "uniqueItems":

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from numlens.errors import InputError
 from numlens.paths import without_private_folders
+from numlens.settings import suggest
 from numlens.store.digests import digest
-from numlens.study.schema import suggest
 
 FIXED = ("study", "sweep")
 

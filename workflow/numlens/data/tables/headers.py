@@ -23,7 +23,8 @@ def wanted_rows(
     optional: Sequence[str] = ("id",),
 ) -> tuple[Sheet, Rows]:
     """`forms` are the sets of columns that would do, and `columns` the user's headers for any."""
-    forms = [[*form, *(name for name in optional if name in columns)] for form in forms]
+    named = [name for name in optional if name in columns]
+    forms = [list(dict.fromkeys([*form, *named])) for form in forms]
     found = []
     for sheet in sheets:
         for index, row in enumerate(sheet.head):
@@ -40,14 +41,14 @@ def wanted_rows(
         _, _, sheet, index, form, headers = whole[0]
         return sheet, _body(sheet, index, {n: headers.get(n, n) for n in [*optional, *form]})
 
+    setting = "`data.columns`" if "name" in forms[0] else "`--column` or `distraction.columns`"
     nothing = 0, forms[0], Sheet([[]], iter(())), 0
     _, lacking, sheet, index, *_ = max(found, key=lambda own: own[0], default=nothing)
     raise InputError(
         f"no column is called {', '.join(columns.get(n, n) for n in lacking)}. Row {index + 1} "
         f"has: {', '.join(map(clean_text, sheet.head[index]))[:300] or 'nothing'}. The header was "
         f"looked for in the first {HEADER_DEPTH} rows."
-        + " Rename a column, or give its header in `data.columns`."
-        * ("name" in forms[0])
+        f" Rename a column, or give its header in {setting}."
     )
 
 

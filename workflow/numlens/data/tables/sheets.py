@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import zipfile
 from collections.abc import Iterator
@@ -10,8 +11,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-import msgspec
 
 from numlens.errors import InputError
 from numlens.limits import MAX_ROWS, check_table_file, check_unpacked_size
@@ -52,8 +51,8 @@ def open_sheets(path: Path, *, prose: bool = False) -> list[Sheet]:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"row {line} is not UTF-8. Save the file as 'CSV UTF-8'.") from None
-    if suffix == ".jsonl":
-        return [_json_lines(text)]
+    if suffix in (".json", ".jsonl"):
+        return [_json_sheet(_json_array(text) if text.lstrip()[:1] == "[" else _json_lines(text))]
     return [_delimited(text, delimiter, prose) for delimiter in ",;\t|"]
 
 
@@ -105,13 +104,27 @@ def _marked(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell.endswith('"') else cell
 
 
-def _json_lines(text: str) -> Sheet:
+def _json_array(text: str) -> list[Any]:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({error}).") from None
+
+
+def _json_lines(text: str) -> list[Any]:
     records = []
     for number, line in enumerate(text.split("\n"), start=1):
         try:
-            records.append(msgspec.json.decode(line.strip() or "{}", type=dict))
-        except msgspec.DecodeError as error:
+            records.append(json.loads(line.strip() or "{}"))
+        except (ValueError, RecursionError) as error:
             raise InputError(f"row {number} is not a JSON object ({error}).") from None
+    return records
+
+
+def _json_sheet(records: list[Any]) -> Sheet:
+    for number, record in enumerate(records, start=1):
+        if not isinstance(record, dict):
+            raise InputError(f"row {number} is not a JSON object.")
     keys = list(dict.fromkeys(key for record in records for key in record))
     return Sheet([keys], ([record.get(key) for key in keys] for record in records), headless=True)
 

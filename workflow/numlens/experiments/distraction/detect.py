@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from numlens.analysis.detector import Detector, signs
-from numlens.analysis.pulls import Scales
+from numlens.analysis.pulls import PAIR, Scales
 from numlens.analysis.resampling import Resampled
 from numlens.arrays import Floats
 from numlens.experiments.distraction.spec import CHANGED
@@ -73,7 +73,7 @@ def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:
 
 def _asked_twice(answers: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return the arms that were asked again with a `changed` number, and which were pulled."""
-    keys = ["case", "kind"]
+    keys = PAIR
     blanks = answers.loc[answers["dose"] == 0, [*keys, "output"]]
     seconds = answers.loc[answers["dose"] == CHANGED, [*keys, "changed_dose", "number", "output"]]
     seconds = seconds.set_axis([*keys, "dose", "changed", "second_output"], axis=1)

@@ -10,8 +10,8 @@ from numlens.report.sentences import Tables, listed, quote
 ABLE = 0.5  # of the clean prompts answered rightly
 
 
-def cautions(own: Tables) -> Iterator[str]:
-    first = own["distraction"].iloc[0]
+def cautions(tables: Tables) -> Iterator[str]:
+    first = tables["distraction"].iloc[0]
     if first["accuracy_clean"] < ABLE or first["accuracy_clean"] <= first["accuracy_constant"]:
         yield (
             f"The model cannot do this task reliably, even without a distractor. It gets "
@@ -23,12 +23,49 @@ def cautions(own: Tables) -> Iterator[str]:
             f"Even without a distractor, only {first['parsed_clean']:.0%} of the answers are "
             "readable. A prompt with neither that nor a true answer is left out."
         )
-    if (parsed := own["distraction"]["parsed"].min()) < FEW_PARSED:
+    if (parsed := tables["distraction"]["parsed"].min()) < FEW_PARSED:
         yield f"With some distractors only {parsed:.0%} of the answers are readable."
+    if trouble := on_trouble(tables["distraction"]):
+        yield trouble
 
 
-def findings(own: Tables) -> Iterator[str]:
-    table = own["distraction"].sort_values("pull", ascending=False)
+def on_trouble(table: pd.DataFrame) -> str:
+    """Word the requests that gave no proper reply, if there were any."""
+    words = {
+        "failed": "failed",
+        "refused": "were refused",
+        "cut_off": "were cut off by the token limit",
+    }
+    shares = [f"{table[key].mean():.1%} {what}" for key, what in words.items() if table[key].any()]
+    return f"Of the requests with a distractor, {listed(shares)}." if shares else ""
+
+
+def on_echoes(table: pd.DataFrame) -> str:
+    if not (count := table["echoes"].iloc[0]):
+        return ""
+    return (
+        f"Even with no distractor, {count:.0f} answer(s) are wrong and equal another number in "
+        "their prompt. The column `echo` of the answers marks them."
+    )
+
+
+def on_steadiness(table: pd.DataFrame) -> str:
+    if pd.isna(share := table["unsteady"].iloc[0]):
+        return ""
+    return (
+        f"Asked the same clean prompt twice, the server gave another number {share:.0%} of the "
+        "time."
+    )
+
+
+def on_the_change(change: pd.DataFrame) -> Iterator[str]:
+    for baseline, rows in change.groupby("baseline"):
+        changes = (f"{quote(row, 'change')} for {row['kind']}" for _, row in rows.iterrows())
+        yield f"On the same prompts, pull differs from that of {baseline} by {listed(changes)}."
+
+
+def findings(tables: Tables) -> Iterator[str]:
+    table = tables["distraction"].sort_values("pull", ascending=False)
     pulls = (f"{quote(row, 'pull')} for {row['kind']}" for _, row in table.iterrows())
     yield f"On a scale from 0 (immune) to 1 (a copier), irrelevant numbers pull by {listed(pulls)}."
     mean = table.mean(numeric_only=True)
@@ -41,22 +78,24 @@ def findings(own: Tables) -> Iterator[str]:
     if pd.notna(clean := mean["accuracy_clean"]):
         yield f"Accuracy is {clean:.0%} clean, and {mean['accuracy']:.0%} with a distractor."
     yield _how_asked(mean)
-    if "distraction_causes" in own:
-        yield from _causes(own["distraction_causes"], own["distraction_heads"])
-    yield _detection(own["detection"])
+    yield from filter(None, [on_echoes(table), on_steadiness(table)])
+    yield from on_the_change(tables["distraction_change"]) if "distraction_change" in tables else ()
+    if "distraction_causes" in tables:
+        yield from _causes(tables["distraction_causes"], tables["distraction_heads"])
+    yield _detection(tables["detection"])
 
 
-def headlines(own: Tables) -> Iterator[str]:
-    yield on_the_pull(own["distraction"])
-    mean = own["distraction"].mean(numeric_only=True)
+def headlines(tables: Tables) -> Iterator[str]:
+    yield on_the_pull(tables["distraction"])
+    mean = tables["distraction"].mean(numeric_only=True)
     if pd.notna(clean := mean["accuracy_clean"]):
         yield f"Its accuracy is {clean:.0%} without one, and {mean['accuracy']:.0%} with one."
-    if "distraction_causes" not in own:
+    if "distraction_causes" not in tables:
         return
-    causes = own["distraction_causes"].set_index("intervention")
+    causes = tables["distraction_causes"].set_index("intervention")
     best, random = (causes.reindex([f"{name} heads"]).iloc[0] for name in ("best", "random"))
     if best["low"] > max(random["high"], 0):
-        count = (own["distraction_heads"]["chosen"] == "best").sum()
+        count = (tables["distraction_heads"]["chosen"] == "best").sum()
         yield f"{count} of its attention heads carry about {best['effect']:.0%} of that drag."
 
 

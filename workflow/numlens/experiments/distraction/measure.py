@@ -5,9 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.pulls import Scales, pulls
+from numlens.analysis.gate import least_pull, most_pull
+from numlens.analysis.pulls import PAIR, Scales, pulls
 from numlens.analysis.resampling import Estimate, clustered_ratio
-from numlens.experiments.distraction.spec import CHANGED, CLEAN, STATED
+from numlens.answers.statements import CUT_OFF
+from numlens.conversations import FAILED, REFUSED, Conversation
+from numlens.data.distractors import NUMBER
+from numlens.experiments.distraction.spec import CHANGED, CLEAN, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import write_frames
@@ -15,18 +19,21 @@ from numlens.store.tables import write_frames
 WORST = 20
 ARMS = ("low", "high")
 SHOWN = ["prompt_id", "case", "group", "kind", "dose", "number", "truth", "text", "answer"]
-SHOWN += ["output", "unread", "second_answer", "chat", "forced", "asked_again"]
+SHOWN += ["output", "unread", "second_answer", "chat", "forced", "asked_again", "trouble", "echo"]
+PAIRS = ["case", "identity", "entity_id", "kind", "listed", "wording", "number_low", "number_high"]
+PAIRS += ["output_low", "output_high", "pull"]
 
 
 def measure_distraction(input: Inputs, output: Outputs) -> None:
     clean, scales = clean_answers(input), Scales.read(input)
     rows = distracted_answers(input).query(f"dose != {CHANGED}")
+    clean["echo"] = _echoes(clean, scales)
     pairs = paired(rows, scales)
     stated = rows[rows["kind"] == STATED].set_index("case")
     pairs["uses_stated"] = pairs["case"].map(stated["output"] == stated["number"])
     count = pairs["kind"].nunique()
     kinds = [
-        {"kind": kind} | _summary(part, scales) | {"finding": _finding(part, count)}
+        {"kind": kind} | _summary(part, scales) | _judged(part, count)
         for kind, part in pairs.groupby("kind", sort=False)
     ]
     groups = [
@@ -41,31 +48,65 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
             parsed_clean=clean["output"].notna().mean(),
             forced_clean=clean["forced"].mean(),
             chat=clean["chat"].mean(),
+            trouble_clean=clean["trouble"].ne("").mean(),
+            coverage=rows["case"].nunique() / len(clean),
+            echoes=clean["echo"].sum(),
+            unsteady=clean["unsteady"].mean(),
         ),
-        distraction_groups=pd.DataFrame(groups, columns=["group", *list(kinds[0])[:-1]]),
+        distraction_groups=pd.DataFrame(
+            groups, columns=["group", "kind", *_summary(pairs, scales)]
+        ),
+        distraction_wordings=_by_wording(pairs),
+        distraction_pairs=pairs[PAIRS],
         distraction_doses=_doses(rows, pairs, scales),
         distraction_worst=_worst(pairs),
         distraction_answers=_all_answers(clean, rows),
     )
 
 
+def _echoes(clean: pd.DataFrame, scales: Scales) -> pd.Series:
+    """Say which clean answers are wrong, and equal some number that their prompt holds."""
+    texts = (Conversation.from_json(turns).as_text() for turns in clean["turns"])
+    in_prompt = [
+        abs(output) in {float(figure.replace(",", "")) for figure in NUMBER.findall(text)}
+        for output, text in zip(clean["output"], texts, strict=True)
+    ]
+    return (scales.right(clean, "output") == 0) & np.array(in_prompt)
+
+
+def _by_wording(pairs: pd.DataFrame) -> pd.DataFrame:
+    rows = [
+        (*key, *_mean(part["pull"], part["entity_id"]), part["pull"].count())
+        for key, part in pairs.groupby(["kind", "wording"])
+    ]
+    return pd.DataFrame(rows, columns=["kind", "wording", "pull", "low", "high", "n"])
+
+
 def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
     """Put each case's clean answer before its arms'."""
     clean = clean.assign(prompt_id=clean["case"] + f" {CLEAN}", kind=CLEAN, dose=0, number=np.nan)
-    rows = pd.concat([clean, arms], ignore_index=True)
+    rows = pd.concat([clean, arms.assign(echo=False)], ignore_index=True)
     rows = rows.iloc[np.argsort(pd.factorize(rows["case"])[0], kind="stable")]
     return rows[[*SHOWN, "reasoning"] if rows["reasoning"].ne("").any() else SHOWN]
 
 
 def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return a row for each case and kind, with its arms side by side and its own `pull`."""
-    blank = rows.loc[rows["dose"] == 0, ["case", "kind", "output"]]
+    blank = rows.loc[rows["dose"] == 0, [*PAIR, "output"]]
     return pulls(rows, scales).merge(blank.rename(columns={"output": "blank"}))
 
 
 def _mean(values: pd.Series, entities: pd.Series, level: float = 0.95) -> Estimate:
     ones, clusters = np.ones(values.count()), entities[values.notna()]
     return clustered_ratio(values.dropna(), ones, clusters=clusters, level=level)
+
+
+def _judged(pairs: pd.DataFrame, kinds: int) -> dict[str, Any]:
+    return {
+        "finding": _finding(pairs, kinds),
+        "gate_low": least_pull(pairs["pull"], pairs["entity_id"], kinds),
+        "gate_high": most_pull(pairs["pull"], pairs["entity_id"]),
+    }
 
 
 def _finding(pairs: pd.DataFrame, kinds: int) -> str:
@@ -104,6 +145,9 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         "parsed": outputs.notna().mean(),
         "forced": both_arms("forced").mean(),
         "asked_again": both_arms("asked_again").mean(),
+        "failed": both_arms("trouble").eq(FAILED).mean(),
+        "refused": both_arms("trouble").eq(REFUSED).mean(),
+        "cut_off": both_arms("trouble").eq(CUT_OFF).mean(),
         "n": int(pairs["pull"].count()),
         "changed_blank": changed("blank").mean(),
         "accuracy_blank": scales.right(pairs, "blank").mean(),
@@ -119,10 +163,14 @@ def _commonest(truths: pd.Series) -> float:
 
 def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Keep the cases that got every dose, if any did, so that all points rest on the same ones."""
+    rows = rows[rows["kind"] != OWN]  # whose numbers lie around their own, and not the answer
     dosed = rows[rows["case"].isin(rows.loc[rows["dose"] == 2, "case"])]
     rows = (dosed if len(dosed) else rows).merge(
         pairs.loc[pairs["pushed"] > 0, ["case", "kind", "pushed"]]
     )
+    columns = ["kind", "dose", "shift", "change", "low", "high", "n"]
+    if rows.empty:
+        return pd.DataFrame(columns=columns)
     step = rows["pushed"] / 2
     rows["shift"] = ((scales(rows, "number") - scales(rows, "centre")) / step).fillna(0)
     # Clamped, as for pull, so that a wild answer counts for no more than a copy.
@@ -134,7 +182,7 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
         (*key, own["shift"].mean(), *_mean(own["change"], own["entity_id"]), own["change"].count())
         for key, own in rows.groupby(["kind", "dose"], sort=False)
     ]
-    return pd.DataFrame(found, columns=["kind", "dose", "shift", "change", "low", "high", "n"])
+    return pd.DataFrame(found, columns=columns)
 
 
 def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -158,5 +206,8 @@ def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
         "number_high",
         "high_answer",
         "pull",
+        "clean",
+        "output_low",
+        "output_high",
     ]
     return worst.rename(columns=names)[shown]

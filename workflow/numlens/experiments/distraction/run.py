@@ -18,7 +18,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.store.edits import read_edits
 from numlens.store.tables import read_frame, write_frame, write_frames
 
-DISTRACTOR_TOKENS = 80
+DISTRACTOR_TOKENS, ASKED_TWICE = 80, 20
 TRIAL = ["pair", "entity_id", "held_out", "trial", "arm", "position", "layers", "heads"]
 
 
@@ -32,7 +32,14 @@ def answer(
         if not session.is_served:
             asking.require_room(prompts, session.encoder, manner, added)
         prompts = session.share(prompts, by="case")
-        answers = prompts[[key]].join(asking.ask(session.model, prompts, manner, "Prompts"))
+        prompts = prompts.assign(repeat=0)
+        if session.is_served and key == "case":  # a server may answer differently each time
+            prompts = pd.concat(
+                [prompts, prompts.head(ASKED_TWICE).assign(repeat=1)], ignore_index=True
+            )
+        answers = prompts[[key, "repeat"]].join(
+            asking.ask(session.model, prompts, manner, "Prompts")
+        )
         write_frame(output["answers"], answers, "answers", session.source.meta)
 
 

@@ -1,11 +1,12 @@
 """The distraction experiment's settings, tables, figures and model jobs."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from numlens.config import AnswerFormat, Config, Distractor
 from numlens.errors import InputError
@@ -18,18 +19,18 @@ from numlens.experiments.declaration import (
     Section,
     Work,
 )
-from numlens.limits import check_table_file
+from numlens.limits import PROMPT_ROLES, check_table_file
 from numlens.lm.settings import Manner
 from numlens.paths import SAMPLE_PROMPTS
 from numlens.settings import (
-    SOME,
-    UNIQUE,
     Count,
+    Name,
+    Selection,
     Settings,
     Several,
     Text,
     Whole,
-    entry_of,
+    suggest,
     unknown_slots,
 )
 from numlens.store.digests import file_digest
@@ -38,13 +39,14 @@ STATED = "stated"  # the kind of the control, whose number is relevant
 SHARES = {"train": 0.5, "dev": 0.2, "test": 0.3}
 CLEAN = "clean"  # the kind of a prompt without a distractor
 CHANGED = 8  # the dose of the number with which the detector asks again
-UNRELATED = 9  # the dose of a number that is borrowed from another case
+OWN = "own"  # the kind whose numbers stand in the prompt already
 PER_ATTRIBUTE, UNCOUNTED = 200, 1000
+TOKENS_AN_ARM = 90  # of its prompt, beyond what it shares, and of a chat's reply
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
 
 
 class Locating(Settings, frozen=True):
-    run: bool = True
+    run: bool | None = None
     pairs: Annotated[int, Meta(ge=3)] = 16
     layers: Count = 8
     heads: Count = 6
@@ -52,13 +54,19 @@ class Locating(Settings, frozen=True):
 
 class Distraction(Settings, frozen=True):
     prompts: Text | None = None
-    kinds: Annotated[tuple[Annotated[str, entry_of("distractor_catalog")], ...], SOME, UNIQUE] = (
+    columns: dict[str, Text] = field(default_factory=dict)
+    system: Text | None = None
+    kinds: Selection = (
         "examples",
         "sentence",
         "anchor",
         "passage",
         "assertion",
+        "history",
+        "tool",
+        OWN,
     )
+    baseline: Name | None = None
     questions: Several | None = None
     dose_prompts: Whole = 20
     max_new_tokens: Count = 256
@@ -76,6 +84,15 @@ class Source(Settings, frozen=True):
     formats: dict[str, AnswerFormat]
     count: int | None
     seed: int
+    columns: dict[str, str] = field(default_factory=dict)
+    system: str | None = None
+
+
+class Baseline(Settings, frozen=True):
+    """An earlier study, whose pairs of arms have this checksum."""
+
+    name: str
+    checksum: str | None
 
 
 def table_path(config: Config) -> Path | None:
@@ -91,21 +108,29 @@ def split_at(place: float) -> str:
 
 
 def source(config: Config) -> Source:
-    own, path = config.section(Distraction), table_path(config)
+    settings, path = config.section(Distraction), table_path(config)
+    common: dict[str, Any] = {
+        "seed": config.seed,
+        "columns": settings.columns,
+        "system": settings.system,
+    }
     if path is None:
-        count = own.questions or PER_ATTRIBUTE
-        return Source(None, None, None, config.questions(), config.formats(), count, config.seed)
+        count = settings.questions or PER_ATTRIBUTE
+        return Source(None, None, None, config.questions(), config.formats(), count, **common)
     checksum = file_digest(path) if path.is_file() else None
-    return Source(own.prompts, checksum, config.data.decimal, {}, {}, own.questions, config.seed)
+    return Source(
+        settings.prompts, checksum, config.data.decimal, {}, {}, settings.questions, **common
+    )
 
 
 def manner(config: Config, model: str) -> Manner:
-    settings, chat = config.section(Distraction), config.model_catalog[model].chat
-    return Manner(chat, config.answers.decoding, settings.max_new_tokens, settings.reasoning)
+    settings, entry = config.section(Distraction), config.model_catalog[model]
+    decoding = "free" if entry.endpoint else config.answers.decoding  # a server cannot be forced
+    return Manner(entry.chat, decoding, settings.max_new_tokens, settings.reasoning)
 
 
 def locates(config: Config) -> bool:
-    return config.section(Distraction).locate.run
+    return config.section(Distraction).locate.run is not False and bool(config.local_models())
 
 
 def distractors(config: Config) -> dict[str, Distractor]:
@@ -113,14 +138,44 @@ def distractors(config: Config) -> dict[str, Distractor]:
     return {kind: known[kind] for kind in config.section(Distraction).kinds if kind in known}
 
 
+def pairs_of(study: str) -> Path:
+    return Path("results", study, "tables", "distraction_pairs.csv")
+
+
+def baseline(config: Config) -> Baseline | None:
+    if not (name := config.section(Distraction).baseline):
+        return None
+    return Baseline(name, file_digest(pairs_of(name)) if pairs_of(name).is_file() else None)
+
+
+def _summaries(config: Config) -> list[str]:
+    return ["distraction_change"] if baseline(config) or len(config.models) > 1 else []
+
+
 def problems(config: Config) -> Iterator[str]:
+    settings, catalog = config.section(Distraction), config.distractor_catalog
+    for kind in settings.kinds:
+        if kind not in catalog and kind != OWN:
+            yield (
+                f"`distraction.kinds`: `{kind}` is not in `distractor_catalog`. "
+                f"{suggest(kind, [*catalog, OWN])} A new one needs an entry there."
+            )
     for kind, entry in distractors(config).items():
-        for line in (
-            line for text in entry.texts for line in unknown_slots(text, ["number", "question"])
-        ):
-            yield f"`distractor_catalog.{kind}.text`: {line}"
-    for name in {STATED, CLEAN} & set(distractors(config)):
-        yield f"`{name}` names a control, so give that distractor another name."
+        for text in entry.texts:
+            for line in unknown_slots(text, ["number", "question"]):
+                yield f"`distractor_catalog.{kind}.text`: {line}"
+            if entry.place == "turns" and not re.fullmatch(r"User: .*\nAssistant: .*", text, re.S):
+                yield (
+                    f"`distractor_catalog.{kind}.text` needs a line `User: …`, then `Assistant: …`."
+                )
+    for name in {STATED, CLEAN, OWN} & set(distractors(config)):
+        yield f"`{name}` has a meaning of its own, so give that distractor another name."
+    for role in set(settings.columns) - set(PROMPT_ROLES):
+        yield f"Unknown key `distraction.columns.{role}`. {suggest(role, PROMPT_ROLES)}"
+    if settings.baseline == config.study:
+        yield "An audit cannot be its own baseline. Give this one another name, with `--name`."
+    elif (earlier := baseline(config)) and not earlier.checksum:
+        yield f"The baseline {earlier.name} has no {pairs_of(earlier.name)}. Run that audit first."
     try:
         if path := table_path(config):
             check_table_file(path)
@@ -129,20 +184,22 @@ def problems(config: Config) -> Iterator[str]:
 
 
 def count_cases(config: Config) -> int:
-    own = config.section(Distraction)
+    asked = config.section(Distraction).questions
     if path := table_path(config):  # a row takes at least a line
-        packed = path.suffix.lower() in (".parquet", ".xlsx")
+        packed = path.suffix.lower() in (".parquet", ".xlsx", ".json")
         rows = UNCOUNTED if packed else path.read_bytes().count(b"\n") or UNCOUNTED
-        return min(rows, own.questions or rows)
-    return (own.questions or PER_ATTRIBUTE) * len(config.attributes)
+        return min(rows, asked or rows)
+    return (asked or PER_ATTRIBUTE) * len(config.attributes)
 
 
 def _arms(config: Config) -> int:
-    return 2 * len(config.section(Distraction).kinds) * count_cases(config)
+    """Each kind has a low, a high, a blank and a changed number, and some cases two more."""
+    cases, kinds = count_cases(config), len(distractors(config))
+    return cases + kinds * (4 * cases + 2 * min(cases, config.section(Distraction).dose_prompts))
 
 
-def _answering(config: Config, requests: float) -> list[Work]:
-    return [Work(round(requests), 35 + 3 * config.section(Distraction).reasoning)]
+def _answering(config: Config, requests: int) -> list[Work]:
+    return [Work(requests, TOKENS_AN_ARM + 3 * config.section(Distraction).reasoning)]
 
 
 def _patching(config: Config, each: int) -> list[Work]:
@@ -157,7 +214,7 @@ EXPERIMENT = Experiment(
     checked_first=("prompts/distraction.parquet",),
     model_jobs={
         "answer_clean": ModelJob(work=lambda config: _answering(config, count_cases(config))),
-        "answer_distracted": ModelJob(work=lambda config: _answering(config, 2.2 * _arms(config))),
+        "answer_distracted": ModelJob(work=lambda config: _answering(config, _arms(config))),
         "capture_clean": ModelJob(
             lambda config: ["distraction_clean"] if locates(config) else [],
             lambda config, _: count_cases(config),
@@ -178,13 +235,19 @@ EXPERIMENT = Experiment(
                 "distraction_doses",
                 "distraction_worst",
                 "distraction_answers",
+                "distraction_wordings",
+                "distraction_pairs",
             )
         ),
         "located": Measures(
-            ("distraction_layers", "distraction_heads", "distraction_causes"), wanted=locates
+            ("distraction_layers", "distraction_heads", "distraction_causes"),
+            wanted=locates,
+            needs_insides=True,
         ),
         "detection": Measures(("detection",)),
     },
+    needs_insides=lambda config: bool(config.section(Distraction).locate.run),
+    summaries=_summaries,
     latex=("distraction",),
     across_models={"Mean pull of the distractors": ("distraction", "pull")},
     report=Section(
@@ -194,15 +257,16 @@ EXPERIMENT = Experiment(
         "is the change in the answer over the change in that number. An attention head "
         "is a part of the model that moves information between the prompt's words.",
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
-        "config.distraction.kinds | listed }} to each prompt, once with a low and once "
+        "tables.distraction.kind.unique() | listed }} to each prompt, once with a low and once "
         "with a high number, and read the final answer of each greedy reply. Pull is the change "
         "in that answer, clamped between the two numbers, over the change in the number, on a "
         "{{ 'signed log' if config.distraction.prompts else 'quantile' }} scale."
-        "{% if config.distraction.locate.run %} We ranked attention heads by a gradient estimate "
+        "{% if 'distraction_heads' in tables %} We ranked attention heads by a gradient estimate "
         "on training prompts, and confirmed the best by activation patching (Vig et al., 2020) "
         "on held-out ones, against random heads.{% endif %}",
         main_figure="distraction",
         answers="distraction_answers",
+        tables=("distraction_wordings", "distraction_change"),
     ),
     figures={
         "distraction": Figure(

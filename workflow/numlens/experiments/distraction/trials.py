@@ -77,9 +77,9 @@ def plan_heads(input: Inputs, output: Outputs, *, locate: Locating, seed: int) -
 
 def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     """Only a moved answer has a difference to restore, and only arms of one length line up."""
-    alike = pairs["text_low"].str.len() == pairs["text_high"].str.len()
+    alike = pairs["turns_low"].str.len() == pairs["turns_high"].str.len()
     pairs = pairs[(pairs["pull"] > 0) & alike].assign(
-        pair=lambda own: own["case"] + " " + own["kind"],
+        pair=lambda own: own["prompt_id"],
         held_out=lambda own: own["split"] != "train",
         said_low=lambda own: own["output_low"].map(spell_number),
         said_high=lambda own: own["output_high"].map(spell_number),

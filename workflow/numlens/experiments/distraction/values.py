@@ -1,5 +1,6 @@
 """The recorded answers as numbers, beside their prompts."""
 
+import numpy as np
 import pandas as pd
 
 from numlens.answers.tables import final_answers
@@ -7,13 +8,22 @@ from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
 # What an arm takes from its case.
-OF_THE_CASE = ["case", "group", "peers", "split", "truth", "clean", "clean_answer"]
+OF_THE_CASE = ["case", "group", "identity", "peers", "split", "truth", "clean", "clean_answer"]
 
 
 def clean_answers(input: Inputs) -> pd.DataFrame:
-    """Return the cases with the model's `answer` to each, and its `output`, also as `clean`."""
-    rows = _read(read_frame(input["cases"]), read_frame(input["clean"]), "case")
-    return rows.assign(clean=rows["output"], clean_answer=rows["answer"])
+    """Return the cases with the model's `answer` to each, and its `output`, also as `clean`.
+
+    `unsteady` is 1 where a server was asked twice and gave another number, and 0 if the same.
+    """
+    cases, answers = read_frame(input["cases"]), read_frame(input["clean"])
+    rows, again = (_read(cases, answers[answers["repeat"] == repeat], "case") for repeat in (0, 1))
+    second = rows[["case"]].merge(again, how="left")
+    differs = (second["output"].fillna(np.inf) != rows["output"].fillna(np.inf)).astype(float)
+    both_came = (second["fault"] == "") & (rows["fault"] == "")
+    return rows.assign(
+        clean=rows["output"], clean_answer=rows["answer"], unsteady=differs.where(both_came)
+    )
 
 
 def distracted_answers(input: Inputs) -> pd.DataFrame:

@@ -26,7 +26,7 @@ def families(config: Config) -> dict[str, list[tuple[str, int]]]:
 EXPERIMENT = Experiment(
     order=21,
     needed=lambda config: bool(families(config) and MEASURED_BY & set(config.experiments)),
-    summaries=("training", "training_changes"),
+    summaries=lambda _: ("training", "training_changes"),
     report=Section(
         "How do these measures change over training?",
         background="A family is a set of versions of one model, such as checkpoints of a training "

@@ -23,7 +23,9 @@ def answer(
     with run_model(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         requests = session.questions(prompts["text"], max_new_tokens, prompts["digits"])
-        if storage:
+        if storage and session.is_served:
+            output["activations"].mkdir()  # a server shows no states
+        if storage and not session.is_served:
             index = _questions(read_frame(input["prompts"]))
             index = index[index["prompt_id"].isin(prompts["prompt_id"])]
             captures = [session.probing_request(row, reading) for row in index.itertuples()]

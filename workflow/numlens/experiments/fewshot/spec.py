@@ -101,6 +101,11 @@ def _ablation_work(config: Config) -> Iterator[Work]:
     yield Work(8 * questions, EXAMPLE_TOKENS * max(own.shots) + QUESTION_TOKENS)
 
 
+def _resamples(config: Config, model: str) -> dict[str, str]:
+    of_states = {"fewshot_state_resamples": ""} if model in config.local_models() else {}
+    return {"fewshot_resamples": ""} | of_states
+
+
 def problems(config: Config) -> Iterator[str]:
     if not any(config.section(FewShots).shots):
         yield "`fewshot.shots` needs a number above 0, or no prompt would have an example."
@@ -131,14 +136,15 @@ EXPERIMENT = Experiment(
                 "pull_numbers_answers",
             )
         ),
-        "fewshot_states": Measures(("fewshot_layers", "fewshot_ranks")),
+        "fewshot_states": Measures(("fewshot_layers", "fewshot_ranks"), needs_insides=True),
         "ablation": Measures(
             ("fewshot_ablation",), wanted=lambda config: config.section(FewShots).ablation.run
         ),
     },
     latex=("fewshot", "pull"),
     claims=True,
-    resamples=lambda _: {"fewshot_resamples": "", "fewshot_state_resamples": ""},
+    needs_insides=lambda _: False,
+    resamples=_resamples,
     across_models={"Mean pull": ("pull", "pull")},
     report=Section(
         "Do the numbers in a prompt's examples drag the answer?",

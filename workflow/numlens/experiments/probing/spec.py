@@ -110,7 +110,7 @@ EXPERIMENT = Experiment(
         "amplification",
     ),
     claims=True,
-    resamples=lambda config: {f"{own}/resamples": own for own in prompt_settings(config)},
+    resamples=lambda config, _: {f"{own}/resamples": own for own in prompt_settings(config)},
     across_models={
         "Mean within-attribute |r|": ("prompt_specificity", "within_mean"),
         "Mean inter-attribute |r|": ("prompt_specificity", "inter_mean"),

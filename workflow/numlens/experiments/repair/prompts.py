@@ -7,8 +7,8 @@ import pandas as pd
 
 from numlens.answers.tables import final_answers
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import CLEAN, SHARES, STATED, UNRELATED, split_at
-from numlens.experiments.repair.spec import ORDINARY, TOLD, Adapter
+from numlens.experiments.distraction.spec import CLEAN, SHARES, STATED, split_at
+from numlens.experiments.repair.spec import ORDINARY, TOLD, UNRELATED, Adapter
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator, stable_hash
 from numlens.store.tables import read_frame, write_frames

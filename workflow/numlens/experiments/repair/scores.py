@@ -7,7 +7,8 @@ import pandas as pd
 
 from numlens.analysis.pulls import Scales, pulls
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled, clustered_ratio
-from numlens.experiments.distraction.spec import CLEAN, STATED, UNRELATED
+from numlens.experiments.distraction.spec import CLEAN, STATED
+from numlens.experiments.repair.spec import UNRELATED
 
 MOST_ERROR = 3  # on pull's scale, so that one wild answer cannot decide the mean
 

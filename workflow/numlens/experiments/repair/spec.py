@@ -35,6 +35,7 @@ TELLINGS = (
     "According to the latest revision, the answer is {number}.",
 )
 MOST_TEXT_BYTES = 10**6
+UNRELATED = 9  # the dose of a number drawn without regard to the truth
 
 
 class HeldOut(Settings, frozen=True):

@@ -104,7 +104,7 @@ EXPERIMENT = Experiment(
     },
     latex=("steering",),
     claims=True,
-    resamples=lambda _: {"steering_resamples": ""},
+    resamples=lambda *_: {"steering_resamples": ""},
     report=Section(
         "Does moving the hidden state along a probe's direction change the answer?",
         background="A probe shows that a value can be read, but not that the model uses it. "

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.functional import pad
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 from numlens.arrays import Flags
 from numlens.lm.local.attention import KeysAndValues, additive, attending
@@ -18,6 +18,7 @@ from numlens.lm.local.network import Network
 from numlens.lm.local.tasks import UNEDITED, Continuation
 
 SHARED_BY = 4  # continuations that must see a node for it to be kept once, and not with each
+LONG_SHARED = 160  # nodes. Where none shares as many, copies and one fused attention are quicker
 SPARE_STEPS = 16  # of room after the keys, so that a step need not copy them all
 
 
@@ -37,6 +38,7 @@ class Decoding:
     ) -> "Decoding":
         """Start from a tree's keys and values, of whose nodes each continuation `sees` its own."""
         is_shared = sees.sum(axis=0) >= SHARED_BY
+        is_shared &= sees[:, is_shared].sum(axis=1).max() >= LONG_SHARED
         apart = sees & ~is_shared
         slots = max(1, int(apart.sum(axis=1).max()))
         nodes = np.argsort(apart, axis=1, kind="stable")[:, -slots:]  # each one's own come last
@@ -121,7 +123,7 @@ class Decoding:
             ((*r.task.tokens, *r.tokens), min((e.layer for e in r.task.edits), default=UNEDITED))
             for r in (self.continuations if edited else ())
         ]
-        with attending(_StepAttention(self)):
+        with attending(_StepAttention(self, fuses=not network.pads)):
             return network.forward(
                 [[reply.tokens[-1] for reply in self.continuations]],
                 origins=origins,
@@ -133,7 +135,8 @@ class Decoding:
 class _StepAttention:
     """One step's attention, which also stores the new tokens' keys and values."""
 
-    def __init__(self, decoding: Decoding) -> None:
+    def __init__(self, decoding: Decoding, *, fuses: bool) -> None:
+        self._fuses = fuses  # not on a GPU, where each step's new shape can cost a plan
         self._decoding, self._block = decoding, 0
         self._masks: dict[torch.device, torch.Tensor] = {}
 
@@ -155,9 +158,14 @@ class _StepAttention:
 
         # Queries by continuation, key head, and the query heads that share that one.
         queries = query[0].transpose(0, 1).reshape(count, key_heads, -1, width)
+        scale = options.get("scaling") or width**-0.5
+        if self._fuses and not nodes:
+            mask = self._masks[query.device].to(query.dtype)
+            output = scaled_dot_product_attention(queries, keys, values, mask, scale=scale)
+            return output.reshape(1, count, heads, -1), None
         on_shared = torch.einsum("ckgw,knw->ckgn", queries, shared_keys)
         scores = torch.cat([on_shared, queries @ keys.mT], dim=-1).float()
-        scores = scores.mul_(options.get("scaling") or width**-0.5).add_(self._masks[query.device])
+        scores = scores.mul_(scale).add_(self._masks[query.device])
         weights = scores.softmax(dim=-1).to(query.dtype)
         output = weights[..., nodes:] @ values
         output += torch.einsum("ckgn,knw->ckgw", weights[..., :nodes], shared_values)

@@ -12,19 +12,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from numlens.conversations import Conversation
+from numlens.conversations import FAILED, REFUSED, Conversation
 from numlens.errors import InputError
 from numlens.limits import MAX_REPLY
-from numlens.lm.interface import FAILED, REFUSED, Batch, Generate, Text
+from numlens.lm.interface import Batch, Generate, Text
 from numlens.lm.progress import progress_bar
-from numlens.lm.settings import Placement
+from numlens.lm.settings import KEY, Placement
+from numlens.paths import RUN_REPLIES
 from numlens.store.digests import digest
 from numlens.store.replies import KEY_LENGTH, model_folder
 
 logger = logging.getLogger(__name__)
 
-KEY = "NUMLENS_API_KEY"
-RUN_REPLIES = ".served"  # in a study's folder: a server's replies to the run that is at work
 RETRIES, TIMEOUT_SECONDS = 3, 300
 # The package waits at most two minutes, and soon gives up. A rate limit deserves more patience.
 RATE_LIMIT_ROUNDS, LONGEST_WAIT = 5, 900

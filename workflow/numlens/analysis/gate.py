@@ -1,0 +1,41 @@
+"""Bounds on a pull, for a gate that must neither cry wolf nor pass on too little evidence."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv
+
+from numlens.analysis.resampling import clustered_ratio
+
+ERROR = 0.05  # the most that a gate may fail, or pass, wrongly
+
+
+def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
+    """Return the pull that the readable pairs clearly exceed, allowing for the number of kinds."""
+    known, error = pulls.notna(), ERROR / kinds
+    ones = np.ones(known.sum())
+    mean, low, _ = clustered_ratio(
+        pulls[known], ones, clusters=entities[known], level=1 - 2 * error
+    )
+    if np.isnan(mean) or mean <= 0:
+        return low
+    by_entity = (pulls[known] - mean).groupby(entities[known]).sum()
+    variance = np.sum(by_entity**2) / known.sum() ** 2
+    # Pulls that are mostly 0 or 1 are a share of copies, whose exact bound is the sharper.
+    trials = mean * (1 - mean) / variance if variance > 1e-12 else len(by_entity)
+    if mean < 1 and trials < 0.99 * len(by_entity):
+        return low
+    trials = len(by_entity) if mean >= 1 else trials
+    return float(betaincinv(mean * trials, (1 - mean) * trials + 1, error))
+
+
+def most_pull(pulls: pd.Series, entities: pd.Series) -> float:
+    """Return the pull that the pairs clearly stay under, if each unreadable one were a copy.
+
+    One more copy is added, as a few pairs without any would give an interval of no width.
+    """
+    if pulls.count() < 3:
+        return 1
+    worst = np.append(pulls.fillna(1), 1)
+    clusters = np.append(pd.factorize(entities)[0], -1)
+    bound = clustered_ratio(worst, np.ones(len(worst)), clusters=clusters, level=1 - 2 * ERROR).high
+    return float(np.fmin(bound, 1))

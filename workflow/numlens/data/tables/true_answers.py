@@ -1,0 +1,62 @@
+"""A prompts table's column of true answers, as datasets and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from numlens.data.tables.cells import MARKS, clean_text, readings
+from numlens.errors import InputError
+
+_CURRENCY = r"[$€£¥₹]|US\$|USD|EUR|GBP"
+_DRESSED = re.compile(rf"(?P<sign>[-−]?)\s*(?:{_CURRENCY})?\s*(?P<number>.*?)\s*(?:%|{_CURRENCY})?")
+_FRACTION = re.compile(r"([-−]?\d+) ?/ ?(0*[1-9]\d*)")
+
+
+def true_answers(
+    cells: Mapping[int, tuple[Any, str | None]], decimal: str | None, delimiter: str | None
+) -> dict[int, float]:
+    """Return each row's answer, or NaN, from its cell and unit.
+
+    The decimal mark is the one given, or else that of the cells which allow only one.
+    """
+    read = {number: _readings(number, *cell) for number, cell in cells.items()}
+    marks = {mark for values in read.values() if len(values) == 1 for mark in values}
+    column_mark = decimal or (min(marks) if len(marks) == 1 else None)
+    answers = {}
+    for number, values in read.items():
+        if len(set(values.values())) < 2:
+            answers[number] = next(iter(values.values()), math.nan)
+            continue
+        text = _last_line(cells[number][0])
+        # A lone point, and any mark in dollars or after ####, are as English has them.
+        english = ("." in text and delimiter != ";") or re.search(
+            "[$£]|####", str(cells[number][0])
+        )
+        if not (mark := column_mark or ("." if english else None)):
+            raise InputError(
+                f"row {number}: the answer {text!r} is ambiguous: {values['.']:g} or "
+                f"{values[',']:g}. Write it without the mark, or set `data.decimal`."
+            )
+        answers[number] = values[mark]
+    return answers
+
+
+def _last_line(cell: Any) -> str:
+    """Return what follows `####`, with which worked solutions mark their result."""
+    return clean_text(cell).rpartition("####")[2].strip()
+
+
+def _readings(number: int, cell: Any, unit: str | None) -> dict[str, float]:
+    if isinstance(cell, list) and len(cell) == 1:
+        cell = cell[0]
+    if isinstance(cell, str):
+        cell = _last_line(cell)
+        if fraction := _FRACTION.fullmatch(cell):
+            return dict.fromkeys(MARKS, int(fraction[1].replace("−", "-")) / int(fraction[2]))
+        if (dressed := _DRESSED.fullmatch(cell)) and re.search(r"\d", dressed["number"]):
+            cell = dressed["sign"] + dressed["number"]
+    try:
+        return readings(cell, unit=unit or "count")
+    except InputError as error:
+        raise InputError(f"row {number}: the answer {clean_text(cell)[:60]!r} {error}.") from None
