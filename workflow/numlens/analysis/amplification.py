@@ -26,7 +26,10 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Amplification:
-    """`table` has a row for each cell. Its `low` and `high` hold for all cells at once."""
+    """The verdict on each cell, and on all of them together.
+
+    `table` has a row for each cell. Its `low` and `high` hold for all cells at once.
+    """
 
     table: pd.DataFrame
 
@@ -37,7 +40,7 @@ class Amplification:
 
     @property
     def verdict(self) -> str:
-        """One amplified cell makes it hold. It fails only if every cell speaks against it."""
+        """Holds if any cell is amplified, and fails only if every cell is weakened."""
         against = len(self.table) and (self.table["verdict"] == "weakened").all()
         return "holds" if self.cells else "fails" if against else "undetermined"
 
@@ -47,16 +50,21 @@ def amplification_test(
 ) -> Amplification:
     """Test whether, in some cell, the probe's r with the target exceeds the source's own.
 
-    Each argument is (entities, cells): the source probe's readings, and the true values of the
-    source and the target. NaN marks an entity that a cell lacks.
+    Args:
+        readings: (entities, cells), what each cell's source probe reads on the target's prompts.
+        sources: (entities, cells), the true values of each cell's source attribute.
+        targets: (entities, cells), those of its target. In all three, NaN marks an entity that a
+            cell lacks. Only ranks count, so any unit will do.
+        draws: The number of bootstrap resamples of the entities.
+        seed: Of those resamples.
     """
-    arrays = [np.asarray(own, dtype=np.float64) for own in (readings, sources, targets)]
-    if arrays[0].ndim != 2 or len({own.shape for own in arrays}) > 1:
+    matrices = [np.asarray(given, dtype=np.float64) for given in (readings, sources, targets)]
+    if matrices[0].ndim != 2 or len({matrix.shape for matrix in matrices}) > 1:
         raise ValueError("Readings, sources and targets must each be (entities, cells).")
-    names = np.arange(len(arrays[0])).astype(str)
+    names = np.arange(len(matrices[0])).astype(str)
     bootstrap = Bootstrap(names, draws, generator(seed, "amplification"))
     probes, naturals, strengths = [], [], []
-    for cell in np.stack(arrays).transpose(2, 0, 1):
+    for cell in np.stack(matrices).transpose(2, 0, 1):
         present = np.isfinite(cell).all(axis=0)
         reading, source, target = cell[:, present]
         probes.append(bootstrap.spearman(names[present], reading, target))
@@ -73,27 +81,34 @@ def judge_cells(
     strengths: Sequence[float],
     counted: Sequence[bool],
 ) -> Amplification:
-    """Take each cell's two correlations, on shared resamples, and its probe's r with its source.
+    """Judge each cell by how far its probe's correlation exceeds the natural one.
 
     A probe that reads its source less well than the target does is too noisy to reach the natural
-    correlation, however the model stores the two. Its falling short is no evidence. A cell
-    that is not `counted`, as its probe is not shown to read anything, is no evidence either way.
+    correlation, however the model stores the two. Its falling short is no evidence.
+
+    Args:
+        probes: Each cell's r of the source probe's reading with the target.
+        naturals: Its r of the source with the target, on the same resamples.
+        strengths: Its probe's r with the source itself.
+        counted: Whether its probe is shown to read anything. If not, it is no evidence either way.
     """
     cells = list(zip(probes, naturals, strict=True))
     gains = simultaneous(
         [(probe - natural) * np.copysign(1, natural.value) for probe, natural in cells]
     )
     rows = []
-    for (probe, natural), gain, strength, counts in zip(
+    for (probe, natural), gain, strength, is_counted in zip(
         cells, gains, strengths, counted, strict=True
     ):
-        able, verdict = (
-            bool(counts and (gain.low > 0 or strength >= abs(natural.value))),
-            "undetermined",
-        )
-        if able and gain.low > 0:
+        can_show = bool(is_counted and (gain.low > 0 or strength >= abs(natural.value)))
+        verdict = "undetermined"
+        if can_show and gain.low > 0:
             verdict = "amplified"
-        elif able and gain.high < 0:
+        elif can_show and gain.high < 0:
             verdict = "weakened"
-        rows.append((probe.value, natural.value, *gain, natural.n, verdict, strength, able))
+        rows.append(
+            {"rho": probe.value, "natural": natural.value}
+            | gain.columns("amplification")
+            | {"n": natural.n, "verdict": verdict, "source_rho": strength, "can_show": can_show}
+        )
     return Amplification(pd.DataFrame(rows, columns=COLUMNS))

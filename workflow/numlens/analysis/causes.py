@@ -20,20 +20,20 @@ RULE = (
 
 
 def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:
-    """Summarise the controls' slopes, whose mean is near zero however much each one does.
+    """Return the mean and largest size of the controls' slopes, and the bar that they set.
 
-    The fitted direction is the best of several layers and the controls are not, so by rank alone a
-    useless one would often come first. `control_bar` also clears the best of that many controls.
+    Sizes, since the controls' mean is near zero however much each one does. The fitted direction is
+    the best of `layers` layers and the controls are not, so by rank alone a useless one would often
+    come first. `control_bar` also clears the best of that many controls.
     """
     sizes = np.abs(np.asarray(slopes, dtype=np.float64))
     sizes = sizes[np.isfinite(sizes)]
-    found = {"control_size": np.nan, "control_max": np.nan, "control_bar": np.nan}
+    summary = {"control_size": np.nan, "control_max": np.nan, "control_bar": np.nan}
     if len(sizes):
         selected = stdtrit(len(sizes), 1 - 0.025 / layers) * np.sqrt(np.mean(sizes**2))
-        found = dict(
-            zip(found, (sizes.mean(), sizes.max(), max(sizes.max(), selected)), strict=True)
-        )
-    return found | {"n_controls": len(sizes)}
+        summary["control_size"], summary["control_max"] = sizes.mean(), sizes.max()
+        summary["control_bar"] = max(sizes.max(), selected)
+    return summary | {"n_controls": len(sizes)}
 
 
 def forced_doubt(cells: pd.DataFrame) -> str:

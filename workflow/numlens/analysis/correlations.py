@@ -54,10 +54,17 @@ def correlate_ranks(x: Floats, y: Floats, given: Floats | None = None) -> Floats
 
 
 def partial_spearman(x: ArrayLike, y: ArrayLike, given: ArrayLike | None = None) -> Any:
-    """Return Spearman's r(x, y | given): a float for x (n,), an array (m,) for x (n, m).
+    """Return Spearman's r(x, y | given), the rank correlation with `given` held fixed.
 
-    `given` is (n,), (n, c) or None. Rows with NaN are dropped before ranking, column by column.
-    The result is NaN for a constant, for too few rows, and where `given` determines x or y.
+    Args:
+        x: (n,), or (n, m) to correlate each of m columns with y.
+        y: (n,).
+        given: (n,), (n, covariates), or None for the plain correlation.
+
+    Returns:
+        A float for x (n,), and an array (m,) for x (n, m). It is NaN for a constant, for too few
+        rows, and where `given` determines x or y. Rows with NaN are dropped before ranking, column
+        by column.
     """
     x, y = np.asarray(x, dtype=np.float64), np.asarray(y, dtype=np.float64)
     z = np.empty((len(y), 0)) if given is None else np.asarray(given, dtype=np.float64)

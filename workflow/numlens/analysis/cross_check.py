@@ -30,6 +30,7 @@ def reference_pls(train: Floats, values: Floats, new: Floats, rank: int, max_ran
 
 
 def reference_ridge(train: Floats, values: Floats, new: Floats, rank: int, max_rank: int) -> Floats:
+    """Predict with scikit-learn, at the penalty that `fit_ridge_many` gives this rank."""
     from sklearn.linear_model import Ridge
 
     varies, penalty = standardise(train)[2] > 0, penalties(train, max_rank)[rank - 1]

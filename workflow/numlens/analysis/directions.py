@@ -13,12 +13,13 @@ CONTROL_KINDS = ("shuffled", "random")
 
 @dataclass(frozen=True)
 class Direction:
-    """A dose of α adds α · sd · unit to a state."""
+    """A line along which to edit a state. A dose of α adds α · sd · unit to it."""
 
     unit: Floats  # (hidden,), or zeros where the states do not vary
     sd: float  # of the fitting states' projection on it
 
     def shift(self, dose: float) -> Floats:
+        """Return the vector to add, float32 of shape (hidden,), for a dose in SDs."""
         return (dose * self.sd * self.unit).astype(np.float32)
 
 
@@ -40,13 +41,17 @@ class Sweep:
 def pls_direction(states: Floats, values: Floats) -> Direction:
     """Return the first PLS component, pointing to larger values.
 
-    Its weights times the feature SDs are the covariance of the states with the values.
+    `states` is (entities, hidden) and `values` (entities,). The component's weights times the
+    feature SDs are the covariance of the states with the values.
     """
     return _combine(states, values - values.mean())
 
 
 def joint_direction(states: Floats, values: Floats, *, held: Floats) -> Direction:
-    """Return how the states move with the values while the columns of `held` stay fixed."""
+    """Return how the states move with the values while the columns of `held` stay fixed.
+
+    `states` is (entities, hidden), `values` (entities,) and `held` (entities, attributes).
+    """
     design = np.column_stack([np.ones(len(values)), held])
     return _combine(states, values - design @ np.linalg.lstsq(design, values)[0])
 
@@ -60,10 +65,13 @@ def control_directions(
     as they fall, since orienting a control would make it a weak copy of the real direction.
     """
     kinds = [CONTROL_KINDS[number % 2] for number in range(count)]
-    labels = (
+    label_sets = (
         rng.permutation(values) if k == "shuffled" else rng.normal(size=len(values)) for k in kinds
     )
-    return [(kind, pls_direction(states, own)) for kind, own in zip(kinds, labels, strict=True)]
+    return [
+        (kind, pls_direction(states, labels))
+        for kind, labels in zip(kinds, label_sets, strict=True)
+    ]
 
 
 def spaced_layers(layers: int, count: int) -> list[int]:

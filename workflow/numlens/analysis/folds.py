@@ -13,7 +13,10 @@ EFFECTIVE_SHARE = 0.5
 
 
 def is_wanted(facts: pd.DataFrame, asked: bool | None) -> bool:
-    """Unless told, cross-validate where an attribute uses all its entities and has too few."""
+    """Say whether to cross-validate.
+
+    Unless `asked` decides, that is where an attribute uses all its entities and has too few.
+    """
     counts = pd.crosstab(facts["attribute"], facts["split"]).reindex(
         columns=["train", "test", "unused"], fill_value=0
     )

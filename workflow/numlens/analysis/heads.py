@@ -8,11 +8,15 @@ LEAST_GAP = 0.1  # in log-odds
 
 def head_ranking(trials: pd.DataFrame, layers: int) -> pd.DataFrame:
     """Return layer, head and the `estimate` of its effect on the training pairs, best first."""
-    own = trials[(trials["trial"] == "gradient") & trials["pair"].isin(gaps(trials).index)]
-    total = np.sum(own["estimates"].tolist(), axis=0) if len(own) else np.zeros(0)
+    gradients = trials[(trials["trial"] == "gradient") & trials["pair"].isin(gaps(trials).index)]
+    total = np.sum(gradients["estimates"].tolist(), axis=0) if len(gradients) else np.zeros(0)
     layer, head = np.divmod(np.arange(total.size), max(1, total.size // layers))
     table = pd.DataFrame(
-        {"layer": layer, "head": head, "estimate": total / (gaps(trials)[own["pair"]].sum() or 1)}
+        {
+            "layer": layer,
+            "head": head,
+            "estimate": total / (gaps(trials)[gradients["pair"]].sum() or 1),
+        }
     )
     return table.sort_values("estimate", ascending=False, kind="stable")
 

@@ -63,7 +63,7 @@ class Jackknife:
         """
         dots, sums = self._sums(first, second)
         slopes = [self._mix(0, side) for side in sums]
-        found = []
+        debiased = []
         for place, (i, j) in enumerate(PRODUCTS):
             patterns = slopes[i] @ slopes[j].mT
             crossed = [
@@ -72,8 +72,8 @@ class Jackknife:
             ]
             fitted = np.sum(patterns * self.moments[place], axis=(1, 2))
             noise = self.weights[place] @ dots[place] + fitted - 2 * np.mean(crossed, axis=0)
-            found.append(patterns[:, 1 + i, 1 + j] - noise)
-        return np.array(found)
+            debiased.append(patterns[:, 1 + i, 1 + j] - noise)
+        return np.array(debiased)
 
     def _sums(self, *readers: Reader) -> tuple[Floats, Floats]:
         """Read a group at a time, and multiply in the states' own precision.
@@ -88,8 +88,8 @@ class Jackknife:
             rows = slice(group, None, GROUPS)
             states = [np.subtract(readers[s](rows), origins[s], dtype=dtype) for s in (0, 1)]
             dots[:, rows] = [np.vecdot(states[i], states[j]) for i, j in PRODUCTS]
-            for side, own in zip(sums, states, strict=True):
-                np.matmul(self.basis[:, rows].astype(dtype), own, out=side[1 + group])
+            for side, side_states in zip(sums, states, strict=True):
+                np.matmul(self.basis[:, rows].astype(dtype), side_states, out=side[1 + group])
         sums[:, 1:].sum(axis=1, out=sums[:, 0])
         np.subtract(sums[:, :1], sums[:, 1:], out=sums[:, 1:])
         return dots, sums
@@ -110,4 +110,5 @@ def _basis(design: Floats, rows: Floats, error: float) -> Floats:
 
 
 def jackknife_error(fits: Floats) -> float:
+    """Return a statistic's standard error from its (1 + GROUPS,) fits, the whole one first."""
     return float(np.sqrt((GROUPS - 1) * fits[1:].var()))

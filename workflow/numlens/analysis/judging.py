@@ -25,10 +25,15 @@ def judge_claims(
     transform: str,
     modules: list[str],
 ) -> None:
-    """`keys` holds the model, and the setting if any, of each file of resamples.
+    """Write the `claims` table, with a verdict on each claim for each model.
 
-    `modules` are those whose `claims` are judged. `families` names that of each model whose size
-    can be compared with others', and `pairs` are the attributes asked about in particular.
+    Args:
+        models: Those to judge.
+        keys: The model, and the setting if any, of each file of resamples.
+        families: The family of each model whose size can be compared with others'.
+        pairs: The attributes that the study asks about in particular.
+        transform: The name of the values' scale, which the table records.
+        modules: Those whose `claims` are judged.
     """
     tables = {name: read_frame(path) for name, path in input.items() if not isinstance(path, list)}
     statistics = read_statistics(input["resamples"], keys)

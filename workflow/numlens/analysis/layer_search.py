@@ -25,12 +25,16 @@ class LayerSearch:
         return [self.at(layer, strongest) for layer in self.layers]
 
     def at(self, layer: int, doses: Sequence[float] = ()) -> Sweep:
+        """Return the sweep at one layer, by default at every dose."""
         return Sweep(
             "pls", layer, pls_direction(self.states(layer), self.values), doses or self.doses
         )
 
     def controls(self, layer: int, count: int, rng: np.random.Generator) -> list[Sweep]:
-        """They run at the strongest dose alone. Their signs are random, so one side is enough."""
+        """Return sweeps along `count` control directions, at the strongest dose alone.
+
+        Their signs are random, so one side is enough.
+        """
         strongest = [max(self.doses, key=lambda dose: (abs(dose), dose))]
         drawn = control_directions(self.states(layer), self.values, count, rng)
         return [

@@ -36,7 +36,10 @@ def refitted_weights(
 
 
 def with_luck(statistic: Resampled, by_refit: Floats) -> Resampled:
-    """Add the refits' spread to each draw. All statistics share the mixture, and stay paired."""
+    """Widen a statistic's draws by its spread over the refits, whose values are (REFITS,).
+
+    All statistics share one mixture of the refits, and so stay paired.
+    """
     if np.isnan(statistic.value) or np.isfinite(by_refit).sum() < 2:
         return statistic
     deviations = np.nan_to_num(by_refit - np.nanmean(by_refit))

@@ -17,6 +17,8 @@ ENCODED_ABOVE = 3  # standard errors by which a pattern's squared length must ex
 
 @dataclass(frozen=True)
 class Overlap:
+    """How nearly two attributes' patterns point the same way, with a 95% interval."""
+
     cosine: float = np.nan  # debiased, and so not confined to [−1, 1]
     low: float = np.nan
     high: float = np.nan
@@ -39,9 +41,13 @@ def pattern_overlap(
 ) -> Overlap:
     """Compare how states move with a (b held fixed) and how they move with b (a held fixed).
 
-    Row i of each argument is the same entity; `states_a` come from prompts on a. The values are
-    only standardised, so pass skewed ones as `normal_scores`. `reliability` is the share of a
-    label's variance that is no noise. Give 1 only if the labels are just what the model knows.
+    Args:
+        states_a: (entities, hidden), from prompts on attribute a.
+        states_b: (entities, hidden), from prompts on b. Row i of each argument is one entity.
+        values_a: (entities,). Values are only standardised, so pass skewed ones as `normal_scores`.
+        values_b: (entities,).
+        reliability: The share of a label's variance that is no noise. Give 1 only if the labels are
+            just what the model knows.
     """
     a, b = np.asarray(states_a), np.asarray(states_b)
     values = np.column_stack([values_a, values_b]).astype(np.float64)
@@ -86,6 +92,6 @@ def _in_errors(fits: Floats) -> float:
 
 
 def normal_scores(values: Floats) -> Floats:
-    """Return the normal quantiles of the values' mid-ranks."""
+    """Return the normal quantiles of the values' mid-ranks. Both are (entities,)."""
     _, group, counts = np.unique(values, return_inverse=True, return_counts=True)
     return ndtri((np.cumsum(counts) - counts / 2) / len(values))[group]

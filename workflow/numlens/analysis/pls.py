@@ -28,12 +28,18 @@ class PLSPath:
     mean: Floats  # (hidden,)
 
     def predict(self, states: ArrayLike) -> Floats:
-        """Return (rows, max_rank) predictions."""
+        """Return (rows, max_rank) predictions from (rows, hidden) states, in the values' unit."""
         return np.asarray(states, dtype=np.float64) @ self.weights.T + self.intercepts
 
 
 def fit_pls(states: ArrayLike, values: ArrayLike, max_rank: int = 50) -> PLSPath:
-    """Fit as scikit-learn's `PLSRegression` does at each rank, features standardised."""
+    """Fit a PLS probe of every rank, as scikit-learn's `PLSRegression` would fit each.
+
+    Args:
+        states: (rows, hidden). Each feature is standardised.
+        values: (rows,), all finite, in any unit.
+        max_rank: The most components.
+    """
     values = np.asarray(values, dtype=np.float64)
     if values.ndim != 1 and values.shape[1:] != (1,):
         raise ValueError(f"`values` must have one number per row, not shape {values.shape}.")
@@ -41,7 +47,7 @@ def fit_pls(states: ArrayLike, values: ArrayLike, max_rank: int = 50) -> PLSPath
 
 
 def fit_pls_many(states: ArrayLike, values: Floats, max_rank: int = 50) -> list[PLSPath]:
-    """Fit a separate path to each column of `values`, sharing the work on the states."""
+    """Fit a path to each column of (rows, targets) `values`, sharing the work on the states."""
     states = np.asarray(states)
     if states.ndim != 2 or len(states) != len(values) or len(states) < 2 or max_rank < 1:
         raise ValueError(

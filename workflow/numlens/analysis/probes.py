@@ -44,14 +44,23 @@ class Probes:
     kind: str = "pls"
 
     def predict(self, states: Floats, layer: int, ranks: Sequence[int] | None = None) -> Floats:
-        """Return (rows, ranks) predictions from one layer's states, by default at every rank."""
+        """Return (rows, ranks) predictions, on the scale of `transform`.
+
+        Args:
+            states: (rows, hidden), of one layer.
+            layer: 0 is the embedding's output, and n that of block n.
+            ranks: Counted from 1, and by default all.
+        """
         if self.fitted_on.model_id:
             self.fitted_on.model_id.require(getattr(states, "model_id", None), "This probe")
         chosen = slice(None) if ranks is None else np.subtract(ranks, 1)
         return readout(states, self.weights[layer, chosen], self.intercepts[layer, chosen])
 
     def read(self, states: Floats) -> Floats:
-        """Apply the best probe on dev to (rows, layers + 1, hidden), in the attribute's unit."""
+        """Return (rows,) values in the attribute's unit, by the probe that did best on dev.
+
+        `states` is (rows, layers + 1, hidden), as `LanguageModel.capture` returns them.
+        """
         shape = len(self.weights), self.weights.shape[-1]
         if np.shape(states)[1:] != shape:
             raise InputError(f"These probes read (rows, *{shape}), not {np.shape(states)}.")
@@ -82,7 +91,7 @@ def load_probes(path: Path | str) -> Probes:
 
 
 def _from_neighbours(path: Path) -> FittedOn:
-    """Format 1 does not say what it was fitted on, but the study around it does."""
+    """Work out what a format 1 probe was fitted on, from the study around its file."""
     study = (path / "../../../..").resolve()
     folder, facts = (
         study / "activations" / path.parent.parent.name / path.parent.name,
@@ -128,8 +137,8 @@ def readout(states: Floats, weights: Floats, intercepts: Floats) -> Floats:
 
 def predict_each(probes: Mapping[str, Probes], states: Floats, layer: int) -> dict[str, Floats]:
     """Apply several attributes' probes to the same states, in one product."""
-    weights = np.concatenate([own.weights[layer] for own in probes.values()])
-    intercepts = np.concatenate([own.intercepts[layer] for own in probes.values()])
+    weights = np.concatenate([fitted.weights[layer] for fitted in probes.values()])
+    intercepts = np.concatenate([fitted.intercepts[layer] for fitted in probes.values()])
     parts = np.split(readout(states, weights, intercepts), len(probes), axis=1)
     return dict(zip(probes, parts, strict=True))
 
@@ -159,10 +168,11 @@ def component_scores(probes: Probes, layer: int, states: Floats) -> Floats:
 def selected_readouts(
     probes: Probes, activations: Activations, rows: pd.DataFrame, count: int
 ) -> Floats:
+    """Return (rows, count): what the best probes on dev read, on the transformed scale."""
     chosen = best_probes(probes.r2, count)
     readouts = np.empty((len(rows), len(chosen)))
     for layer in {layer for layer, _ in chosen}:
-        columns = [column for column, (own, _) in enumerate(chosen) if own == layer]
+        columns = [column for column, (its_layer, _) in enumerate(chosen) if its_layer == layer]
         ranks = [chosen[column][1] for column in columns]
         readouts[:, columns] = probes.predict(activations.states(layer, rows), layer, ranks)
     return readouts

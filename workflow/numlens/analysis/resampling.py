@@ -14,25 +14,33 @@ from numlens.arrays import Floats
 
 
 class Estimate(NamedTuple):
+    """A statistic and the ends of its interval, each NaN where there is none."""
+
     value: float = np.nan
     low: float = np.nan
     high: float = np.nan
+
+    def columns(self, name: str, prefix: str = "") -> dict[str, float]:
+        """Return it as a row's fields: `name`, and `low` and `high` after any `prefix`."""
+        return {name: self.value, f"{prefix}low": self.low, f"{prefix}high": self.high}
 
 
 def clustered_ratio(
     above: ArrayLike, below: ArrayLike, *, clusters: ArrayLike, level: float = 0.95
 ) -> Estimate:
-    """Return sum(above) / sum(below), with a t interval over at least three clusters."""
+    """Return sum(above) / sum(below), with a t interval over at least three clusters.
+
+    The three arguments are (rows,). Rows of one cluster, such as an entity, are sampled together.
+    """
     places, names = pd.factorize(np.asarray(clusters))
-    rows = {"above": above, "below": below}
-    sums = {
-        key: np.bincount(places, np.nan_to_num(np.asarray(own, float))) for key, own in rows.items()
-    }
-    count, total = len(names), sums["below"].sum()
+    sums_above, sums_below = (
+        np.bincount(places, np.nan_to_num(np.asarray(terms, float))) for terms in (above, below)
+    )
+    count, total = len(names), sums_below.sum()
     if total == 0 or count < 3:
         return Estimate()
-    ratio = sums["above"].sum() / total
-    squares = np.sum((sums["above"] - ratio * sums["below"]) ** 2) * count / (count - 1)
+    ratio = sums_above.sum() / total
+    squares = np.sum((sums_above - ratio * sums_below) ** 2) * count / (count - 1)
     margin = stdtrit(count - 1, (1 + level) / 2) * np.sqrt(squares) / abs(total)
     return Estimate(ratio, ratio - margin, ratio + margin)
 
@@ -92,7 +100,11 @@ def simultaneous(parts: Sequence[Resampled]) -> list[Estimate]:
 
 
 def resampled_frame(statistics: Mapping[str, Resampled]) -> pd.DataFrame:
-    rows = [(name, found.value, found.draws, found.n) for name, found in statistics.items()]
+    """Return named statistics as a table to save, which `read_resampled` reads back."""
+    rows = [
+        (name, statistic.value, statistic.draws, statistic.n)
+        for name, statistic in statistics.items()
+    ]
     return pd.DataFrame(rows, columns=["statistic", "value", "draws", "n"])
 
 
@@ -126,14 +138,17 @@ class Bootstrap:
     def spearman(
         self, entities: ArrayLike, x: Floats, y: Floats, given: Floats | None = None
     ) -> Resampled:
-        """Return r(x, y | given), averaged over x's columns, ranking afresh in each resample."""
+        """Return r(x, y | given), averaged over x's columns, ranking afresh in each resample.
+
+        `x` is (rows,) or (rows, columns). The others are (rows,), and `entities` names each row's.
+        """
         x = x[:, None] if x.ndim == 1 else x
         observed = partial_spearman(x, y, given)
         if np.isnan(observed).all():
             return Resampled()
         counts = self._counts[self._entities.get_indexer(entities)]
         ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
-        found = []
+        draws = []
         for column in x.T[~np.isnan(observed)]:
             rx = _ranks(column, counts)
             rho = _dot(rx, ry, counts)
@@ -143,8 +158,8 @@ class Bootstrap:
                 rho = (rho - xz * yz) / np.sqrt(
                     np.where(defined, (1 - xz**2) * (1 - yz**2), np.nan)
                 )
-            found.append(np.clip(rho, -1, 1))
-        return Resampled(float(mean_defined(observed)), mean_defined(found, axis=0), len(y))
+            draws.append(np.clip(rho, -1, 1))
+        return Resampled(float(mean_defined(observed)), mean_defined(draws, axis=0), len(y))
 
 
 def _ranks(values: Floats, counts: Floats) -> Floats:

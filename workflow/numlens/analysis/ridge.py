@@ -24,7 +24,8 @@ def fit_ridge_many(states: ArrayLike, values: Floats, max_rank: int = 50) -> lis
     weights = shrunk.reshape(-1, len(spread)) @ axes.T
     weights = (weights @ features if wide else weights).reshape(len(shrunk), max_rank, -1)
     weights *= np.divide(1, scale, out=np.zeros_like(scale), where=scale > 0)
-    return [
-        PLSPath(path, own.mean() - path @ mean, max_rank * bool(scale.any() and np.ptp(own)), mean)
-        for path, own in zip(weights, values.T, strict=True)
-    ]
+    paths = []
+    for path, target in zip(weights, values.T, strict=True):
+        supported = max_rank if scale.any() and np.ptp(target) else 0
+        paths.append(PLSPath(path, target.mean() - path @ mean, supported, mean))
+    return paths

@@ -25,6 +25,8 @@ HOPELESS = 100  # times the data
 
 @dataclass(frozen=True)
 class Claim:
+    """One statement about one model, with the estimate and the bar that decide it."""
+
     id: str  # by which code finds it, such as "overlap area population"
     text: str
     measure: str
@@ -154,10 +156,12 @@ class Evidence:
         return rows
 
     def pair(self, table: str, a: str, b: str, **wanted: object) -> pd.DataFrame:
+        """Return the `rows` about two attributes, whichever of them the table calls `a`."""
         rows = self.rows(table, a=a, b=b, **wanted)
         return rows if len(rows) else self.rows(table, a=b, b=a, **wanted)
 
     def statistic(self, name: str, less: str | None = None) -> Resampled | None:
+        """Return a statistic, or its paired difference from `less`. None if either is absent."""
         if name not in self.statistics or (less and less not in self.statistics):
             return None
         return self.statistics[name] - self.statistics[less] if less else self.statistics[name]
@@ -166,12 +170,14 @@ class Evidence:
 def resampled_claim(
     id: str, text: str, measure: str, statistic: Resampled | None, **rest: Any
 ) -> Claim:
+    """Return a claim that rests on a statistic, and is not tested if that is None."""
     if statistic is None:
         return Claim(id, text, measure, None, **rest)
     return Claim(id, text, measure, statistic.estimate(), n=statistic.n, **rest)
 
 
 def first_estimate(rows: pd.DataFrame, value: str) -> Estimate | None:
+    """Return the first row's `value` column with its `low` and `high`, if there is a row."""
     return Estimate(*rows.iloc[0][[value, "low", "high"]]) if len(rows) else None
 
 

@@ -52,6 +52,7 @@ _MARKUP: list[tuple[str, Any]] = [
 
 
 def plain_line(line: str) -> str:
+    """Return one line of a reply in the characters that the number grammar knows."""
     # Normalising alone would turn 10⁶ into 106, 1½ into 11/2, and a false ° into o.
     line = re.sub("[⁰¹²³⁴-⁹⁻⁺]+", lambda raised: "^" + raised[0].translate(_RAISED), line)
     line = re.sub("(?=[¼-¾⅐-⅞])", " ", line).replace("º", "°").replace("˚", "°").translate(_PLAIN)

@@ -29,7 +29,7 @@ SCALES = {word: scale for scale, words in _SPELLINGS.items() for word in words.s
 
 
 def _any_of(words: Iterable[str]) -> str:
-    """A Latin word must be whole. CJK is written without spaces."""
+    """Return a pattern for these words. Latin ones must be whole, but CJK has no spaces."""
     ordered = sorted(words, key=len, reverse=True)
     return (
         "(?:"

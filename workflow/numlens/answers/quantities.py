@@ -45,59 +45,64 @@ def quantities(line: str, wanted: str | None) -> Iterator[Quantity]:
     """Yield every quantity in the line. `wanted` settles symbols such as m, K and F."""
     place = 0
     while number := NUMBER.search(line, place):
-        found = _quantity(number, wanted)
-        whole = found.value is not None and found.value.is_integer()
-        while whole and (longer := _with_smaller_part(line, found, wanted)) is not None:
-            found = longer
-        if found.value and (
+        quantity = _quantity(number, wanted)
+        whole = quantity.value is not None and quantity.value.is_integer()
+        while whole and (longer := _with_smaller_part(line, quantity, wanted)) is not None:
+            quantity = longer
+        if quantity.value and (
             below := re.compile(
                 r" (?:below|under) (?:mean |the )?(?:sea.level|sea|zero)", re.I
-            ).match(line, found.end)
+            ).match(line, quantity.end)
         ):
-            found = replace(found, value=-abs(found.value), end=below.end())
-        place = found.end
-        yield found
+            quantity = replace(quantity, value=-abs(quantity.value), end=below.end())
+        place = quantity.end
+        yield quantity
 
 
 def _quantity(number: re.Match[str], wanted: str | None) -> Quantity:
     line, value = number.string, number_value(number)
-    found = Quantity(number.start(), number.end(), number["numeral"], value)
-    if ordinal := re.compile(r"(?:st|nd|rd|th)\b(?![ -]cent)", re.I).match(line, found.end):
-        return replace(found, end=ordinal.end(), unit=ORDINAL)
+    quantity = Quantity(number.start(), number.end(), number["numeral"], value)
+    if ordinal := re.compile(r"(?:st|nd|rd|th)\b(?![ -]cent)", re.I).match(line, quantity.end):
+        return replace(quantity, end=ordinal.end(), unit=ORDINAL)
     if value is None or (
-        re.match(r"'?s\b|th\b", line[found.end :]) and wanted in ("year", "count")
+        re.match(r"'?s\b|th\b", line[quantity.end :]) and wanted in ("year", "count")
     ):
-        return replace(found, value=None)
+        return replace(quantity, value=None)
     if era := re.compile(rf" ?(?:(?P<before>{BEFORE_ERA})|{COMMON_ERA})(?![a-z])", re.I).match(
-        line, found.end
+        line, quantity.end
     ):
         return replace(
-            found, end=era.end(), value=-abs(value) if era["before"] else value, unit=ERA
+            quantity, end=era.end(), value=-abs(value) if era["before"] else value, unit=ERA
         )
 
-    unit, end = _unit_after(line, found.end, wanted)
-    sign_before = _CURRENCY_BEFORE.search(line[: found.start])
+    unit, end = _unit_after(line, quantity.end, wanted)
+    sign_before = _CURRENCY_BEFORE.search(line[: quantity.start])
     currency = currency_sign(sign_before[1]) if sign_before else None
-    if short := re.compile(rf" ?({'|'.join(SHORT_SCALES)})(?![\w^/&-])").match(line, found.end):
+    if short := re.compile(rf" ?({'|'.join(SHORT_SCALES)})(?![\w^/&-])").match(line, quantity.end):
         second, further = _unit_after(line, short.end(), wanted)
         fits = unit and wanted and convert(1, source=unit, target=wanted) is not None
         # "5 m" is five million only of things or money, or where a unit follows.
         if second or (not fits and (wanted == "count" or currency or short[1] != "m")):
             value, unit, end = value * SHORT_SCALES[short[1]], second, further
         elif wanted is None and short[0] == "m":
-            return replace(found, value=None)  # metres, minutes or millions
-    if name := _CURRENCY_AFTER.match(line, end if unit is None else found.end):
+            return replace(quantity, value=None)  # metres, minutes or millions
+    if name := _CURRENCY_AFTER.match(line, end if unit is None else quantity.end):
         sign = CURRENCY_WORDS.get(name[1].lower().removesuffix("s")) or currency_sign(name[1])
-        if currency or currency_sign(
-            wanted
-        ):  # or "40 pounds" is a weight, and "40 dollars" a count
+        # Otherwise "40 pounds" is a weight, and "40 dollars" a count.
+        if currency or currency_sign(wanted):
             currency, end = currency or sign, name.end()
     if currency:
-        found, unit = replace(found, currency=currency), MONEY
-    found = replace(found, end=end, value=value, unit=unit)
+        quantity, unit = replace(quantity, currency=currency), MONEY
+    quantity = replace(quantity, end=end, value=value, unit=unit)
     if wanted == "degree" and re.match(rf" ?\(?{SIDE}", line[number.end() :]):
-        found = replace(found, end=number.end(), unit=None)  # Pint has read N, S or W as a unit
-    return _angle(line, found) if wanted == "degree" and found.unit in (None, "degree") else found
+        quantity = replace(
+            quantity, end=number.end(), unit=None
+        )  # Pint has read N, S or W as a unit
+    return (
+        _angle(line, quantity)
+        if wanted == "degree" and quantity.unit in (None, "degree")
+        else quantity
+    )
 
 
 def _unit_after(line: str, end: int, wanted: str | None) -> tuple[str | None, int]:
@@ -109,41 +114,43 @@ def _unit_after(line: str, end: int, wanted: str | None) -> tuple[str | None, in
     return (unit, further) if unit else (None, end)
 
 
-def _with_smaller_part(line: str, found: Quantity, wanted: str | None) -> Quantity | None:
+def _with_smaller_part(line: str, larger: Quantity, wanted: str | None) -> Quantity | None:
     """Join "5 feet 10 inches" or "2 hours and a half", if that is what follows."""
-    if found.value is None or not found.unit or found.unit == "degree":
+    if larger.value is None or not larger.unit or larger.unit == "degree":
         return None
-    if half := re.compile(" and a half").match(line, found.end):
-        return replace(found, value=found.value + math.copysign(0.5, found.value), end=half.end())
-    gap = re.compile(r"\.?,? ?(?:and )?").match(line, found.end)
+    if half := re.compile(" and a half").match(line, larger.end):
+        return replace(
+            larger, value=larger.value + math.copysign(0.5, larger.value), end=half.end()
+        )
+    gap = re.compile(r"\.?,? ?(?:and )?").match(line, larger.end)
     number = NUMBER.match(line[gap.end() :]) if gap else None
     if not gap or not number:
         return None
-    part = _quantity(number, found.unit)
+    part = _quantity(number, larger.unit)
     size = (
-        convert(part.value, source=part.unit or "", target=found.unit)
+        convert(part.value, source=part.unit or "", target=larger.unit)
         if part.value is not None
         else None
     )
-    if size is None or not 0 <= size < 1 or part.unit == found.unit:
+    if size is None or not 0 <= size < 1 or part.unit == larger.unit:
         return None
-    if math.isclose(size, abs(found.value), rel_tol=RESTATED):  # "1 mile, 1.6 km"
+    if math.isclose(size, abs(larger.value), rel_tol=RESTATED):  # "1 mile, 1.6 km"
         return None
     return replace(
-        found, value=found.value + math.copysign(size, found.value), end=gap.end() + part.end
+        larger, value=larger.value + math.copysign(size, larger.value), end=gap.end() + part.end
     )
 
 
-def _angle(line: str, found: Quantity) -> Quantity:
-    assert found.value is not None
-    size, end = abs(found.value), found.end
-    if found.unit == "degree" and (parts := _ANGLE.match(line, end)) and size.is_integer():
+def _angle(line: str, angle: Quantity) -> Quantity:
+    assert angle.value is not None
+    size, end = abs(angle.value), angle.end
+    if angle.unit == "degree" and (parts := _ANGLE.match(line, end)) and size.is_integer():
         minutes, seconds = (float(parts[name] or 0) for name in ("minutes", "seconds"))
         if max(minutes, seconds) >= 60:
-            return replace(found, value=None)
+            return replace(angle, value=None)
         size, end = size + minutes / 60 + seconds / 3600, parts.end()
     leading = re.search(
-        rf"(?:(?:^|[,:;(] ?)({SIDE}) |([北南東东西])[緯纬経经經])$", line[: found.start]
+        rf"(?:(?:^|[,:;(] ?)({SIDE}) |([北南東东西])[緯纬経经經])$", line[: angle.start]
     )
     trailing = re.compile(rf" ?(?:(?i:l\w+itude) )?\(?({SIDE})\)?").match(line, end)
     side = ""
@@ -151,7 +158,7 @@ def _angle(line: str, found: Quantity) -> Quantity:
         side = _SIDES.get(leading[2]) or leading[1][0].upper()
     elif trailing:
         side, end = trailing[1][0].upper(), trailing.end()
-    negative = math.copysign(1, found.value) < 0
+    negative = math.copysign(1, angle.value) < 0
     value = (
         None
         if negative and side in ("N", "E")
@@ -160,5 +167,5 @@ def _angle(line: str, found: Quantity) -> Quantity:
         else size
     )
     return replace(
-        found, end=end, value=value, unit="degree" if side or found.unit else None, side=side
+        angle, end=end, value=value, unit="degree" if side or angle.unit else None, side=side
     )

@@ -58,7 +58,10 @@ class Answer(NamedTuple):
 def parse_answer(
     text: str, unit: str | None = None, *, finished: bool = True, axis: str | None = None
 ) -> float | None:
-    """Return a reply's final answer in `unit`, or None. `read_answer` also says why."""
+    """Return a reply's final answer in `unit`, or None if it has none that is certain.
+
+    The arguments are those of `read_answer`, which also says why.
+    """
     return read_answer(text, unit, finished=finished, axis=axis).value
 
 
@@ -200,7 +203,10 @@ def _conclusion(sentences: list[Sentence]) -> float:
 
 
 def _require_no_answer_before(sentences: list[Sentence], last_sum: Sentence) -> None:
-    """A sum that comes after the answer may only explain it, as "because 42 - 30 = 12" does."""
+    """Raise if the last sum only explains an earlier answer, and comes to another value.
+
+    Such a sum reads "because 42 - 30 = 12".
+    """
     place = sentences.index(last_sum)
     if last_sum.text.startswith("because") and place:
         stated = sentences[place - 1]

@@ -69,6 +69,7 @@ def _split(line: str) -> Iterator[str]:
 
 
 def read_sentence(text: str, unit: str | None, axis: str | None, *, finished: bool) -> Sentence:
+    """Return a plain sentence with the values that it arrives at, in `unit`."""
     worked = _SUM_IS.sub(r"\1 =", _EQUALS.sub(" =", text))
     left_side = None if _NAMED_IN_PASSING.match(worked) else _LEFT_SIDE.match(worked)
     result = worked[left_side.end() :].strip() if left_side else text

@@ -79,37 +79,39 @@ def stated_values(
     if the sentence is not `finished`, a number that runs to its end.
     """
     line = mark_dates(sentence)
-    found = [quantity for quantity in quantities(line, unit) if not _is_no_quantity(line, quantity)]
-    if found and _FORMULA.search(line):
+    mentions = [
+        quantity for quantity in quantities(line, unit) if not _is_no_quantity(line, quantity)
+    ]
+    if mentions and _FORMULA.search(line):
         raise Unreadable(FORMULA)
-    if found and not finished and _is_cut(line, found[-1], unit):
-        if not re.search(r"\([^)]*$", line[: found[-1].start]):
+    if mentions and not finished and _is_cut(line, mentions[-1], unit):
+        if not re.search(r"\([^)]*$", line[: mentions[-1].start]):
             raise Unreadable(CUT_OFF)
-        found.pop()  # it was an aside
+        mentions.pop()  # it was an aside
     if unit == "degree":
-        found = _on_axis(line, found, axis)
-    values = [_value(line, quantity, unit, among=found) for quantity in found]
-    for (first, a), (second, b) in pairwise(zip(found, values, strict=True)):
+        mentions = _on_axis(line, mentions, axis)
+    values = [_value(line, quantity, unit, among=mentions) for quantity in mentions]
+    for (first, a), (second, b) in pairwise(zip(mentions, values, strict=True)):
         spans = re.match(r" ?(?:to\b|[-~*x+])", line[first.end : second.start])
         if (spans or (a is None) != (b is None)) and _are_linked(line, first, second):
             raise Unreadable(RANGE)
-    stated = [pair for pair in zip(found, values, strict=True) if pair[1] is not None]
+    stated = [pair for pair in zip(mentions, values, strict=True) if pair[1] is not None]
     return _distinct(stated)  # type: ignore[arg-type]
 
 
 def leading_value(sentence: str, unit: str | None, *, axis: str | None = None) -> float | None:
     """Return the value that a sentence begins with, unless it is part of a range or a sum."""
-    found = list(quantities(sentence, unit))
-    if not found or found[0].start or _is_no_quantity(sentence, found[0]):
+    mentions = list(quantities(sentence, unit))
+    if not mentions or mentions[0].start or _is_no_quantity(sentence, mentions[0]):
         return None
-    if "=" in sentence or (len(found) > 1 and _are_linked(sentence, *found[:2])):
+    if "=" in sentence or (len(mentions) > 1 and _are_linked(sentence, *mentions[:2])):
         return None
-    alone = sentence[: found[0].end]
+    alone = sentence[: mentions[0].end]
     # A short symbol of the wrong kind is more often the start of a word than a unit.
     bare = re.match(r"(-?[\d,.]*\d) ?(?!km|ft|mi)[A-Za-z]{1,3}$", alone)
-    if found[0].value is None or _FORMULA.search(sentence):
+    if mentions[0].value is None or _FORMULA.search(sentence):
         return None
-    for text in (alone, bare[1]) if bare and not found[0].side else (alone,):
+    for text in (alone, bare[1]) if bare and not mentions[0].side else (alone,):
         with suppress(Unreadable):
             if values := stated_values(text, unit, axis=axis):
                 return values[0]
@@ -131,15 +133,15 @@ def _distinct(stated: list[tuple[Quantity, float]]) -> list[float]:
     ]
 
 
-def _is_no_quantity(line: str, own: Quantity) -> bool:
-    before, after = line[: own.start], line[own.end :]
+def _is_no_quantity(line: str, quantity: Quantity) -> bool:
+    before, after = line[: quantity.start], line[quantity.end :]
     pronoun = (
-        own.numeral.lower() in ("one", "一")
-        and not own.unit
+        quantity.numeral.lower() in ("one", "一")
+        and not quantity.unit
         and (before or re.search(r"\w", after))
     )
-    listed = not before and own.numeral == "1" and re.match(r"[.)] \w", after)
-    return bool(own.unit == ORDINAL or pronoun or listed)
+    listed = not before and quantity.numeral == "1" and re.match(r"[.)] \w", after)
+    return bool(quantity.unit == ORDINAL or pronoun or listed)
 
 
 def _is_cut(line: str, last: Quantity, unit: str | None) -> bool:
@@ -158,36 +160,40 @@ def _are_linked(line: str, first: Quantity, second: Quantity) -> bool:
     return bool(re.fullmatch(rf" ?(?:{_LINK} ?)?{_HEDGE}", between, re.I))
 
 
-def _on_axis(line: str, found: list[Quantity], axis: str | None) -> list[Quantity]:
+def _on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quantity]:
     """Of a pair of coordinates, keep the one that was asked for."""
     if axis not in ("latitude", "longitude"):
-        return found
+        return mentions
     other, sides = ("lon", "EW") if axis == "latitude" else ("lat", "NS")
-    starts, kept = [0, *(own.end for own in found)], []
-    for own, start in zip(found, starts, strict=False):
-        before = re.findall(r"\b(lat|lon)(?:itude|gitude|g)?\b", line[start : own.start].lower())
-        after = re.match(r" (?:of )?(lat|lon)g?itude", line[own.end :].lower())
+    starts, kept = [0, *(quantity.end for quantity in mentions)], []
+    for quantity, start in zip(mentions, starts, strict=False):
+        before = re.findall(
+            r"\b(lat|lon)(?:itude|gitude|g)?\b", line[start : quantity.start].lower()
+        )
+        after = re.match(r" (?:of )?(lat|lon)g?itude", line[quantity.end :].lower())
         labels = (
             {after[1]}
             if after
             else set(
                 before
-                if start == 0 or line[start] in ",;" or " and " in line[start : own.start]
+                if start == 0 or line[start] in ",;" or " and " in line[start : quantity.start]
                 else before[-1:]
             )
         )
-        if not (own.side in sides if own.side else labels == {other}):
-            kept.append(own)
+        if not (quantity.side in sides if quantity.side else labels == {other}):
+            kept.append(quantity)
     bare_pair = len(kept) == 2 and re.fullmatch(r", ?", line[kept[0].end : kept[1].start])
-    if bare_pair and all("." in own.numeral and not own.side for own in kept):
+    if bare_pair and all("." in quantity.numeral and not quantity.side for quantity in kept):
         return [kept[axis == "longitude"]]  # latitude comes first
     return kept
 
 
-def _value(line: str, own: Quantity, unit: str | None, *, among: list[Quantity]) -> float | None:
+def _value(
+    line: str, quantity: Quantity, unit: str | None, *, among: list[Quantity]
+) -> float | None:
     """Return the quantity in `unit`, or None if it is about something else."""
-    before, after = line[: own.start], line[own.end :]
-    if own.value is None:
+    before, after = line[: quantity.start], line[quantity.end :]
+    if quantity.value is None:
         raise Unreadable(INEXACT)
     if _PART_OF_MORE.search(before) or re.match(rf" ?{_LINK}(?<!and)(?<!:) ?\.?$|\^", after):
         raise Unreadable(RANGE)
@@ -195,46 +201,50 @@ def _value(line: str, own: Quantity, unit: str | None, *, among: list[Quantity])
         return None
     if _BOUNDS.search(before):
         raise Unreadable(INEXACT)
-    if len(among) > 1 and _is_an_aside(own, before, unit, among):
+    if len(among) > 1 and _is_an_aside(quantity, before, unit, among):
         return None
     if unit == "year":
-        return _year(own, before, after, len(among))
+        return _year(quantity, before, after, len(among))
     may_be_the_answer = unit is None and len(among) == 1  # as in "He was born in 1756"
-    dating = not (own.unit or may_be_the_answer) and _dates_the_answer(
-        own, before, after, len(among)
+    dating = not (quantity.unit or may_be_the_answer) and _dates_the_answer(
+        quantity, before, after, len(among)
     )
-    if dating or (own.unit == ERA and not may_be_the_answer):
+    if dating or (quantity.unit == ERA and not may_be_the_answer):
         return None
     if re.fullmatch("- [$€£¥₹]?", before) and unit != "count":
         raise Unreadable(AMBIGUOUS)  # a minus sign, or a bullet
-    if own.unit == MONEY:
+    if quantity.unit == MONEY:
         if len(among) == 1 and re.search(r"\([$€£¥₹]$", before) and after.startswith(")"):
             raise Unreadable(AMBIGUOUS)  # an aside, or a loss as accountants write it
-        return own.value if unit is None or own.currency == currency_sign(unit) else None
+        return quantity.value if unit is None or quantity.currency == currency_sign(unit) else None
     if unit is None:
-        if own.numeral.endswith(" dozen"):
+        if quantity.numeral.endswith(" dozen"):
             raise Unreadable(AMBIGUOUS)  # the question may have asked for dozens
         _check_next_word(after, unit, any_word=True)
-        return own.value
-    if own.unit == "degree" and convert(0, source="degC", target=unit) not in (None, 273.15):
-        return own.value  # the wanted scale's own degrees
-    if unit == "count" and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", own.numeral) and own.value < 1000:
+        return quantity.value
+    if quantity.unit == "degree" and convert(0, source="degC", target=unit) not in (None, 273.15):
+        return quantity.value  # the wanted scale's own degrees
+    if (
+        unit == "count"
+        and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", quantity.numeral)
+        and quantity.value < 1000
+    ):
         raise Unreadable(AMBIGUOUS)  # a decimal, or thousands as much of Europe writes them
     if (
         unit == "degree"
-        and own.value > 0
-        and not own.side
+        and quantity.value > 0
+        and not quantity.side
         and re.search(r"\b(south|west)", line, re.I)
     ):
         raise Unreadable(AMBIGUOUS)
-    if own.unit and unit != "degree" and _DISTANCE.match(after):
+    if quantity.unit and unit != "degree" and _DISTANCE.match(after):
         raise Unreadable(INEXACT)
-    if own.unit:
-        return convert(own.value, source=own.unit, target=unit)
+    if quantity.unit:
+        return convert(quantity.value, source=quantity.unit, target=unit)
     _check_next_word(after, unit, any_word=False)
-    if not own.value.is_integer() and own.value < 1 and re.match(" of ", after):
+    if not quantity.value.is_integer() and quantity.value < 1 and re.match(" of ", after):
         raise Unreadable(INEXACT)  # "1/2 of it"
-    return own.value
+    return quantity.value
 
 
 def _is_an_aside(quantity: Quantity, before: str, unit: str | None, among: list[Quantity]) -> bool:
@@ -247,27 +257,34 @@ def _is_an_aside(quantity: Quantity, before: str, unit: str | None, among: list[
     return quantity.unit is None and bool(_NAMED_BY_NUMBER.search(before))
 
 
-def _year(own: Quantity, before: str, after: str, among: int) -> float | None:
-    assert own.value is not None
-    if own.unit not in (None, ERA):
+def _year(quantity: Quantity, before: str, after: str, among: int) -> float | None:
+    assert quantity.value is not None
+    if quantity.unit not in (None, ERA):
         if re.match(r" (?:ago|before|after|later|earlier)", after):
             raise Unreadable(INEXACT)
         return None
-    if not own.unit and among > 1 and abs(own.value) < 100 and re.search(r"[A-Z]\w+ $", before):
+    if (
+        not quantity.unit
+        and among > 1
+        and abs(quantity.value) < 100
+        and re.search(r"[A-Z]\w+ $", before)
+    ):
         return None  # "Louis 14"
-    whole = own.value.is_integer() and (abs(own.value) < 10_000 or own.value < 0)
+    whole = quantity.value.is_integer() and (abs(quantity.value) < 10_000 or quantity.value < 0)
     if not whole or _BOUNDS_A_YEAR.search(before) or _OTHER_CALENDAR.match(after):
         raise Unreadable(INEXACT)
     if re.match(
         r"[ -]?(?:cent|millenn|世紀|世纪|\w+illion)|[?x_]{1,2}(?<=\w)", after, re.I
     ) or before.endswith("'"):
         raise Unreadable(INEXACT)
-    return own.value
+    return quantity.value
 
 
-def _dates_the_answer(own: Quantity, before: str, after: str, among: int) -> bool:
+def _dates_the_answer(quantity: Quantity, before: str, after: str, among: int) -> bool:
     """Say whether this is the year that a figure refers to, as in "(2010 census)"."""
-    if not re.fullmatch(r"(?:1[5-9]|20)\d\d", own.numeral) or own.value != int(own.numeral):
+    if not re.fullmatch(r"(?:1[5-9]|20)\d\d", quantity.numeral) or quantity.value != int(
+        quantity.numeral
+    ):
         return False
     bracketed = among > 1 and before.endswith("(") and after.startswith(")")
     as_of = _AS_OF.search(before) and not re.search(r"(?<!as )(?<!census )\bof $", before, re.I)
@@ -275,7 +292,7 @@ def _dates_the_answer(own: Quantity, before: str, after: str, among: int) -> boo
 
 
 def _check_next_word(after: str, unit: str | None, *, any_word: bool) -> None:
-    """An unknown word next to a bare number may be a unit or a multiplier."""
+    """Raise if the unknown word after a bare number may be a unit or a multiplier."""
     if not (word := re.match(r"[ -]?([^\W\d]+|[^\s\w.,;:!?()\[\]\"'+=|-])", after)):
         return
     text = word[1].lower()
@@ -291,7 +308,7 @@ def _check_next_word(after: str, unit: str | None, *, any_word: bool) -> None:
 
 
 def _restates(first: tuple[Quantity, float], other: tuple[Quantity, float]) -> bool:
-    """Only a figure in another unit may differ, by its rounding."""
+    """Say whether two figures are one. Only one in another unit may differ, by its rounding."""
     (one, a), (two, b) = first, other
     converted = two.unit and one.unit != two.unit and (one.value, two.value) != (a, b)
     return math.isclose(a, b, rel_tol=RESTATED if converted else 0)

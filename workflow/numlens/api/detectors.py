@@ -35,8 +35,16 @@ class SavedDetector(Detector):
     ) -> Floats:
         """Return the probability that each prompt's answer is pulled to the number given for it.
 
-        That number must stand in the prompt, and `unit` is as in the audited table. Each prompt is
-        asked twice, as the audit asked. The result is NaN where its own answer is unreadable.
+        Each prompt is asked twice, as the audit asked.
+
+        Args:
+            model: The one that the detector was fitted on.
+            prompts: Each a single turn of the user's.
+            numbers: The suspect number of each prompt, which must stand in it.
+            unit: The answers' unit, as in the audited table.
+
+        Returns:
+            (prompts,) probabilities, NaN where the prompt's own answer is unreadable.
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This detector")

@@ -20,7 +20,15 @@ class SavedDirection(Direction):
     model_id: ModelId | None
 
     def edit(self, model: "LanguageModel", prompt: str, name: str, dose: float) -> Edit:
-        """Return the edit that adds `dose` SDs at the last token of the name's last mention."""
+        """Return the edit that adds `dose` SDs at the last token of the name's last mention.
+
+        Args:
+            model: The one that the direction was fitted on.
+            prompt: The very text that will be given to the model with this edit.
+            name: The entity's, as the prompt spells it.
+            dose: In SDs of the training states along the direction. Positive is towards larger
+                values.
+        """
         if self.model_id:
             self.model_id.require(model.model_id, "This direction")
         if not name or name not in prompt:

@@ -21,14 +21,24 @@ class SavedProbe(Probes):
 
     @property
     def layer(self) -> int:
+        """The layer of the best probe on dev. 0 is the embedding's output."""
         return best_probes(self.r2, 1)[0][0]
 
     @property
     def rank(self) -> int:
+        """The rank of that probe, counted from 1."""
         return best_probes(self.r2, 1)[0][1]
 
     def ask(self, model: "LanguageModel", names: Sequence[str]) -> Floats:
-        """Return a value for each name, in the attribute's unit, under the study's own prompt."""
+        """Return what the probe reads for each name, under the study's own prompt.
+
+        Args:
+            model: The one that the probe was fitted on, as `SavedStudy.load_model` gives it.
+            names: Entities' names, which need not be in the study.
+
+        Returns:
+            (names,) values in the attribute's unit.
+        """
         question, chat = self.fitted_on.question, self.fitted_on.chat
         if isinstance(names, str):
             raise TypeError("Pass a list of names, not one string.")

@@ -41,7 +41,10 @@ OUTDATED = (
 
 
 class SavedStudy:
-    """Made by `open_study`. `model` may be left out wherever the study has just one."""
+    """A study's saved tables, figures and fitted things.
+
+    Made by `open_study`. `model` may be left out wherever the study has just one.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -57,13 +60,14 @@ class SavedStudy:
 
     @property
     def figures(self) -> list[str]:
-        """Return those whose tables are there."""
+        """The names of the figures whose tables are there."""
         return [
             n for n, figure in catalog.FIGURES.items() if set(figure.tables) <= set(self.tables)
         ]
 
     @property
     def models(self) -> list[str]:
+        """The names of the study's models, which other methods take as `model`."""
         saved = self._saved_config
         return list(saved["models"]) if saved else self._names("models", ".json")
 
@@ -75,6 +79,7 @@ class SavedStudy:
         )
 
     def table(self, name: str) -> pd.DataFrame:
+        """Return one of `tables`, with a warning if it was made under earlier settings."""
         name = _one("table", name, self._names("tables", ".csv"))
         _warn_if_outdated(self.folder / "tables" / f"{name}.csv")
         if name.startswith(FROM_ANSWERS) and self.has_outdated_answers:
@@ -87,7 +92,7 @@ class SavedStudy:
         return any(frame_version(path) == 1 for path in self.folder.glob("answers/*/[!.]*.parquet"))
 
     def figure(self, name: str) -> "Figure":
-        """Draw from the saved tables, in the study's style."""
+        """Draw one of `figures` from the saved tables, in the study's style."""
         from matplotlib import rc_context
 
         from numlens.figures.theme import labelled, theme
@@ -103,7 +108,14 @@ class SavedStudy:
     def probe(
         self, attribute: str, model: str | None = None, setting: str | None = None
     ) -> SavedProbe:
-        """`setting` is question, or isolated in a study that has no other."""
+        """Return an attribute's probes at every layer and rank.
+
+        Args:
+            attribute: Such as "birth_year".
+            model: One of `models`.
+            setting: The prompts that they were fitted on, "question" or "isolated". By default it
+                is the first of those that the study has.
+        """
         folder = f"probes/{_one('model', model, self.models)}"
         settings = self._names(folder)
         setting = _one(
@@ -116,7 +128,13 @@ class SavedStudy:
     def direction(
         self, attribute: str, model: str | None = None, kind: str = "pls"
     ) -> SavedDirection:
-        """`kind` is pls, or pls_half or joint where the entities have another attribute."""
+        """Return an attribute's steering direction, at the layer that dev chose.
+
+        Args:
+            attribute: One that the study steered.
+            model: One of `models`.
+            kind: "pls" or, where the entities have another attribute, "pls_half" or "joint".
+        """
         model = _one("model", model, self.models)
         name = _one("direction", attribute, self._names(f"directions/{model}", ".npz"))
         _warn_if_outdated(self.folder / "directions" / model)
@@ -128,6 +146,7 @@ class SavedStudy:
         )
 
     def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
+        """Return the detector of pulled answers that the study fitted for a model."""
         folder = f"detectors/{_one('model', model, self.models)}"
         name = _one("detector", None, self._names(folder, ".npz"))
         _warn_if_outdated(self.folder / folder)
@@ -140,8 +159,13 @@ class SavedStudy:
     ) -> Any:
         """Return a `LanguageModel` of the revision, dtype and template that the study ran.
 
-        `source` or `adapter` says where a local one has moved to. The rest goes to `lm.load_model`.
-        For a served model it returns a client, and takes another `endpoint`.
+        For a served model it returns a client.
+
+        Args:
+            model: One of `models`.
+            source: The folder that a local model has moved to.
+            placement: Options of `lm.load_model`, such as the folder that an `adapter` has moved
+                to. A served model takes another `endpoint`.
         """
         model = _one("model", model, self.models)
         pin = read_record(self.folder / "models" / f"{model}.json", "pin")
@@ -159,9 +183,8 @@ class SavedStudy:
             options["adapter"], options["adapter_revision"] = self._place(run["adapter"], "adapter")
         loaded = load_model(source, revision=revision, **options | placement)
         model_id = ModelId.of(run)
-        if (
-            model_id and loaded.model_id and "prompts" not in run
-        ):  # no saved states name the adapter
+        if model_id and loaded.model_id and "prompts" not in run:
+            # No saved states name the adapter.
             model_id = replace(model_id, adapter=loaded.model_id.adapter)
         if model_id and not model_id.matches(loaded.model_id):
             raise InputError(
@@ -188,7 +211,10 @@ class SavedStudy:
         return yaml.safe_load(path.read_bytes()) if path.exists() else None
 
     def _how_run(self, model: str) -> dict[str, Any]:
-        """Trust the newest states' own record, and the config only in a study that saved none."""
+        """Return how a model was run: its pin, dtype, template and seed.
+
+        The newest states' own record is trusted, and the config only in a study that saved none.
+        """
         pin = read_record(self.folder / "models" / f"{model}.json", "pin")
         saved = (self.folder / "activations" / model).glob("[!.]*/meta.json")
         records = [path for path in saved if not outdated.is_marked(path.parent)]
@@ -203,8 +229,8 @@ class SavedStudy:
         return pin | {"dtype": entry.dtype, "chat": bool(entry.chat), "untrained_seed": seed}
 
     def _names(self, folder: str, suffix: str = "") -> list[str]:
-        found = (self.folder / folder).glob(f"[!.]*{suffix}")
-        return sorted(path.name.removesuffix(suffix) for path in found)
+        paths = (self.folder / folder).glob(f"[!.]*{suffix}")
+        return sorted(path.name.removesuffix(suffix) for path in paths)
 
 
 def open_study(folder: str | Path) -> SavedStudy:

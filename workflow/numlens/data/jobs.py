@@ -19,11 +19,13 @@ CORPUS_CACHE = Path("data/corpus")
 
 
 def download(input: Inputs, output: Outputs, *, keys: dict[str, str], url: str) -> None:
+    """Write the corpus's facts for the attributes in `keys`, fetching the files that it lacks."""
     download_corpus(url, list(keys.values()), CORPUS_CACHE)
     write_frames(output, corpus=read_corpus(CORPUS_CACHE, keys))
 
 
 def read_source(name: str, input: Inputs, data: DataPlan) -> Source:
+    """Return the facts of the corpus, the crawl, the sample, or the table at the path `name`."""
     if name == "corpus" and data.corpus:
         if folder := data.corpus.folder:
             return Source(read_corpus(Path(folder).expanduser(), data.corpus.keys), True)
@@ -50,6 +52,7 @@ def split_sources(input: Inputs, data: DataPlan) -> tuple[pd.DataFrame, pd.DataF
 
 
 def build(input: Inputs, output: Outputs, *, data: DataPlan) -> None:
+    """Write the study's facts with their splits, the splits' sizes, and what was left out."""
     attributes = list(data.units)
     facts, dropped = split_sources(input, data)
     require_enough(facts, attributes, dropped)

@@ -59,7 +59,8 @@ def limit(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
         queue = _shuffled(part, seed)
         sets = {pattern: set(pattern.split("|")) for pattern in queue["pattern"].unique()}
         partial = {
-            pattern: any(own < other for other in sets.values()) for pattern, own in sets.items()
+            pattern: any(attributes < other for other in sets.values())
+            for pattern, attributes in sets.items()
         }
         queue = queue.assign(
             partial=queue["pattern"].map(partial), turn=queue.groupby("pattern").cumcount()
@@ -99,8 +100,8 @@ def require_enough(facts: pd.DataFrame, attributes: Sequence[str], dropped: pd.D
     """Raise one error that lists every attribute which a probe cannot be fitted or scored on."""
     problems = []
     for attribute, counts in count_splits(facts, attributes).iterrows():
-        own = facts[facts["attribute"] == attribute]
-        distinct = own[own["split"] != "unused"].groupby("split")["value"].nunique()
+        its_facts = facts[facts["attribute"] == attribute]
+        distinct = its_facts[its_facts["split"] != "unused"].groupby("split")["value"].nunique()
         if short := [
             f"{counts[split]} {split}" for split in SPLITS if counts[split] < MIN_ENTITIES
         ]:

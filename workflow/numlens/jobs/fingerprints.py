@@ -29,13 +29,13 @@ def code_digest(modules: Iterable[str]) -> str:
 
 def reached(modules: Iterable[str]) -> set[str]:
     """Return the modules of numlens that these import, at any remove, and their packages."""
-    pending, found = list(modules), set[str]()
+    pending, seen = list(modules), set[str]()
     while pending:
-        if (name := pending.pop()) not in found and _path(name):
-            found.add(name)
+        if (name := pending.pop()) not in seen and _path(name):
+            seen.add(name)
             pending += _read(name).imports
-    packages = {name.rsplit(".", up)[0] for name in found for up in range(1, name.count("."))}
-    return found | set(filter(_path, packages))
+    packages = {name.rsplit(".", up)[0] for name in seen for up in range(1, name.count("."))}
+    return seen | set(filter(_path, packages))
 
 
 @cache

@@ -130,8 +130,8 @@ def _run(
         if over not in select.select([sys.stdin, connection, over], [], [])[0]:
             os._exit(1)
 
-    for stream, own in zip(streams, (sys.stdout, sys.stderr), strict=True):
-        os.dup2(stream, own.fileno())
+    for stream, standard in zip(streams, (sys.stdout, sys.stderr), strict=True):
+        os.dup2(stream, standard.fileno())
         os.close(stream)
     os.environ.update(environment)
     threads = int(environment.get("OMP_NUM_THREADS", 1))

@@ -32,8 +32,8 @@ class Launcher:
         The job reruns when its `settings` change, each a value or a function of the wildcards.
         It also reruns when its code changes, or that of the modules that it `uses` by name.
         """
-        own = (PACKAGE / "experiments" / name.partition(".")[0] / "spec.py").exists()
-        name = ("numlens.experiments." if own else "numlens.") + name
+        is_experiment = (PACKAGE / "experiments" / name.partition(".")[0] / "spec.py").exists()
+        name = ("numlens.experiments." if is_experiment else "numlens.") + name
 
         # Snakemake tracks no parameter that takes `input` or `output`, so paths are free to move.
         def launch(wildcards: Any, input: Any, output: Any) -> str:

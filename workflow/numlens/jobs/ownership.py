@@ -84,7 +84,10 @@ class Locks:
 
 
 def _is_alive(lock: Path) -> bool | None:
-    """None where it cannot be told: network file systems may not pass locks between hosts."""
+    """Say whether a lock's run is alive, or None where that cannot be told.
+
+    Network file systems may not pass locks between hosts.
+    """
     if lock.stem != socket.gethostname():
         return None
     with lock.open() as file:

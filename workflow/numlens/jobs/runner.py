@@ -24,6 +24,7 @@ logger = logging.getLogger("numlens")
 
 
 def main(name: str, job_json: str, settings_json: str, log: str) -> int:
+    """Run the job of this dotted name, publish its outputs, and return an exit status."""
     job = json.loads(job_json)
     finals = {key: Path(path) for key, path in job["output"].items()}
     # Outputs get their names only once all are whole, so a killed job leaves no result.

@@ -19,7 +19,9 @@ from numlens.store.model_ids import marked
 
 
 class LanguageModel:
-    """Made by `load_model`. `chat` says whether prompts use the template, unless a call does.
+    """A loaded model, which reads states from prompts and continues them.
+
+    Made by `load_model`. `chat` says whether prompts use the template, unless a call does.
 
     Where a method takes `edits`, they hold for each prompt None, an intervention or several.
     """
@@ -40,8 +42,13 @@ class LanguageModel:
     ) -> Floats:
         """Return the last token's states, float32 of shape (prompts, layers + 1, hidden).
 
-        A study captures isolated names with `start_token`. With `literal`, text that spells a
-        special token stays text.
+        Args:
+            prompts: Texts, each read at its own last token.
+            edits: For each prompt None, an intervention or several.
+            start_token: Whether to supply a first token where the tokenizer adds none, as a study
+                does for isolated names.
+            chat: Whether to use the chat template, if not as the model was loaded.
+            literal: Whether text that spells a special token stays text.
         """
         chat = self.chat if chat is None else chat
 
@@ -88,8 +95,17 @@ class LanguageModel:
     ) -> Floats:
         """Return the number that each prompt is continued with, by numeric decoding, in `unit`.
 
-        It is NaN where the model goes on into a range, a unit of another kind or endless digits.
-        Spaces at the end of a prompt are left to the model.
+        Args:
+            prompts: Texts that a number can follow. Spaces at their end are left to the model.
+            unit: What each answer is converted to. A bare number is taken to be in it.
+            axis: "latitude" or "longitude", to take one out of a pair of coordinates.
+            edits: For each prompt None, an intervention or several.
+            chat: Whether to use the chat template, if not as the model was loaded.
+            max_new_tokens: The most in a reply.
+
+        Returns:
+            (prompts,) values, NaN where the model goes on into a range, a unit of another kind or
+            endless digits.
         """
 
         def value(reply: Text) -> float | None:

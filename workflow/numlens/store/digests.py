@@ -32,7 +32,7 @@ def checkpoint_digest(folder: Path, suffixes: Iterable[str] = CHECKPOINT_SUFFIXE
 
 def weights_digest(folder: Path, memory: Path = WEIGHT_DIGESTS) -> str:
     """Digest every byte of a model's large files. `memory` spares reading them at every start."""
-    found = []
+    digests = []
     for path in _files(folder, CHECKPOINT_SUFFIXES):
         status = path.stat()
         if status.st_size > WHOLE_FILE_BYTES:
@@ -44,8 +44,8 @@ def weights_digest(folder: Path, memory: Path = WEIGHT_DIGESTS) -> str:
                 with suppress(OSError):
                     memory.mkdir(parents=True, exist_ok=True)
                     note.write_text(known)
-            found.append(known)
-    return digest(found)
+            digests.append(known)
+    return digest(digests)
 
 
 def _files(folder: Path, suffixes: Iterable[str]) -> list[Path]:

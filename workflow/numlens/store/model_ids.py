@@ -32,7 +32,7 @@ class ModelId:
         return f"{self.source} at {self.revision[:12]}{drawn}{adapted}"
 
     def matches(self, other: "ModelId | None") -> bool:
-        """A model that was built by hand is unknown, and passes."""
+        """Say whether both are the same model. One built by hand is unknown, and passes."""
         if other is None:
             return True
         same = self.revision == other.revision or (self.weights and self.weights == other.weights)

@@ -49,31 +49,40 @@ class Figure:
 
 
 PARTS = {
-    part: Part(experiment.runs_with or name, own.tables, own.settings, own.needs_insides)
+    part: Part(
+        experiment.runs_with or name, measures.tables, measures.settings, measures.needs_insides
+    )
     for name, experiment in EXPERIMENTS.items()
-    for part, own in experiment.measures.items()
+    for part, measures in experiment.measures.items()
 }
 FIGURES = {
     figure: Figure(
         experiment.runs_with or name,
-        f"numlens.experiments.{name}.figures.{own.module or figure}",
-        own.tables or (figure,),
-        own.options,
+        f"numlens.experiments.{name}.figures.{declared.module or figure}",
+        declared.tables or (figure,),
+        declared.options,
     )
     for name, experiment in EXPERIMENTS.items()
-    for figure, own in experiment.figures.items()
+    for figure, declared in experiment.figures.items()
 }
 CAPTIONS = {
-    figure: {"title": own.title, "reading": own.reading, "charts": list(map(vars, own.charts))}
+    figure: {
+        "title": declared.title,
+        "reading": declared.reading,
+        "charts": list(map(vars, declared.charts)),
+    }
     for experiment in EXPERIMENTS.values()
-    for figure, own in experiment.figures.items()
+    for figure, declared in experiment.figures.items()
 }
 MODEL_JOBS = {rule: job for e in EXPERIMENTS.values() for rule, job in e.model_jobs.items()}
 SHARDED_JOBS = [rule for rule, job in MODEL_JOBS.items() if not job.makes_weights]
-ACROSS_MODELS = {words: own for e in EXPERIMENTS.values() for words, own in e.across_models.items()}
+ACROSS_MODELS = {
+    words: column for e in EXPERIMENTS.values() for words, column in e.across_models.items()
+}
 
 
 def selected(study: Study) -> list[Experiment]:
+    """Return the experiments that the study runs, in the report's order."""
     config = study.config
     return [
         e
@@ -94,9 +103,9 @@ def report_parts(shown: Container[str]) -> list[dict[str, Any]]:
     """Return the section of each experiment that has one of these figures."""
     return [
         vars(e.report or Section(name.capitalize()))
-        | {"name": name, "figures": own, "module": _findings_module(name)}
+        | {"name": name, "figures": its_figures, "module": _findings_module(name)}
         for name, e in EXPERIMENTS.items()
-        if (own := [figure for figure in e.figures if figure in shown])
+        if (its_figures := [figure for figure in e.figures if figure in shown])
     ]
 
 
@@ -110,6 +119,7 @@ def _findings_module(experiment: str) -> str | None:
 
 
 def figures(study: Study) -> list[str]:
+    """Return the names of the figures whose tables the study makes."""
     made = set(tables(study))
     return [
         name for e in selected(study) for name in e.figures if made >= set(FIGURES[name].tables)
@@ -117,6 +127,7 @@ def figures(study: Study) -> list[str]:
 
 
 def tables(study: Study) -> list[str]:
+    """Return the names of all that the study writes under tables/."""
     return [
         *measured_tables(study),
         "claims",
@@ -125,15 +136,17 @@ def tables(study: Study) -> list[str]:
 
 
 def measured_tables(study: Study) -> list[str]:
-    found = ["splits", "dropped"] if study.uses_facts else []
+    """Return the names of the tables that come before the verdicts."""
+    names = ["splits", "dropped"] if study.uses_facts else []
     for experiment in selected(study):
         wanted = [
-            own
-            for own in experiment.measures.values()
-            if own.wanted(study.config) and (study.config.local_models() or not own.needs_insides)
+            measures
+            for measures in experiment.measures.values()
+            if measures.wanted(study.config)
+            and (study.config.local_models() or not measures.needs_insides)
         ]
-        found += [*experiment.tables, *(table for own in wanted for table in own.tables)]
-    return found
+        names += [*experiment.tables, *(table for measures in wanted for table in measures.tables)]
+    return names
 
 
 def latex_tables(study: Study) -> list[str]:
@@ -141,13 +154,16 @@ def latex_tables(study: Study) -> list[str]:
 
 
 def products(study: Study) -> list[str]:
-    own = [path for experiment in selected(study) for path in experiment.products(study.config)]
-    return [f"<results>/{p.format(model=model)}" for model in study.config.models for p in own]
+    patterns = [
+        path for experiment in selected(study) for path in experiment.products(study.config)
+    ]
+    return [f"<results>/{p.format(model=model)}" for model in study.config.models for p in patterns]
 
 
 def checked_first(study: Study) -> list[str]:
-    own = [name for experiment in selected(study) for name in experiment.checked_first]
-    return [f"<results>/{name}" for name in ["facts.parquet"] * study.uses_facts + own]
+    names = [name for experiment in selected(study) for name in experiment.checked_first]
+    facts = ["facts.parquet"] if study.uses_facts else []
+    return [f"<results>/{name}" for name in facts + names]
 
 
 def paths(names: list[str]) -> dict[str, str]:

@@ -36,22 +36,22 @@ JOINT = "__"
 
 def load_study(config: Mapping[str, Any], files: Iterable[Path] = ()) -> "Study":
     """Check a config merged from these files. One InputError lists all that is wrong with it."""
-    found = [line for path in files for line in repeated_keys(Path(path))]
-    study, own = _checked(config)
-    found += own
+    faults = [line for path in files for line in repeated_keys(Path(path))]
+    study, of_the_settings = _checked(config)
+    faults += of_the_settings
     try:
-        for variant in sweep.variants(study.settings) if study and not found else ():
-            found += [f"With {variant.name}: {line}" for line in _checked(variant.settings)[1]]
+        for variant in sweep.variants(study.settings) if study and not faults else ():
+            faults += [f"With {variant.name}: {line}" for line in _checked(variant.settings)[1]]
     except InputError as error:
-        found.append(str(error))
-    if found or not study:
-        raise InputError("The config needs changing:\n- " + "\n- ".join(dict.fromkeys(found)))
+        faults.append(str(error))
+    if faults or not study:
+        raise InputError("The config needs changing:\n- " + "\n- ".join(dict.fromkeys(faults)))
     return study
 
 
 def _checked(config: Mapping[str, Any]) -> tuple["Study | None", list[str]]:
-    if found := schema_problems(config):
-        return None, found
+    if faults := schema_problems(config):
+        return None, faults
     study = Study(config)
     return study, list(problems.all_problems(study.config))
 
@@ -72,7 +72,10 @@ def study_from(files: Sequence[Path]) -> "Study":
 
 
 class Study:
-    """Methods that take `wildcards` are for rules to call per job."""
+    """A checked config, and what the rules derive from it.
+
+    Methods that take `wildcards` are for rules to call per job.
+    """
 
     def __init__(
         self,
@@ -102,16 +105,21 @@ class Study:
     @cached_property
     def children(self) -> dict[str, "Study"]:
         """Return the sweep's studies, by the prefix of their rules' names."""
-        found = [Study(own.settings, self, own) for own in sweep.variants(self.settings)]
-        return {f"sweep{number}{JOINT}": child for number, child in enumerate(found, 1)}
+        studies = [
+            Study(variant.settings, self, variant) for variant in sweep.variants(self.settings)
+        ]
+        return {f"sweep{number}{JOINT}": child for number, child in enumerate(studies, 1)}
 
     def owner(self, rule: str) -> tuple["Study", str]:
         """Return the study that a rule belongs to, and the rule's name there."""
-        prefix, joint, own = rule.rpartition(JOINT)
-        return (self.children.get(prefix + joint, self), own) if joint else (self, rule)
+        prefix, joint, name = rule.rpartition(JOINT)
+        return (self.children.get(prefix + joint, self), name) if joint else (self, rule)
 
     def inherited_pin(self, wildcards: Any) -> list[str]:
-        """A child takes its parent's revision, though the hub's branch may have moved since."""
+        """Return the parent's pin of the model, if this is a sweep's child with the same one.
+
+        A child takes its parent's revision, though the hub's branch may have moved since.
+        """
         parent = self.parent
         same = parent and wildcards.model in parent.config.models
         if not (parent and same and parent.model_origin(wildcards) == self.model_origin(wildcards)):
@@ -138,9 +146,12 @@ class Study:
 
     def fetched_sources(self) -> list[str]:
         """Return the files under sources/ that a download or the crawl has to bring."""
-        downloaded = "corpus" in self.sources and problems.is_url(self.config.corpus.location)
-        crawled = "wikidata" in self.sources
-        return ["corpus"] * downloaded + ["wikidata", "wikidata_dropped"] * crawled
+        files = []
+        if "corpus" in self.sources and problems.is_url(self.config.corpus.location):
+            files.append("corpus")
+        if "wikidata" in self.sources:
+            files += ["wikidata", "wikidata_dropped"]
+        return files
 
     def data(self) -> DataPlan:
         data, corpus = self.config.data, None
@@ -173,8 +184,10 @@ class Study:
         for name, entry in self.attributes.items():
             if (members := problems.crawl_class(self.config, entry.class_)) and entry.wikidata:
                 kind = entry.kind or ("date" if entry.unit == "year" else "quantity")
-                own = classes.setdefault(entry.class_, CrawledClass(members, {}))
-                own.attributes[name] = Wanted(entry.wikidata, kind, entry.unit, entry.wikidata_unit)
+                crawled = classes.setdefault(entry.class_, CrawledClass(members, {}))
+                crawled.attributes[name] = Wanted(
+                    entry.wikidata, kind, entry.unit, entry.wikidata_unit
+                )
         service = self.config.wikidata
         return CrawlPlan(
             service.endpoint, service.language, service.min_sitelinks, service.snapshot, classes

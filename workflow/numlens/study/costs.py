@@ -34,12 +34,8 @@ def state_bytes(study: Study, job: Any) -> int:
         return 0
     count = prompts(config, config.most_facts() * len(config.attributes))
     size = shape(study.model(job.wildcards))
-    return (
-        count
-        * (size.layers + 1)
-        * size.hidden
-        * (4 if config.activations.dtype == "float32" else 2)
-    )
+    bytes_each = 4 if config.activations.dtype == "float32" else 2
+    return count * (size.layers + 1) * size.hidden * bytes_each
 
 
 def weight_bytes(entry: Model, dtype: str) -> int:
@@ -61,10 +57,8 @@ def seconds(study: Study, wildcards: Any, tokens: int, cpu_rate: float) -> float
         return 0
     if (served := study.model(wildcards)).endpoint:
         return tokens / SERVED_RATE / served.concurrency
-    entry, rate = (
-        study.model(wildcards),
-        GPU_RATE if study.model_placement(wildcards).gpus else cpu_rate,
-    )
+    entry = study.model(wildcards)
+    rate = GPU_RATE if study.model_placement(wildcards).gpus else cpu_rate
     loading = weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND
     return START_SECONDS + loading + 2 * shape(entry).block_weights * tokens / rate
 

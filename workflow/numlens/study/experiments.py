@@ -6,13 +6,13 @@ from numlens.config import Config
 from numlens.experiments.declaration import Experiment
 from numlens.paths import PACKAGE
 
-_FOUND: dict[str, Experiment] = {
+_BY_FOLDER: dict[str, Experiment] = {
     path.parent.name: import_module(f"numlens.experiments.{path.parent.name}.spec").EXPERIMENT
     for path in sorted(PACKAGE.glob("experiments/*/spec.py"))
 }
-EXPERIMENTS = dict(sorted(_FOUND.items(), key=lambda item: item[1].order))
+EXPERIMENTS = dict(sorted(_BY_FOLDER.items(), key=lambda item: item[1].order))
 
 
 def uses_facts(config: Config) -> bool:
-    """A study of a prompts table alone needs no corpus, crawl or table of entities."""
+    """Say whether the study needs entities. One of a prompts table alone does not."""
     return any(EXPERIMENTS[name].uses_facts(config) for name in config.experiments)

@@ -33,12 +33,15 @@ def preflight(
     for job in jobs:
         owner, rule = study.owner(job.rule.name)
         pending.setdefault(owner, []).append((rule, job.wildcards.get("model")))
-    found = (_problems(*own, site or Site(), cluster) for own in pending.items())
-    problems = list(dict.fromkeys(chain.from_iterable(found)))
+    by_study = (
+        _problems(owner, rules, site or Site(), cluster) for owner, rules in pending.items()
+    )
+    problems = list(dict.fromkeys(chain.from_iterable(by_study)))
     if not problems:
         return None
     on_a_laptop = study.config.study == "paper" and any(NO_GPUS in line for line in problems)
-    return "The study cannot start:\n- " + "\n- ".join(problems) + f"\n\n{DEMO}" * on_a_laptop
+    message = "The study cannot start:\n- " + "\n- ".join(problems)
+    return f"{message}\n\n{DEMO}" if on_a_laptop else message
 
 
 def _problems(
@@ -49,10 +52,10 @@ def _problems(
     rules = {
         name: [r for r, model in pending if model == name] for name in study.config.local_models()
     }
-    for name, own in rules.items():
-        if set(own) & set(MODEL_RULES):
+    for name, its_rules in rules.items():
+        if set(its_rules) & set(MODEL_RULES):
             yield from gpu_problems(study, name, site, cluster=cluster)
-        if set(own) & {"fetch_model", *MODEL_RULES}:
+        if set(its_rules) & {"fetch_model", *MODEL_RULES}:
             yield from model_problems(study, name)
     yield from disk_problems(study, rules)
 
@@ -66,7 +69,7 @@ def contact_problems(study: Study) -> Iterator[str]:
 
 
 def model_problems(study: Study, name: str) -> Iterator[str]:
-    """Can it be had, and is it of a kind that can run? A server's first reply will tell."""
+    """Yield why a model cannot be had, or cannot run. Of a served one, only a reply can tell."""
     if study.config.model_catalog[name].endpoint:
         return
     try:
@@ -98,15 +101,19 @@ def gpu_problems(study: Study, name: str, site: Site, *, cluster: bool) -> Itera
 
 
 def disk_problems(study: Study, rules: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """`rules` lists each model's pending jobs."""
+    """Yield what the disks have no room for. `rules` lists each model's pending jobs."""
     states = dict.fromkeys(SAVING_RULES, 0)  # bytes per prompt, over all pending jobs
     download, width = 0, 4 if study.config.activations.dtype == "float32" else 2
-    for name, own in rules.items():
+    for name, pending in rules.items():
         entry = study.config.model_catalog[name]
         with suppress(InputError):  # which `model_problems` gives
-            size = hub.state_size(entry) * width if set(own) & {"fetch_model", *SAVING_RULES} else 0
-            states = {rule: total + size * own.count(rule) for rule, total in states.items()}
-            download += hub.download_size(entry) if "fetch_model" in own else 0
+            size = (
+                hub.state_size(entry) * width
+                if set(pending) & {"fetch_model", *SAVING_RULES}
+                else 0
+            )
+            states = {rule: total + size * pending.count(rule) for rule, total in states.items()}
+            download += hub.download_size(entry) if "fetch_model" in pending else 0
     return _disk_problems(study, states, download)
 
 

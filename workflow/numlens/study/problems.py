@@ -35,12 +35,18 @@ def attribute_problems(config: WholeConfig) -> Iterator[str]:
         texts |= {f"paraphrases.{n}": (t, ["entity"]) for n, t in enumerate(entry.paraphrases)}
         if config.wording > len(entry.paraphrases):
             yield f"`wording` is {config.wording}, and {name} has fewer `paraphrases`."
-        if own := entry.comparison:
+        if comparison := entry.comparison:
             pair = ["first", "second"]
-            texts["comparison.question"] = own.question, pair
-            texts |= {"comparison.opposite": (own.opposite.question, pair)} if own.opposite else {}
+            texts["comparison.question"] = comparison.question, pair
             texts |= (
-                {"comparison.completion": (own.completion.text, pair)} if own.completion else {}
+                {"comparison.opposite": (comparison.opposite.question, pair)}
+                if comparison.opposite
+                else {}
+            )
+            texts |= (
+                {"comparison.completion": (comparison.completion.text, pair)}
+                if comparison.completion
+                else {}
             )
         for key, (text, slots) in texts.items():
             yield from (f"{place}.{key}`: {line}" for line in unknown_slots(text, slots))
@@ -64,10 +70,12 @@ def model_problems(config: WholeConfig) -> Iterator[str]:
         steps.setdefault(config.model_catalog[name].family, []).append(
             config.model_catalog[name].step
         )
-    for family, own in steps.items():
-        if any(step is not None for step in own) and not family:
+    for family, its_steps in steps.items():
+        if any(step is not None for step in its_steps) and not family:
             yield "A model with a `step` needs a `family`."
-        elif set(own) != {None} and (None in own or len(set(own)) < len(own)):
+        elif set(its_steps) != {None} and (
+            None in its_steps or len(set(its_steps)) < len(its_steps)
+        ):
             yield f"In the family {family}, give each model a `step` of its own, or none any."
     for name in config.models:
         entry, place = config.model_catalog[name], f"`model_catalog.{name}`"

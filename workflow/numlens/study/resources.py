@@ -79,9 +79,10 @@ class Site:
     def model_job(
         self, study: Study, rule: str = "", *, shard: bool = False, whole: bool = False
     ) -> dict[str, Any]:
-        """`rule` names the job whose work sets the time limit, if it is not the caller's own.
+        """Return the resources of a rule that loads a model.
 
-        A `whole` job has no shards, whatever its model's entry says.
+        `rule` names the job whose work sets the time limit, if it is not the caller's own. A
+        `whole` job has no shards, whatever its model's entry says.
         """
 
         def gpus(wildcards: Any, attempt: int) -> int:

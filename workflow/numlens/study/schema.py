@@ -16,11 +16,19 @@ from numlens.study.experiments import EXPERIMENTS
 
 def _whole_config() -> type[Config]:
     choices: Any = Literal[
-        *(name for name, own in EXPERIMENTS.items() if not (own.runs_with or own.needed))
+        *(
+            name
+            for name, experiment in EXPERIMENTS.items()
+            if not (experiment.runs_with or experiment.needed)
+        )
     ]
     fields: list[Any] = [("experiments", Annotated[tuple[choices, ...], SOME, UNIQUE])]
-    for name, own in EXPERIMENTS.items():
-        fields += [(own.section or name, own.settings, own.settings())] if own.settings else []
+    for name, experiment in EXPERIMENTS.items():
+        fields += (
+            [(experiment.section or name, experiment.settings, experiment.settings())]
+            if experiment.settings
+            else []
+        )
     whole = msgspec.defstruct("WholeConfig", fields, bases=(Config,), kw_only=True)
     return cast(type[Config], whole)
 
@@ -55,8 +63,8 @@ def _not_finite(value: object, place: str) -> Iterator[str]:
     if isinstance(value, float) and not math.isfinite(value):
         yield f"`{place[1:]}`: {value} is not a finite number."
     elif isinstance(value, Mapping | list):
-        for key, own in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _not_finite(own, f"{place}.{key}")
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _not_finite(item, f"{place}.{key}")
 
 
 def repeated_keys(path: Path) -> Iterator[str]:
@@ -76,18 +84,19 @@ def _explain(error: ValidationError) -> Iterator[str]:
     place = ".".join(map(str, error.absolute_path))
     rule: Any = error.schema
     if error.validator == "anyOf":  # a setting of several types
-        fits = len(
-            {
-                own.relative_schema_path[0]
-                for own in error.context
-                if own.validator == "type" and not own.path
-            }
-        ) < len(rule["anyOf"])
+        wrong_types = {
+            cause.relative_schema_path[0]
+            for cause in error.context
+            if cause.validator == "type" and not cause.path
+        }
+        fits = len(wrong_types) < len(rule["anyOf"])
         yield from (
             line
-            for own in error.context
-            if own.path or own.validator != "type" or (not fits and own.validator_value != "null")
-            for line in _explain(own)
+            for cause in error.context
+            if cause.path
+            or cause.validator != "type"
+            or (not fits and cause.validator_value != "null")
+            for line in _explain(cause)
         )
     elif error.validator == "additionalProperties":
         instance: Any = error.instance

@@ -23,14 +23,14 @@ def marker(rule: Any) -> str:
 def markers(rule: Any, results: str, count: Callable[[Any], int]) -> Callable[[Any], list[str]]:
     def paths(wildcards: Any) -> list[str]:
         pattern, shards = f"{results}/{marker(rule)}", count(wildcards)
-        own = range(1, shards + 1) if shards > 1 else ()
-        return [pattern.format(**wildcards, shard=shard, shards=shards) for shard in own]
+        numbers = range(1, shards + 1) if shards > 1 else ()
+        return [pattern.format(**wildcards, shard=shard, shards=shards) for shard in numbers]
 
     return paths
 
 
 def settings(rule: Any) -> dict[str, Callable[[Any], Any]]:
-    """Return those of `answer_shard`, from the rule of the whole job."""
+    """Return the settings of `answer_shard`, from the rule of the whole job."""
     params, outputs = rule.params, {key: Path(path).name for key, path in rule.output.items()}
     return {
         "job": lambda w: called(params.launch(w, {}, {}))[0],
@@ -51,6 +51,7 @@ def answer_shard(
     shard: list[int],
     placement: dict[str, Any],
 ) -> None:
+    """Run a model's job on one share of its prompts, and keep only what that caches."""
     from numlens.jobs.runner import call
 
     # Beside the results, so that states can be linked into the cache.

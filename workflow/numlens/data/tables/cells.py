@@ -76,24 +76,24 @@ def readings(cell: Any, *, unit: str | None, axis: str | None = None) -> dict[st
     text = without_notes(cell).casefold()
     if text in MISSING or _UNKNOWN.fullmatch(text):
         return {}
-    if axis and (point := _POINT.fullmatch(text)) and "." in (own := _numbers(point[axis])):
-        cell = own["."]
+    if axis and (point := _POINT.fullmatch(text)) and "." in (coordinate := _numbers(point[axis])):
+        cell = coordinate["."]
     if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
-        found = dict.fromkeys(MARKS, float(cell))
+        by_mark = dict.fromkeys(MARKS, float(cell))
     elif (year := _year(cell, text)) is not None:
         if unit not in (None, "year"):
             raise InputError("is a date, and this column is not a year")
-        found = dict.fromkeys(MARKS, float(year))
+        by_mark = dict.fromkeys(MARKS, float(year))
     else:
-        found = _numbers(text.translate(_PLAIN))
-    if not found or not all(map(math.isfinite, found.values())):
+        by_mark = _numbers(text.translate(_PLAIN))
+    if not by_mark or not all(map(math.isfinite, by_mark.values())):
         wanted = "a year or a date with a four-digit year" if unit == "year" else "a plain number"
         raise InputError(f"is not {wanted}. Correct it, or leave the cell empty")
-    if unit == "year" and min(found.values()) > 9999:
+    if unit == "year" and min(by_mark.values()) > 9999:
         raise InputError("is too large for a year. If it is a date's serial number, format it")
     if isinstance(cell, str) and _is_a_list(text, unit):
         raise InputError("looks like several values. Keep one")
-    return found
+    return by_mark
 
 
 def _is_a_list(text: str, unit: str | None) -> bool:
@@ -107,19 +107,20 @@ def _is_a_list(text: str, unit: str | None) -> bool:
 
 
 def _numbers(text: str) -> dict[str, float]:
-    found = {}
+    by_mark = {}
     for mark, pattern in _NUMBERS.items():
         if match := pattern.fullmatch(text):
             digits = text.replace(match["gap"], "") if match["gap"] else text
-            found[mark] = float(digits.replace(mark, "."))
-    return found
+            by_mark[mark] = float(digits.replace(mark, "."))
+    return by_mark
 
 
 def _year(cell: Any, text: str) -> int | None:
     if isinstance(cell, datetime.date):
         return cell.year
     if match := _INSTANT.fullmatch(text):
-        return int(match[1]) - (int(match[1]) <= 0)  # its year 0 is 1 BCE
+        year = int(match[1])
+        return year if year > 0 else year - 1  # its year 0 is 1 BCE
     if match := re.fullmatch(r"(\d{1,5}) ?(?:bce?|b\.c\.(?:e\.)?)", text):
         return -int(match[1])
     return next((int(match[1]) for date in _DATES if (match := date.fullmatch(text))), None)

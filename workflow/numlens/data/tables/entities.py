@@ -35,8 +35,18 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a CSV, TSV, Parquet or xlsx file as rows of entity_id, name, attribute and value.
 
-    `units` tells years and counts from other numbers; the built-in attributes need none. The other
-    options are those of the config's `data`. An InputError names the row and cause.
+    An InputError names the row and the cause. The last four options are those of the config's
+    `data`.
+
+    Args:
+        path: The table, with a column for each attribute or a row for each value.
+        attributes: Those to read.
+        units: By attribute, to tell years and counts from other numbers. No value is converted, and
+            the built-in attributes need none.
+        decimal: The file's decimal mark, where its cells leave that open.
+        columns: The table's own header for any column that is not called by its name.
+        missing: Cells that mean "no value".
+        real: Values that look like such a code, and are not.
     """
     layout = Layout(dict(columns or {}), tuple(missing), tuple(real))
     return read_entities(Path(path), attributes, units or {}, decimal, layout)[0]
@@ -64,8 +74,8 @@ def read_entities(
         for name, column in cells.items():
             # Outside semicolon files, a lone point is a decimal point unless the value is whole.
             plain = sheet.delimiter != ";" and known.get(name) not in ("count", "year")
-            own = _settle(column, rows, name, decimal=decimal, marks=marks, plain=plain)
-            values[name] = _plausible(own, rows, name, known.get(name), axes[name], layout)
+            settled = _settle(column, rows, name, decimal=decimal, marks=marks, plain=plain)
+            values[name] = _plausible(settled, rows, name, known.get(name), axes[name], layout)
         facts, dropped = entity_facts(rows, values, long=long)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -84,9 +94,11 @@ def _axis(attribute: str, units: Mapping[str, str | None]) -> str | None:
 def _spread(rows: Rows, attributes: Sequence[str], columns: Mapping[str, str]) -> Rows:
     """Put each long-form row's value under its attribute."""
     names = {header_key(columns.get(name, name)): name for name in attributes}
-    found = dict.fromkeys(header_key(row["attribute"]) for row in rows.values())
-    if lacking := [columns.get(name, name) for key, name in names.items() if key not in found]:
-        raise InputError(f"no row is about {', '.join(lacking)}. It has: {', '.join(found)[:300]}.")
+    present = dict.fromkeys(header_key(row["attribute"]) for row in rows.values())
+    if lacking := [columns.get(name, name) for key, name in names.items() if key not in present]:
+        raise InputError(
+            f"no row is about {', '.join(lacking)}. It has: {', '.join(present)[:300]}."
+        )
     return {
         number: {"id": row.get("id"), "name": row["name"], name: row["value"]}
         for number, row in rows.items()
@@ -103,8 +115,8 @@ def _read_column(
         if words and without_notes(row.get(attribute)).casefold() in words:
             continue
         try:
-            if found := readings(row.get(attribute), unit=unit, axis=axis):
-                column[number] = found
+            if by_mark := readings(row.get(attribute), unit=unit, axis=axis):
+                column[number] = by_mark
         except InputError as error:
             hint = 'If it means "no value", list it in `data.missing`.'
             raise InputError(f"{_cell(rows, number, attribute)} {error}. {hint}") from None
@@ -115,22 +127,25 @@ def _settle(
     column: Column, rows: Rows, attribute: str, *, decimal: str | None, marks: set[str], plain: bool
 ) -> dict[int, float]:
     """Choose the column's decimal mark: as told, else by its own cells, else by the file's."""
-    own = next((mark for found in column.values() if len(found) == 1 for mark in found), None)
-    mark = decimal or own or (min(marks) if len(marks) == 1 else None)
+    column_mark = next(
+        (mark for by_mark in column.values() if len(by_mark) == 1 for mark in by_mark), None
+    )
+    mark = decimal or column_mark or (min(marks) if len(marks) == 1 else None)
     values = {}
-    for number, found in column.items():
-        if mark and mark not in found:
+    for number, by_mark in column.items():
+        if mark and mark not in by_mark:
             raise InputError(
                 f"{_cell(rows, number, attribute)} does not fit the decimal mark {mark!r} of the "
                 "other cells. Write all numbers one way."
             )
-        open_question = not mark and found[MARKS[0]] != found[MARKS[1]]
+        open_question = not mark and by_mark[MARKS[0]] != by_mark[MARKS[1]]
         if open_question and not (plain and "." in str(rows[number][attribute])):
             raise InputError(
-                f"{_cell(rows, number, attribute)} is ambiguous: {found['.']:g} or {found[',']:g}. "
+                f"{_cell(rows, number, attribute)} is ambiguous: "
+                f"{by_mark['.']:g} or {by_mark[',']:g}. "
                 "Set `data.decimal` to the file's decimal mark, '.' or ','."
             )
-        values[number] = found[mark or "."]
+        values[number] = by_mark[mark or "."]
     return values
 
 
@@ -154,7 +169,7 @@ def _plausible(
     # A few values over 180 are more likely to have lost their decimal points.
     many = sum(value > 180 for value in values.values()) >= max(3, len(values) / 10)
     if axis == "longitude" and many and all(0 <= value <= 360 for value in values.values()):
-        values = {row: value - 360 * (value > 180) for row, value in values.items()}
+        values = {row: value - 360 if value > 180 else value for row, value in values.items()}
     if fault := plausibility.impossible(
         {row: v for row, v in values.items() if v not in layout.real}, unit=unit, axis=axis
     ):

@@ -3,13 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from numlens.data.tables.cells import clean_text, without_notes
 from numlens.data.tables.sheets import HEADER_DEPTH, Doubtful, Sheet, Unclosed
 from numlens.errors import InputError
 
 Rows = dict[int, dict[str, Any]]  # cells by column, under the row's number
+
+
+class _Candidate(NamedTuple):
+    """A row that may be the header of one form of table."""
+
+    sheet: Sheet
+    row: int
+    form: list[str]
+    lacking: list[str]  # the form's columns that the row does not have
+    headers: dict[str, str]
 
 
 def header_key(cell: Any) -> str:
@@ -22,28 +32,32 @@ def wanted_rows(
     columns: Mapping[str, str],
     optional: Sequence[str] = ("id",),
 ) -> tuple[Sheet, Rows]:
-    """`forms` are the sets of columns that would do, and `columns` the user's headers for any."""
+    """Return the sheet that holds the table, and the wanted cells of the rows below its header.
+
+    `forms` are the sets of columns that would do, and `columns` the user's headers for any.
+    """
     named = [name for name in optional if name in columns]
     forms = [list(dict.fromkeys([*form, *named])) for form in forms]
-    found = []
+    candidates = []
     for sheet in sheets:
         for index, row in enumerate(sheet.head):
             keys = list(map(header_key, row))
             headers = _headers(keys, columns)
             for form in forms:
                 lacking = [n for n in form if header_key(headers.get(n, n)) not in keys]
-                found.append((len(form) - len(lacking), lacking, sheet, index, form, headers))
-    whole = [own for own in found if not own[1]]
-    if len(titles := list(dict.fromkeys(own[2].title for own in whole))) > 1:
+                candidates.append(_Candidate(sheet, index, form, lacking, headers))
+    whole = [candidate for candidate in candidates if not candidate.lacking]
+    if len(titles := list(dict.fromkeys(candidate.sheet.title for candidate in whole))) > 1:
         listed = " and ".join(map(repr, titles))
         raise InputError(f"the sheets {listed} each hold such a table. Keep one.")
     if whole:
-        _, _, sheet, index, form, headers = whole[0]
+        sheet, index, form, _, headers = whole[0]
         return sheet, _body(sheet, index, {n: headers.get(n, n) for n in [*optional, *form]})
 
     setting = "`data.columns`" if "name" in forms[0] else "`--column` or `distraction.columns`"
-    nothing = 0, forms[0], Sheet([[]], iter(())), 0
-    _, lacking, sheet, index, *_ = max(found, key=lambda own: own[0], default=nothing)
+    nothing = _Candidate(Sheet([[]], iter(())), 0, forms[0], forms[0], {})
+    nearest = max(candidates, key=lambda c: len(c.form) - len(c.lacking), default=nothing)
+    sheet, index, lacking = nearest.sheet, nearest.row, nearest.lacking
     raise InputError(
         f"no column is called {', '.join(columns.get(n, n) for n in lacking)}. Row {index + 1} "
         f"has: {', '.join(map(clean_text, sheet.head[index]))[:300] or 'nothing'}. The header was "
@@ -89,8 +103,7 @@ def _body(sheet: Sheet, header: int, headers: Mapping[str, str]) -> Rows:
                 f"row {number} has {len(cells)} cells and the header {len(keys)}. "
                 f"Put quotes around any cell that holds {sheet.delimiter!r}."
             )
-        if not all(
-            header_key(cell) == wanted[name] for name, cell in row.items()
-        ):  # a repeated header
+        repeats_header = all(header_key(cell) == wanted[name] for name, cell in row.items())
+        if not repeats_header:
             rows[number] = row
     return rows

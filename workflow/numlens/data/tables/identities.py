@@ -37,7 +37,7 @@ def entity_facts(
     entities: dict[str, _Entity] = {}
     dropped, seen = list[tuple[str, ...]](), set()
     for number, name in names.items():
-        own = {key: column[number] for key, column in values.items() if number in column}
+        row_values = {key: column[number] for key, column in values.items() if number in column}
         given = ids.get(number, "")
         item = ITEM.fullmatch(given)
         identity = item[1] if item else given or name
@@ -46,14 +46,14 @@ def entity_facts(
         unlabelled = (bare := ITEM.fullmatch(name)) and (not item or bare[1] == item[1])
         if number in summaries or name in totals or unlabelled:
             reason = "an item id with no label" if unlabelled else "a summary of other rows"
-            dropped += [(identity, name, attribute, reason) for attribute in own]
-        elif (identity, name, *own.items()) not in seen:
-            seen.add((identity, name, *own.items()))
+            dropped += [(identity, name, attribute, reason) for attribute in row_values]
+        elif (identity, name, *row_values.items()) not in seen:
+            seen.add((identity, name, *row_values.items()))
             # The query service repeats an item's row for each of its values.
             exported = bool(item) and given != identity
             if earlier := entities.get(identity):
                 continues = earlier.name == name and (
-                    exported or (long and not set(own) & set(earlier.values))
+                    exported or (long and not set(row_values) & set(earlier.values))
                 )
                 if given and not continues:
                     raise InputError(
@@ -62,7 +62,9 @@ def entity_facts(
                 identity = identity if continues else f"{name} (row {number})"
             entity = entities.setdefault(identity, _Entity(number, name))
             entity.disputed |= {
-                key for key in own if entity.values.setdefault(key, own[key]) != own[key]
+                key
+                for key in row_values
+                if entity.values.setdefault(key, row_values[key]) != row_values[key]
             }
     if not entities:
         raise InputError("no row below the header has both a name and a value.")

@@ -40,8 +40,8 @@ def main(arguments: list[str]) -> int:
     with tempfile.TemporaryDirectory() as cache:
         client = Client(options.endpoint, options.contact, timeout=20, retries=1)
         try:
-            for what, found, right in _checks(Service(client, Path(cache))):
-                print(f"{'ok   ' if right else 'WRONG'} {what}: {found}")
+            for what, answer, right in _checks(Service(client, Path(cache))):
+                print(f"{'ok   ' if right else 'WRONG'} {what}: {answer}")
                 passed &= right
         except InputError as error:
             print(error)
@@ -57,5 +57,5 @@ def _checks(service: Service) -> Iterator[tuple[str, object, bool]]:
     for item, what, property, kind, unit, low, high in KNOWN:
         harvest = Harvest(service, {what: Wanted(property, kind, unit)}, "en")
         harvest.add({item: 0})
-        found = [row[-1] for row in (*harvest.facts, *harvest.dropped)] or ["no statement"]
-        yield what, found[0], bool(harvest.facts) and low <= harvest.facts[0][-1] <= high
+        answers = [row[-1] for row in (*harvest.facts, *harvest.dropped)] or ["no statement"]
+        yield what, answers[0], bool(harvest.facts) and low <= harvest.facts[0][-1] <= high

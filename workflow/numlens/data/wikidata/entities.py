@@ -50,10 +50,10 @@ class Harvest:
             self._drop(item, names.pop(item), "of an excluded class")
 
         for attribute, wanted in self.attributes.items():
-            for item, own in self._statements(items, wanted).items():
-                if own and item in names:
+            for item, claimed in self._statements(items, wanted).items():
+                if claimed and item in names:
                     try:
-                        value = _value(own, wanted, today=min(self.service.dates))
+                        value = _value(claimed, wanted, today=min(self.service.dates))
                         self.facts.append((item, names[item], attribute, value))
                     except statements.Unusable as reason:
                         self.dropped.append((item, names[item], attribute, str(reason)))
@@ -65,10 +65,10 @@ class Harvest:
         kinds = self._classes(items, queries.classes)
         new = sorted(set().union(*kinds.values()) - set(self.ancestors))
         self.ancestors |= {k: {k, *up} for k, up in self._classes(new, queries.ancestors).items()}
-        for item, own in kinds.items():
-            above = set().union(*(self.ancestors[kind] for kind in own))
+        for item, direct in kinds.items():
+            above = set().union(*(self.ancestors[kind] for kind in direct))
             # The tree of classes has odd links, so what an item is directly counts for most.
-            ruled_out = above.isdisjoint(self.members.unless) or own <= set(self.members.exclude)
+            ruled_out = above.isdisjoint(self.members.unless) or direct <= set(self.members.exclude)
             if ruled_out and not above.isdisjoint(self.members.exclude):
                 yield item
 
@@ -79,13 +79,13 @@ class Harvest:
         }
 
     def _statements(self, items: list[str], wanted: Wanted) -> dict[str, list[Row]]:
-        found = self.service.about(items, partial(QUERIES[wanted.kind], property=wanted.wikidata))
+        by_item = self.service.about(items, partial(QUERIES[wanted.kind], property=wanted.wikidata))
         if wanted.kind == "quantity" and not self.service.outdated:
             query = partial(queries.subgroups, property=wanted.wikidata)
             for item, rows in self.service.about(items, query).items():
                 some = {row["st"] for row in rows}
-                found[item] = [r | {"part": ""} if r["st"] in some else r for r in found[item]]
-        return found
+                by_item[item] = [r | {"part": ""} if r["st"] in some else r for r in by_item[item]]
+        return by_item
 
     def _names(self, candidates: Mapping[str, int]) -> dict[str, str]:
         """Name the new items, taking the target of a redirect in place of the redirect."""

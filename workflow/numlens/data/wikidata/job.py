@@ -24,9 +24,12 @@ def crawl_wikidata(
     plan: CrawlPlan,
     connection: Connection,
 ) -> None:
+    """Write the crawled facts, those left out, and a summary of the crawl."""
     roles = {"fit": data.fit, "test": data.test}
     others = {r: read_source(name, input, data) for r, name in roles.items() if name != "wikidata"}
-    supplied = ["train", "dev"] * ("fit" not in others) + ["test"] * ("test" not in others)
+    supplied = [] if "fit" in others else ["train", "dev"]
+    if "test" not in others:
+        supplied.append("test")
 
     def filled(crawled: Source) -> set[str]:
         """Split what there is exactly as the study will, and see which attributes have enough."""

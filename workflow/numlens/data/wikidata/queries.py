@@ -27,7 +27,7 @@ ITEM, PROPERTY, LANGUAGE = "Q[1-9][0-9]*", "P[1-9][0-9]*", "[a-z]{2,3}(-[a-zA-Z0
 
 
 def candidates(counts: Sequence[int], members: Members | None) -> str:
-    """Items with exactly these sitelink counts. A range filter or a sort would scan the class."""
+    """Select items by exact sitelink counts. A range filter or a sort would scan the class."""
     listed = " ".join(str(int(count)) for count in counts)
     pattern = f"VALUES ?links {{ {listed} }} ?item wikibase:sitelinks ?links ."
     return _select("DISTINCT ?item ?links", pattern + (_membership(members) if members else ""))

@@ -31,11 +31,11 @@ class Service:
 
     def about(self, items: Sequence[str], query: Query) -> dict[str, list[Row]]:
         """Return each item's rows."""
-        found: dict[str, list[Row]] = {item: [] for item in items}
+        by_item: dict[str, list[Row]] = {item: [] for item in items}
         for start in range(0, len(items), BATCH):
             for row in self._halving(items[start : start + BATCH], query):
-                found[row["item"]].append(row)
-        return found
+                by_item[row["item"]].append(row)
+        return by_item
 
     def candidates(self, counts: Sequence[int], members: queries.Members) -> dict[str, int]:
         """Return the members of a class that have one of these sitelink counts, with it."""
@@ -68,7 +68,8 @@ class Service:
         parts += [detour[0](values[:1])] if detour else []
         if not any(self._path(part).exists() for part in parts):
             last_resort = len(values) == 1 and not detour
-            for _ in range(1 + min(2, self.client.retries) * last_resort):
+            retries = min(2, self.client.retries) if last_resort else 0
+            for _ in range(1 + retries):
                 try:
                     return self._rows(query(values))
                 except QueryTimeout as error:

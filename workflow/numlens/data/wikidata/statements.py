@@ -127,7 +127,7 @@ def _year(row: Row) -> float:
 
 def _julian_year(year: float, month: float, day: float) -> float:
     """Return the Julian year of a Gregorian date, which differs for a few days each winter."""
-    march_year = year - (month < 3)
+    march_year = year - 1 if month < 3 else year
     lead = march_year // 100 - march_year // 400 - 2  # days that the Gregorian date is ahead
     if month == 1 and day <= lead:
         return year - 1

@@ -88,7 +88,7 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
     row = rows.iloc[0]
     sets = [(Estimate(*row[["accuracy_paired", "paired_low", "paired_high"]]), row["n_pairs"])]
     known = Estimate(*row[["known_paired", "known_low", "known_high"]]), row["n_known_pairs"]
-    found, pairs = known if row["gated_on"] == "known" else sets[0]
+    accuracy, pairs = known if row["gated_on"] == "known" else sets[0]
     # It fails only if it does so among the pairs whose values it knows too, where those are many.
     sets += [known] if known[1] >= VERDICT_PAIRS else []
     verdict, why = "undetermined", ""
@@ -97,16 +97,14 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
     elif row["competent"]:
         verdict = "holds"
         why = "On the pairs whose values it knows." if row["gated_on"] == "known" else ""
-    elif all(own.high < COMPETENT_ABOVE for own, _ in sets):
+    elif all(estimate.high < COMPETENT_ABOVE for estimate, _ in sets):
         verdict = "fails"
-    elif found.low > COMPETENT_ABOVE:
+    elif accuracy.low > COMPETENT_ABOVE:
         why = (
             "Nothing shows that both names are read. If one is read weakly, several times the "
             "pairs would show it."
         )
-    elif found.high < COMPETENT_ABOVE:
-        (found, pairs), why = (
-            known,
-            "It fails on all pairs, but not clearly on those that it knows.",
-        )
-    return replace(claim, estimate=found, decided=verdict, why=why, n=pairs)
+    elif accuracy.high < COMPETENT_ABOVE:
+        accuracy, pairs = known
+        why = "It fails on all pairs, but not clearly on those that it knows."
+    return replace(claim, estimate=accuracy, decided=verdict, why=why, n=pairs)

@@ -43,7 +43,11 @@ class Judged:
 def judge(
     input: Inputs, *, formats: dict[str, AnswerFormat], transform: str, filters: Sequence[str]
 ) -> Iterator[Judged]:
-    """Gate before any filter on right answers: keeping a guesser's would manufacture a result."""
+    """Yield each attribute's questions, with whether the model can compare by it.
+
+    The gate comes before any filter on right answers, as keeping a guesser's would manufacture a
+    result.
+    """
     facts, values = read_frame(input["facts"]), read_frame(input["stated"])
     scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
     values["output"] = parse_outputs(values, formats)
@@ -51,15 +55,14 @@ def judge(
         read_frame(input["margins"]), validate="one_to_one"
     )
     for attribute, rows in questions.groupby("attribute", sort=False):
-        own, quantile = (
-            values[values["attribute"] == attribute].set_index("entity_id"),
-            quantiles[attribute],
-        )
-        known = knows(own["output"], truth=own["value"], quantile=quantile)
+        beliefs = values[values["attribute"] == attribute].set_index("entity_id")
+        quantile = quantiles[attribute]
+        known = knows(beliefs["output"], truth=beliefs["value"], quantile=quantile)
         rows = rows.assign(
             correct=(rows["margin"] > 0) == rows["yes"],
             known=rows["first_id"].map(known) & rows["second_id"].map(known),
-            believed=rows["second_id"].map(own["output"]) - rows["first_id"].map(own["output"]),
+            believed=rows["second_id"].map(beliefs["output"])
+            - rows["first_id"].map(beliefs["output"]),
         )
         asked, stated = rows[~rows["stated"]], rows[rows["stated"]]
         asked = asked.assign(score=pair_scores(asked))
@@ -69,14 +72,14 @@ def judge(
         )
         evidence = {name: Competence.of(pairs, quantile) for name, pairs in sets.items()}
         kept = scores.passing(asked.assign(correct=asked["score"] == 1), filters).query("primary")
-        competent = any(found.passes for found in evidence.values())
+        competent = any(competence.passes for competence in evidence.values())
         yield Judged(
             attribute, asked, kept, competent, scales[attribute], quantile, stated, evidence
         )
 
 
 def held_out(asked: pd.DataFrame) -> pd.DataFrame:
-    """Dev chose the wording, so it counts towards no accuracy."""
+    """Return the questions that count towards accuracy. Dev chose the wording, so it does not."""
     return asked[asked["split"] != "dev"]
 
 

@@ -21,8 +21,9 @@ from numlens.store.tables import read_frame, write_frames
 
 
 def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> None:
+    """Write one model's accuracy, errors and probe scores for each compared attribute."""
     activations = Activations(input["activations"])
-    rows, steps, errors, probes = [], [], [], list[tuple[Any, ...]]()
+    rows, steps, errors, probes = [], [], [], list[dict[str, Any]]()
     for judged in judge(input, **asdict(judging)):
         steps.append(_steps(judged))
         failed = steps[-1].loc[steps[-1]["accuracy"] <= scores.COMPETENT_ABOVE, "step"]
@@ -42,7 +43,7 @@ def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> N
 def _summary(judged: Judged) -> dict[str, object]:
     asked, whole = held_out(judged.asked), judged.evidence["all"]
     raw = scores.accuracy(asked)
-    gated_on = next((name for name, own in judged.evidence.items() if own.passes), "all")
+    gated_on = next((name for name, evidence in judged.evidence.items() if evidence.passes), "all")
     gate, known = judged.evidence[gated_on], judged.evidence.get("known")
     return {
         "attribute": judged.attribute,
@@ -51,18 +52,18 @@ def _summary(judged: Judged) -> dict[str, object]:
         "competent": judged.competent,
         "low": raw.low,
         "high": raw.high,
-        **_columns("accuracy_paired", "paired", whole.paired),
+        **whole.paired.columns("accuracy_paired", "paired_"),
         "n_pairs": whole.pairs,
         "wording": asked["wording"].iloc[0],
         "polarities": 2
         if asked["wording"].iloc[0] == "completion"
         else asked["polarity"].nunique(),
-        **_columns("known_paired", "known", known.paired if known else Estimate()),
+        **(known.paired if known else Estimate()).columns("known_paired", "known_"),
         "n_known_pairs": known.pairs if known else 0,
         "gated_on": gated_on,
         "reads_both": gate.reads_both,
-        **_columns("slope_first", "slope_first", gate.first),
-        **_columns("slope_second", "slope_second", gate.second),
+        **gate.first.columns("slope_first", "slope_first_"),
+        **gate.second.columns("slope_second", "slope_second_"),
         "mass": asked["mass"].mean(),
         "yes_share": (asked["margin"] > 0).mean(),
         "n_known": len(scores.passing(asked, ["knowledge"])),
@@ -70,10 +71,6 @@ def _summary(judged: Judged) -> dict[str, object]:
         "n_kept": int(asked["pair"].isin(judged.kept["pair"]).sum()),
         "edits": f"skipped: {judged.obstacle}" if judged.obstacle else "run",
     }
-
-
-def _columns(name: str, prefix: str, found: Estimate) -> dict[str, float]:
-    return {name: found.value, f"{prefix}_low": found.low, f"{prefix}_high": found.high}
 
 
 def _steps(judged: Judged) -> pd.DataFrame:
@@ -87,11 +84,10 @@ def _steps(judged: Judged) -> pd.DataFrame:
         "answering": asked,
     }
     return pd.DataFrame(
-        [
-            (judged.attribute, step, *scores.accuracy(own), own["pair"].nunique())
-            for step, own in steps.items()
-        ],
-        columns=["attribute", "step", "accuracy", "low", "high", "n_pairs"],
+        {"attribute": judged.attribute, "step": step}
+        | scores.accuracy(scored).columns("accuracy")
+        | {"n_pairs": scored["pair"].nunique()}
+        for step, scored in steps.items()
     )
 
 
@@ -105,7 +101,7 @@ def _errors(judged: Judged) -> pd.DataFrame:
     return table
 
 
-def _probe_scores(judged: Judged, activations: Activations) -> Iterator[tuple[Any, ...]]:
+def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str, Any]]:
     # Among a guesser's lucky answers, a Yes/No probe would only read the guess back.
     filtered = judged.obstacle is None
     for read in ("first", "second", "answer"):
@@ -127,7 +123,11 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[tuple[An
         for layer, (on_test, on_dev) in by_layer.items():
             if layer == best:  # the one that a verdict rests on
                 on_test = _with_luck(on_test, activations, layer, train, test, unit)
-            yield judged.attribute, read, layer, *on_test, len(test), on_dev.value, filtered
+            yield (
+                {"attribute": judged.attribute, "read": read, "layer": layer}
+                | on_test.columns("score")
+                | {"n": len(test), "dev_score": on_dev.value, "filtered": filtered}
+            )
 
 
 def _fit_and_score(
@@ -161,16 +161,18 @@ def _with_luck(
 
 
 def measure_edits(input: Inputs, output: Outputs) -> None:
+    """Write what the edits did to the answers, by layer and by dose, beside the controls."""
     trials = read_frame(input["trials"])
     test, keys = trials[trials["split"] == "test"], ["attribute", "direction", "layer"]
     zero, test = test[test["direction"] == "zero"], test[test["direction"] != "zero"]
     by_layer = scores.edit_effects(test, keys).drop(columns="logit_change")
     by_dose = scores.edit_effects(test, [*keys, "dose"]).drop(columns=["slope", "low", "high"])
     controls = test[test["control"] > 0]
-    each = scores.edit_effects(controls, ["attribute", "control"])
+    by_control = scores.edit_effects(controls, ["attribute", "control"])
     layers = trials.groupby("attribute")["layer"].nunique()
     summaries = {
-        name: control_summary(own["slope"], layers[name]) for name, own in each.groupby("attribute")
+        name: control_summary(slopes["slope"], layers[name])
+        for name, slopes in by_control.groupby("attribute")
     }
     by_layer = by_layer.join(
         pd.DataFrame.from_dict(summaries, "index", columns=list(control_summary([], 1))),

@@ -104,8 +104,13 @@ def _forms(
 ) -> Iterator[dict[str, Any]]:
     """Yield a wording's templates. `polarity` is +1 if a larger second value means Yes."""
     if name == "completion":
-        if own := comparison.completion:  # its two words are both polarities at once
-            form = {"text": own.text, "lead": "", "yes_word": own.larger, "no_word": own.smaller}
+        if ending := comparison.completion:  # its two words are both polarities at once
+            form = {
+                "text": ending.text,
+                "lead": "",
+                "yes_word": ending.larger,
+                "no_word": ending.smaller,
+            }
             yield form | {"wording": name, "primary": True, "polarity": 1}
         return
     questions: list[YesNoQuestion] = [comparison]
@@ -128,11 +133,11 @@ def _forms(
         yield form | {"wording": name, "primary": asked is comparison, "polarity": polarity}
 
 
-def _pools(own: pd.DataFrame, attribute: str, seed: int) -> dict[str, list[Entity]]:
+def _pools(facts: pd.DataFrame, attribute: str, seed: int) -> dict[str, list[Entity]]:
     """Return each split's entities in the order of a hash, with no name in two places."""
-    own, seen, pools = own.assign(key=name_keys(own["name"])), set[str](), {}
+    facts, seen, pools = facts.assign(key=name_keys(facts["name"])), set[str](), {}
     for split in SHARES:
-        pool = own[(own["split"] == split) & ~own["key"].isin(seen)].drop_duplicates("key")
+        pool = facts[(facts["split"] == split) & ~facts["key"].isin(seen)].drop_duplicates("key")
         seen |= set(pool["key"])
         pools[split] = sorted(
             pool.itertuples(), key=lambda e: stable_hash(seed, "pairs", attribute, e.entity_id)

@@ -60,8 +60,10 @@ def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
         ("knowledge", "knows both", asked["known"]),
         ("knowledge", "does not know both", ~asked["known"]),
     ]
-    rows = [(by, name, *accuracy(asked[chosen]), chosen.sum()) for by, name, chosen in groups]
-    return pd.DataFrame(rows, columns=["by", "group", "accuracy", "low", "high", "n"])
+    return pd.DataFrame(
+        {"by": by, "group": name, **accuracy(asked[chosen]).columns("accuracy"), "n": chosen.sum()}
+        for by, name, chosen in groups
+    )
 
 
 def probe_score(predicted: Floats, truth: pd.Series, *, clusters: pd.Series) -> Estimate:
@@ -80,12 +82,17 @@ def edit_effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     `slope` is the Yes−No logit per unit dose, positive in the predicted direction.
     """
     rows = []
-    for group, own in trials.groupby(keys, sort=False):
-        push, change = own["dose"] * own["polarity"], own["edited"] - own["margin"]
-        differs = (own["edited"] > 0) != (own["margin"] > 0)
-        changed = differs.groupby([own["prompt_id"], own["control"]]).any().mean()
-        flipped = differs[(push > 0) != (own["margin"] > 0)].mean()
-        slope = clustered_ratio(push * change, push**2, clusters=own["pair"])
-        rows.append((*group, changed, flipped, change.mean(), *slope, own["prompt_id"].nunique()))
+    for group, edited in trials.groupby(keys, sort=False):
+        push, change = edited["dose"] * edited["polarity"], edited["edited"] - edited["margin"]
+        differs = (edited["edited"] > 0) != (edited["margin"] > 0)
+        changed = differs.groupby([edited["prompt_id"], edited["control"]]).any().mean()
+        flipped = differs[(push > 0) != (edited["margin"] > 0)].mean()
+        slope = clustered_ratio(push * change, push**2, clusters=edited["pair"])
+        rows.append(
+            dict(zip(keys, group, strict=True))
+            | {"changed": changed, "flipped": flipped, "logit_change": change.mean()}
+            | slope.columns("slope")
+            | {"n": edited["prompt_id"].nunique()}
+        )
     columns = [*keys, "changed", "flipped", "logit_change", "slope", "low", "high", "n"]
     return pd.DataFrame(rows, columns=columns)

@@ -12,11 +12,10 @@ def choose_wording(input: Inputs, output: Outputs) -> None:
     prompts, keys = read_frame(input["prompts"]), ["attribute", "wording"]
     tried = prompts.merge(read_frame(input["margins"]), validate="one_to_one")
     table = pd.DataFrame(
-        [
-            (*key, *paired_accuracy(own), own["pair"].nunique(), own["mass"].mean())
-            for key, own in tried.groupby(keys, sort=False)
-        ],
-        columns=[*keys, "accuracy_paired", "low", "high", "n_pairs", "mass"],
+        {"attribute": attribute, "wording": wording}
+        | paired_accuracy(asked).columns("accuracy_paired")
+        | {"n_pairs": asked["pair"].nunique(), "mass": asked["mass"].mean()}
+        for (attribute, wording), asked in tried.groupby(keys, sort=False)
     )
     table["chosen"] = table.index.isin(table.groupby("attribute")["accuracy_paired"].idxmax())
     write_frames(output, comparison_wordings=table)

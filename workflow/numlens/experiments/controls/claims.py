@@ -29,7 +29,7 @@ def claims(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _at_the_best_layer(evidence: Evidence, a: str, b: str) -> pd.Series | None:
-    """Over all layers, some would pass by chance."""
+    """Return the pair's overlap at the layer best on dev. Of all layers, some pass by chance."""
     scores = pd.concat(
         evidence.rows("dev_r2", setting=evidence.setting, attribute=name) for name in (a, b)
     )

@@ -27,6 +27,7 @@ SEARCHED_LAYERS, POOLED_ENTITIES = 6, 1200
 def measure_geometry(
     input: Inputs, output: Outputs, *, classes: dict[str, str], shuffles: int, seed: int
 ) -> None:
+    """Write each pair's overlap at every layer, and the search for a shared magnitude."""
     activations = Activations(input["activations"])
     rows = activations.with_facts(read_frame(input["facts"]))
     rows = rows.iloc[
@@ -38,8 +39,11 @@ def measure_geometry(
 
     def search(layer: int) -> pd.DataFrame:
         samples: dict[str, dict] = {attribute: {} for attribute in classes}
-        for (attribute, split), own in sampled.groupby(["attribute", "split"]):
-            samples[attribute][split] = activations.states(layer, own), own["value"].to_numpy()
+        for (attribute, split), sample in sampled.groupby(["attribute", "split"]):
+            samples[attribute][split] = (
+                activations.states(layer, sample),
+                sample["value"].to_numpy(),
+            )
         return search_layer(layer, samples, folds(classes), shuffles=shuffles, seed=seed)
 
     searched = in_threads(search, spaced_layers(activations.layers[-1], SEARCHED_LAYERS))
@@ -53,7 +57,10 @@ def measure_geometry(
 def _overlaps(
     activations: Activations, rows: pd.DataFrame, attributes: list[str]
 ) -> Iterator[dict]:
-    """Use every entity that has both values: nothing is fitted or chosen, so no split is needed."""
+    """Yield each pair's overlap at each layer, over all entities that have both values.
+
+    Nothing is fitted or chosen, so no split is needed.
+    """
     for a, b in combinations(attributes, 2):
         first, second = (rows[rows["attribute"] == name] for name in (a, b))
         both = first.merge(second, on="entity_id", suffixes=("_a", "_b"), validate="one_to_one")
@@ -66,7 +73,10 @@ def _overlaps(
 
 
 def _shown(overlap: Overlap) -> dict[str, object]:
-    """The ratio of patterns that are not clearly there can be any number, and means nothing."""
+    """Return an overlap's columns, with no cosine unless both patterns are clearly there.
+
+    The ratio of patterns that are not can be any number, and means nothing.
+    """
     cosines = {name: getattr(overlap, name) for name in ("cosine", "low", "high")}
     shown = {name: np.clip(c, -1, 1) if overlap.encoded else np.nan for name, c in cosines.items()}
     return asdict(overlap) | shown
@@ -84,9 +94,9 @@ def _overlap(
 def _magnitude_rows(rows: pd.DataFrame) -> pd.DataFrame:
     """Sample train and dev, and put their values on each attribute's quantile scale."""
     scales, parts = fit_scales(rows, "quantile"), []
-    for (attribute, split), own in rows.groupby(["attribute", "split"]):
+    for (attribute, split), sample in rows.groupby(["attribute", "split"]):
         if split != "test":
-            own = own.head(max(100, POOLED_ENTITIES // len(scales)))
-            own = own.assign(value=scales[attribute](own["value"]))
-        parts.append(own)
+            sample = sample.head(max(100, POOLED_ENTITIES // len(scales)))
+            sample = sample.assign(value=scales[attribute](sample["value"]))
+        parts.append(sample)
     return pd.concat(parts)

@@ -43,8 +43,8 @@ def search_layer(
     Shuffle 0 has the real labels. Each shuffle takes the rank with its own least `error` on dev.
     """
     centred = {
-        attribute: {split: _centred(*own[split]) for split in ("train", "dev")}
-        for attribute, own in samples.items()
+        attribute: {split: _centred(*by_split[split]) for split in ("train", "dev")}
+        for attribute, by_split in samples.items()
     }
     rows = []
     for number, fold in enumerate(plan):
@@ -59,13 +59,13 @@ def search_layer(
         for attribute in fold.left_out:
             states, values = samples[attribute]["test"]
             readouts = (states - states[0]) @ weights[np.arange(len(best)), best].T
-            found = zip(
-                errors.min(axis=1), best + 1, partial_spearman(readouts, values), strict=True
-            )
-            own_r2 = 1 - errors.min(axis=1)[0] / dev[1][:, 0].var()
+            least_errors, rhos = errors.min(axis=1), partial_spearman(readouts, values)
+            fitted_r2 = 1 - least_errors[0] / dev[1][:, 0].var()
             rows += [
-                (fold.design, attribute, layer, i, *f, len(values), own_r2)
-                for i, f in enumerate(found)
+                {"design": fold.design, "attribute": attribute, "layer": layer, "shuffle": shuffle}
+                | {"error": least_errors[shuffle], "rank": best[shuffle] + 1, "rho": rho}
+                | {"n": len(values), "fitted_r2": fitted_r2}
+                for shuffle, rho in enumerate(rhos)
             ]
     columns = ["design", "attribute", "layer", "shuffle", "error", "rank", "rho", "n", "fitted_r2"]
     return pd.DataFrame(rows, columns=columns)
@@ -75,20 +75,20 @@ def shared_magnitude(searched: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """Choose among `search_layer`'s layers on dev, for the real labels and each shuffle alike."""
     keys, grid = ["design", "attribute"], pd.concat(searched, ignore_index=True)
     chosen = grid.loc[grid.groupby([*keys, "shuffle"], sort=False)["error"].idxmin()]
-    table = []
-    for key, own in chosen.groupby(keys, sort=False):
-        real, null = own.iloc[0], own["rho"].iloc[1:].fillna(0)
+    rows = []
+    for _, by_shuffle in chosen.groupby(keys, sort=False):
+        real, null = by_shuffle.iloc[0], by_shuffle["rho"].iloc[1:].fillna(0)
         p = np.nan if np.isnan(real["rho"]) else (1 + np.sum(null >= real["rho"])) / (1 + len(null))
-        facts = real[["layer", "rank", "n", "fitted_r2"]]
-        table.append((*key, real["rho"], p, *null.quantile([0.025, 0.975]), *facts))
+        null_low, null_high = null.quantile([0.025, 0.975])
+        rows.append(real.to_dict() | {"p": p, "null_low": null_low, "null_high": null_high})
     columns = [*keys, "rho", "p", "null_low", "null_high", "layer", "rank", "n", "fitted_r2"]
-    found = pd.DataFrame(table, columns=columns)
-    found["low"], found["high"] = fisher_interval(found["rho"], found["n"])
-    return found
+    table = pd.DataFrame(rows, columns=columns)
+    table["low"], table["high"] = fisher_interval(table["rho"], table["n"])
+    return table
 
 
 def _centred(states: Floats, values: Floats) -> Sample:
-    """Without this, a pooled probe would only tell the attributes' questions apart."""
+    """Centre one attribute's sample, or a pooled probe would only tell the questions apart."""
     shifted = states.astype(np.float64) - states[0]
     return shifted - shifted.mean(axis=0), values - values.mean()
 
@@ -99,8 +99,8 @@ def _pooled(
     """Stack attributes, with a column for the real labels and one for each shuffle."""
     states, labels = [], []
     for attribute in attributes:
-        own, values = samples[attribute][split]
-        states.append(own)
+        its_states, values = samples[attribute][split]
+        states.append(its_states)
         columns = [values, *(rng.permutation(values) for _ in range(shuffles))]
         labels.append(np.column_stack(columns))
     return np.concatenate(states), np.concatenate(labels)

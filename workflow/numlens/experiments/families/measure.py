@@ -24,24 +24,31 @@ def trace_families(
     setting: str,
     pairs: list[list[str]],
 ) -> None:
-    """`keys` holds the model and the setting of each file of resamples."""
+    """Write each measure for each model of a family, and its change since the first.
+
+    `families` lists each one's models with their steps. `keys` holds the model and the setting of
+    each file of resamples.
+    """
     statistics = read_statistics(input["resamples"], keys)
     tables = {name: read_frame(path) for name, path in input.items() if name != "resamples"}
     curves, changes = [], []
     for family, members in families.items():
         first = members[0][0]
-        found: dict[str, Measures] = {}
+        by_model: dict[str, Measures] = {}
         for model, step in members:
-            own = {name: table[table["model"] == model] for name, table in tables.items()}
-            found[model] = dict(_measures(statistics[model], own, setting, pairs))
-            for key, (after, draws) in found[model].items():
-                curves.append((family, model, *key, step, *after))
-                if model != first and key in found[first]:
-                    before, earlier = found[first][key]
+            its_tables = {name: table[table["model"] == model] for name, table in tables.items()}
+            by_model[model] = dict(_measures(statistics[model], its_tables, setting, pairs))
+            for key, (after, draws) in by_model[model].items():
+                row = {"family": family, "model": model, "measure": key[0], "subject": key[1]}
+                curves.append(row | {"step": step} | after.columns("value"))
+                if model != first and key in by_model[first]:
+                    before, earlier = by_model[first][key]
                     _, low, high = (draws - earlier).estimate()
                     change = after.value - before.value
                     changes.append(
-                        (family, model, *key, first, before.value, after.value, change, low, high)
+                        row
+                        | {"since": first, "before": before.value, "after": after.value}
+                        | {"change": change, "low": low, "high": high}
                     )
     write_frames(
         output,
@@ -59,16 +66,16 @@ def _measures(
     pairs: list[list[str]],
 ) -> Iterator[tuple[tuple[str, str], tuple[Estimate, Resampled]]]:
     baselines = tables.get("baselines", pd.DataFrame(columns=["setting", "attribute"]))
-    own = baselines[baselines["setting"] == setting]
+    probed = baselines[baselines["setting"] == setting]
     # Signed, so that chance is zero.
-    within = [statistics[f"{setting} apparent {name} {name}"] for name in own["attribute"]]
+    within = [statistics[f"{setting} apparent {name} {name}"] for name in probed["attribute"]]
     if within:
         mean = Resampled.mean(within)
         yield (WITHIN, "mean"), (mean.estimate(), mean)
     for a, b in pairs:
         for source, target in ((a, b), (b, a)):
-            if found := statistics.get(f"{setting} contamination {source} {target}"):
-                yield ("contamination", f"{source} → {target}"), (found.estimate(), found)
+            if leak := statistics.get(f"{setting} contamination {source} {target}"):
+                yield ("contamination", f"{source} → {target}"), (leak.estimate(), leak)
     for (a, b), rows in tables["overlap"].groupby(["a", "b"]) if "overlap" in tables else ():
         if [a, b] in pairs or [b, a] in pairs:
             middle = rows[

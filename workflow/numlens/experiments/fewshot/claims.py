@@ -45,7 +45,7 @@ def _pull(evidence: Evidence) -> Claim:
 
 
 def _rise(evidence: Evidence) -> Claim:
-    """The paper says that the increase is monotonic."""
+    """Judge whether r rises with the shots, at every step, as the paper says that it does."""
     steps = {
         name: step for name, step in evidence.statistics.items() if name.startswith("step to ")
     }

@@ -15,6 +15,7 @@ from numlens.seeding import generator
 
 
 def example_mean(answers: pd.DataFrame) -> Floats:
+    """Return the mean of each prompt's example values, in the attribute's unit."""
     return np.array([mean_defined(values) for values in answers["example_values"]], dtype=float)
 
 
@@ -35,18 +36,20 @@ def distraction(
     answers: pd.DataFrame, keys: list[str], *, draws: int, seed: int
 ) -> tuple[pd.DataFrame, dict[tuple, Resampled]]:
     """Return r(output, example mean | truth) for each group, over its parsed answers. Figure 5."""
-    rows, found = [], {}
+    rows, statistics = [], {}
     for group, asked in answers.groupby(keys, sort=False):
         parsed = asked.dropna(subset="output")
         columns = parsed["output"].to_numpy(), example_mean(parsed), parsed["truth"].to_numpy()
-        found[group] = question_bootstrap(asked, draws, seed).spearman(
+        statistics[group] = question_bootstrap(asked, draws, seed).spearman(
             parsed["entity_id"], *columns
         )
-        rho, low, high = found[group].estimate()
         rows.append(
-            (*group, rho, len(parsed), len(parsed) / len(asked), copied(asked).mean(), low, high)
+            dict(zip(keys, group, strict=True))
+            | statistics[group].estimate().columns("rho")
+            | {"n": len(parsed), "parsed": len(parsed) / len(asked), "copied": copied(asked).mean()}
         )
-    return pd.DataFrame(rows, columns=[*keys, "rho", "n", "parsed", "copied", "low", "high"]), found
+    table = pd.DataFrame(rows, columns=[*keys, "rho", "n", "parsed", "copied", "low", "high"])
+    return table, statistics
 
 
 def state_statistics(

@@ -57,9 +57,8 @@ class FewShot:
             label = "examples", attribute, target.entity_id, style.diversity
             if style.diversity == "narrow":
                 width = min(max(window, most), len(pool))
-                start = lottery(pool.tickets[: len(pool) - width + 1], self.seed, *label, "window")[
-                    0
-                ]
+                starts = pool.tickets[: len(pool) - width + 1]
+                start = lottery(starts, self.seed, *label, "window")[0]
                 pool = pool[start : start + width]
             drawn = pool.draw(most, *label)
             for k in shots:
@@ -154,9 +153,9 @@ class FewShot:
     def _split(self, attribute: str, split: str) -> list[Example]:
         rows = self.facts[(self.facts["attribute"] == attribute) & (self.facts["split"] == split)]
         columns = rows["entity_id"], rows["name"], rows["value"], name_keys(rows["name"])
-        found = map(Example, *columns)
+        examples = map(Example, *columns)
         return sorted(
-            found, key=lambda e: stable_hash(self.seed, "fewshot", attribute, e.entity_id)
+            examples, key=lambda e: stable_hash(self.seed, "fewshot", attribute, e.entity_id)
         )
 
 

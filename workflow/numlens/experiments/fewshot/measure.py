@@ -34,45 +34,54 @@ def measure_answers(
     draws: int,
     seed: int,
 ) -> None:
+    """Parse one model's answers, and write how they follow the examples: r by shots, and pull."""
     answers, facts = _answers(input, formats), read_frame(input["facts"])
     scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
-    main = answers[answers["arm"] == "shots"]
-    own, cross, split, pulls = [], [], [], {}
+    by_shots = answers[answers["arm"] == "shots"]
+    same_attribute, cross_attribute, by_knowledge, pulls = [], [], [], {}
     arms = answers[answers["arm"] != "shots"]
     for (attribute, examples), asked in arms.groupby(["attribute", "examples"], sort=False):
         options = {"scale": scales[attribute], "example_scale": scales[examples]}
         if examples != attribute:
-            cross.append({"attribute": attribute, "examples": examples} | pull(asked, **options))
+            cross_attribute.append(
+                {"attribute": attribute, "examples": examples} | pull(asked, **options)
+            )
             continue
-        own.append(
+        same_attribute.append(
             {"attribute": attribute}
             | pull(asked, **options)
             | pull_numbers(asked, scales[attribute])
         )
         pulls[f"pull {attribute}"] = resampled_pull(asked, scales[attribute], draws, seed)
-        alone = main[(main["attribute"] == attribute) & (main["shots"] == 0)].set_index("entity_id")
+        alone = by_shots[(by_shots["attribute"] == attribute) & (by_shots["shots"] == 0)].set_index(
+            "entity_id"
+        )
         known = knows(alone["output"], truth=alone["truth"], quantile=quantiles[attribute])
         for value in (True, False):
             part = asked[asked["entity_id"].map(known) == value]
-            split.append({"attribute": attribute, "known": value} | pull(part, **options))
-    table, found = correlations.distraction(main, ["attribute", "shots"], draws=draws, seed=seed)
-    counts, attributes = sorted(set(main["shots"]) - {0}), main["attribute"].unique()
-    statistics = {f"distraction {a}": found[a, counts[-1]] for a in attributes}
+            by_knowledge.append({"attribute": attribute, "known": value} | pull(part, **options))
+    table, rhos = correlations.distraction(by_shots, ["attribute", "shots"], draws=draws, seed=seed)
+    counts, attributes = sorted(set(by_shots["shots"]) - {0}), by_shots["attribute"].unique()
+    statistics = {f"distraction {a}": rhos[a, counts[-1]] for a in attributes}
     spans = {f"step to {more}": (fewer, more) for fewer, more in pairwise(counts)}
-    for name, (fewer, more) in (spans | {"rise": (counts[0], counts[-1])}).items() if spans else ():
-        statistics[name] = Resampled.mean(found[a, more] - found[a, fewer] for a in attributes)
+    if spans:
+        spans["rise"] = counts[0], counts[-1]
+    for name, (fewer, more) in spans.items():
+        statistics[name] = Resampled.mean(rhos[a, more] - rhos[a, fewer] for a in attributes)
     swapped = answers["arm"].str.endswith(" values")
     write_frames(
         output,
         resamples=resampled_frame(statistics | pulls),
-        fewshot=table.merge(decoding_summary(main, ["attribute", "shots"])).assign(
-            diversity=main["diversity"].iloc[0]
+        fewshot=table.merge(decoding_summary(by_shots, ["attribute", "shots"])).assign(
+            diversity=by_shots["diversity"].iloc[0]
         ),
         fewshot_answers=answers.loc[~swapped, SHOWN],
         pull_numbers_answers=answers.loc[swapped, SHOWN],
-        pull=pd.DataFrame(own),
-        pull_by_knowledge=pd.DataFrame(split),
-        cross_pull=pd.DataFrame(cross, columns=["attribute", "examples", *list(split[0])[2:]]),
+        pull=pd.DataFrame(same_attribute),
+        pull_by_knowledge=pd.DataFrame(by_knowledge),
+        cross_pull=pd.DataFrame(
+            cross_attribute, columns=["attribute", "examples", *list(by_knowledge[0])[2:]]
+        ),
     )
 
 
@@ -85,6 +94,7 @@ def measure_states(
     draws: int,
     seed: int,
 ) -> None:
+    """Write how the probes' readings follow the examples, by layer and by rank."""
     activations = Activations(input["activations"])
     rows = _answers(input, formats).merge(
         activations.index[["prompt_id", "row"]], validate="one_to_one"
@@ -155,6 +165,7 @@ def _middle_layers(activations: Activations) -> range:
 def measure_ablation(
     input: Inputs, output: Outputs, *, formats: dict[str, AnswerFormat], draws: int, seed: int
 ) -> None:
+    """Write r(output, example mean | truth) for each style of prompt."""
     keys = ["attribute", "layout", "order", "diversity"]
     table, _ = correlations.distraction(_answers(input, formats), keys, draws=draws, seed=seed)
     write_frames(output, fewshot_ablation=table)

@@ -21,7 +21,8 @@ def write_fewshot(
     style: Styling,
     pull: Pull,
 ) -> None:
-    maker = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
+    """Write a row for each question under each number of shots, and in each arm of the pull."""
+    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
     count, rows = design.count, list[dict[str, Any]]()
     arms: dict[str, Any] = {
         "shots": pull.shots,
@@ -29,26 +30,29 @@ def write_fewshot(
         "layout": style.layout,
     }
     for attribute in design.attributes:
-        rows += maker.by_shots(
+        rows += fewshot.by_shots(
             attribute, count, design.shots, Style(*astuple(style)), design.window
         )
         others = [examples for examples, asked in pull.cross if asked == attribute]
         for examples in [attribute, *others]:
-            rows += maker.by_arm(
+            rows += fewshot.by_arm(
                 attribute, count, examples=examples, swapped=examples == attribute, **arms
             )
-    _write(output, rows, maker.facts, design.answers)
+    _write(output, rows, fewshot.facts, design.answers)
 
 
 def write_ablation(input: Inputs, output: Outputs, *, design: Design) -> None:
-    maker = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
+    """Write each question under the most shots, in every style of prompt."""
+    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
     rows = [
         row
         for attribute in design.attributes
         for style in ALL_STYLES
-        for row in maker.by_shots(attribute, design.count, design.shots[-1:], style, design.window)
+        for row in fewshot.by_shots(
+            attribute, design.count, design.shots[-1:], style, design.window
+        )
     ]
-    _write(output, rows, maker.facts, design.answers)
+    _write(output, rows, fewshot.facts, design.answers)
 
 
 def _write(

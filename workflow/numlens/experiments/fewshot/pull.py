@@ -51,11 +51,11 @@ def pull_numbers(answers: pd.DataFrame, scale: Transform) -> dict[str, float]:
     swapped = answers[answers["arm"].isin(other)]
     partners = swapped[["entity_id"]].assign(arm=swapped["arm"].map(other)).merge(answers)
     both = pd.concat([partners, swapped.assign(arm=swapped["arm"].str.removesuffix(" values"))])
-    found = pull(both, scale=scale, example_scale=scale)
+    measures = pull(both, scale=scale, example_scale=scale)
     return {
-        "pull_numbers": found["pull"],
-        "numbers_low": found["low"],
-        "numbers_high": found["high"],
+        "pull_numbers": measures["pull"],
+        "numbers_low": measures["low"],
+        "numbers_high": measures["high"],
     }
 
 

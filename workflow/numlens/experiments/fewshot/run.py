@@ -19,7 +19,10 @@ def answer(
     storage: str | None = None,
     reading: Reading | None = None,
 ) -> None:
-    """With `storage`, also save the state at the end of each question under the most shots."""
+    """Save the model's raw answer to each prompt, by its `prompt_id`.
+
+    With `storage`, also save the state at the end of each question under the most shots.
+    """
     with run_model(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         requests = session.questions(prompts["text"], max_new_tokens, prompts["digits"])

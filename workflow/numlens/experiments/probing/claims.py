@@ -136,10 +136,9 @@ def _amplification(cells: pd.DataFrame) -> Claim:
     decided, why, best = None, "", cells
     if len(cells):
         test, able = Amplification(cells), cells[cells["can_show"]]
-        decided, why = (
-            test.verdict,
-            f"Amplified: {named(cells.iloc[test.cells])}." if test.cells else "",
-        )
+        decided = test.verdict
+        if test.cells:
+            why = f"Amplified: {named(cells.iloc[test.cells])}."
         if decided == "undetermined":
             why = "No cell is clearly amplified."
         if decided == "undetermined" and len(able) < len(cells):
@@ -194,16 +193,8 @@ def _mixed_up(evidence: Evidence) -> Iterator[Claim]:
             value, low, high = bounds[source, target]
             size = Estimate(value, low, high) if value >= 0 else Estimate(-value, -high, -low)
             bar = abs(cell["noise_contamination"].iloc[0])
-            candidates.append(
-                (
-                    np.nan_to_num(size.low - bar, nan=-2),
-                    source,
-                    target,
-                    size,
-                    bar,
-                    first_count(cell, "n_both"),
-                )
-            )
+            margin = np.nan_to_num(size.low - bar, nan=-2)
+            candidates.append((margin, source, target, size, bar, first_count(cell, "n_both")))
         _, source, target, estimate, bar, count = max(
             candidates, default=(0, a, b, None, np.nan, 0)
         )

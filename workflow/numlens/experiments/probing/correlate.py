@@ -18,6 +18,7 @@ from numlens.store.tables import write_frames
 def correlate_probes(
     input: Inputs, output: Outputs, *, top_pairs: int, permutations: int, seed: int
 ) -> None:
+    """Write r for every source, target, layer and rank, its null, and a check of both."""
     probed = Probed.read(input)
     test = probed.split("test")
     pairs, values = pair_rows(test), test["value"].to_numpy()
@@ -44,9 +45,9 @@ def correlate_probes(
         }
 
     layers, strongest = [], dict[tuple[str, str], Floats]()
-    for cells, found in in_threads(measure, probed.activations.layers):
+    for cells, of_layer in in_threads(measure, probed.activations.layers):
         layers.append(cells)
-        strongest = {c: nulls[c[1]].merge(strongest.get(c), own) for c, own in found.items()}
+        strongest = {c: nulls[c[1]].merge(strongest.get(c), sizes) for c, sizes in of_layer.items()}
     grid = pd.concat(layers, ignore_index=True)
     tests = [(s, t, *nulls[t].test(strongest[s, t])) for s, t in pairs]
     null = pd.DataFrame(tests, columns=["source", "target", "null_magnitude", "p"])

@@ -20,6 +20,7 @@ from numlens.seeding import generator
 
 
 def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
+    """Return the readings of all entities, each by the probes of the folds that lack it."""
     rows = probed.rows.reset_index(drop=True)
     selected, refitted, chance = {}, {}, []
     for source in probed.probes:
@@ -38,10 +39,8 @@ def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int)
 class _Crossing:
     def __init__(self, probed: Probed, rows: pd.DataFrame, source: str) -> None:
         self._states, self._rows, self._source = probed.activations.states, rows, source
-        self._probes, self._is_source = (
-            probed.probes[source],
-            (rows["attribute"] == source).to_numpy(),
-        )
+        self._probes = probed.probes[source]
+        self._is_source = (rows["attribute"] == source).to_numpy()
         self._kind = KINDS[self._probes.kind]
 
     def read(
@@ -58,10 +57,8 @@ class _Crossing:
         values = rows["value"].to_numpy()[self._is_source]
         rng = generator(seed, "shuffled", self._source)
         labels = np.vstack([values, rng.permuted(np.tile(values, (shuffles, 1)), axis=1)]).T
-        readouts, refits = (
-            np.empty((len(rows), count, 1 + shuffles)),
-            np.zeros((len(rows), luck.REFITS)),
-        )
+        readouts = np.empty((len(rows), count, 1 + shuffles))
+        refits = np.zeros((len(rows), luck.REFITS))
         for fold, best in enumerate(chosen):
             train, held = self._is_source & (folds != fold), folds == fold
             scaled = self._scale(train)(labels[train[self._is_source]])
@@ -81,11 +78,8 @@ class _Crossing:
     def _inner_scores(self, folds: Ints) -> Floats:
         """Return (folds, layers, ranks): how well each probe does without seeing that fold."""
         layers, ranks = self._probes.r2.shape
-        scores, rows, folds = (
-            np.zeros((FOLDS, layers, ranks)),
-            self._rows[self._is_source],
-            folds[self._is_source],
-        )
+        scores = np.zeros((FOLDS, layers, ranks))
+        rows, folds = self._rows[self._is_source], folds[self._is_source]
         for a, b in combinations(range(FOLDS), 2):
             train = (folds != a) & (folds != b)
             scaled = fit_transform(rows["value"][train], self._probes.transform.kind)(rows["value"])
@@ -102,7 +96,10 @@ class _Crossing:
         return fit_transform(self._rows["value"][train], self._probes.transform.kind)
 
     def _centred(self, predicted: Floats) -> Floats:
-        """Each fold's probe has an offset and a scale of its own, above all on other questions."""
+        """Standardise a fold's predictions within each attribute's questions.
+
+        Each fold's probe has an offset and a scale of its own, above all on other questions.
+        """
         by_question = pd.DataFrame(predicted).groupby(self._rows["attribute"])
         spread = by_question.transform("std").to_numpy()
         centred = predicted - by_question.transform("mean").to_numpy()

@@ -32,13 +32,16 @@ def fit_probes(
     kind: str = "pls",
     position: str = "last",
 ) -> None:
-    """`questions` are those that the states were captured under, or None for names alone."""
+    """Save each attribute's probes at every layer and rank, fitted on train and scored on dev.
+
+    `questions` are those that the states were captured under, or None for names alone.
+    """
     activations = Activations(input["activations"])
     rows = activations.with_facts(read_frame(input["facts"]))
     scales = fit_scales(rows, transform)
     output["probes"].mkdir()
-    for attribute, own in rows.groupby("attribute", sort=False):
-        probes = _fit_attribute(activations, own, scales[attribute], max_rank, kind)
+    for attribute, its_rows in rows.groupby("attribute", sort=False):
+        probes = _fit_attribute(activations, its_rows, scales[attribute], max_rank, kind)
         question = questions[attribute] if questions else "{entity}"
         fitted_on = FittedOn(
             activations.model_id, question, activations.meta.get("chat", False), position

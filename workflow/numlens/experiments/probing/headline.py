@@ -25,7 +25,10 @@ Cell = tuple[str, str]
 
 @dataclass(frozen=True)
 class Headline:
-    """Every statistic shares one bootstrap of the test entities, so differences are paired."""
+    """The statistics of the selected probes, each with its interval.
+
+    Every statistic shares one bootstrap of the test entities, so differences are paired.
+    """
 
     test: pd.DataFrame  # entity_id, attribute, value
     readouts: Mapping[str, Floats]  # by source: (test rows, selected probes)
@@ -64,14 +67,17 @@ class Headline:
     @cached_property
     def amplified(self) -> dict[Cell, tuple[Resampled, Resampled]]:
         """Each cross-attribute correlation, and the natural one of the same entities."""
-        found = {}
+        by_cell = {}
         for cell, pair in self.shared.items():
             rows = pair.shared_target
             source, target = self._values[pair.shared_source], self._values[rows]
             natural = self.bootstrap.spearman(self._entities[rows], source, target)
             whole = len(rows) == len(pair.target)
-            found[cell] = self.apparent[cell] if whole else self._correlate(cell[0], rows), natural
-        return found
+            by_cell[cell] = (
+                self.apparent[cell] if whole else self._correlate(cell[0], rows),
+                natural,
+            )
+        return by_cell
 
     def intervals(self) -> pd.DataFrame:
         """Return the columns that join `cross_attribute`, Holm-corrected within the matrix.
@@ -103,7 +109,8 @@ class Headline:
         for cell, pair in self.pairs.items():
             row = {"source": cell[0], "target": cell[1], "rho": self.apparent[cell].value}
             partials = {
-                name: own.get(cell, Resampled()).value for name, own in self.partials.items()
+                name: by_cell.get(cell, Resampled()).value
+                for name, by_cell in self.partials.items()
             }
             rows.append(
                 row | {"n": len(pair.target), **partials, "n_both": len(pair.shared_target)}
@@ -119,10 +126,8 @@ class Headline:
             )
             noise = np.nan
             if (source, target) in self.shared:
-                readouts, held = (
-                    self.readouts[source][pair.shared_target],
-                    self._values[pair.shared_source],
-                )
+                readouts = self.readouts[source][pair.shared_target]
+                held = self._values[pair.shared_source]
                 noise = noise_contamination(
                     with_source=mean_defined(partial_spearman(readouts, held)),
                     natural=self.amplified[source, target][1].value,
@@ -137,16 +142,10 @@ class Headline:
             places = self.pairs[source, source].target
             spelled = self.spelled[source][places]
             rho = self._correlate(source, places, spelled if np.ptp(spelled) else None)
-            rows.append((source, *self.apparent[source, source].estimate()[1:], *rho.estimate()))
-        columns = [
-            "attribute",
-            "low",
-            "high",
-            "beyond_spelling",
-            "beyond_spelling_low",
-            "beyond_spelling_high",
-        ]
-        return pd.DataFrame(rows, columns=columns)
+            _, low, high = self.apparent[source, source].estimate()
+            beyond = rho.estimate().columns("beyond_spelling", "beyond_spelling_")
+            rows.append({"attribute": source, "low": low, "high": high} | beyond)
+        return pd.DataFrame(rows)
 
     def amplification(self, readable: Container[str]) -> pd.DataFrame:
         """Return the probe's r less the data's, in the direction of the data's.
@@ -183,14 +182,14 @@ class Headline:
                 if name not in names and len(wide[[*names, name]].dropna()) >= MIN_ENTITIES:
                     names.append(name)
             complete = wide[names].dropna().astype(int)
-            measures = []
-            for read in (source, target):
-                own, held = complete[read].to_numpy(), complete.drop(columns=read).to_numpy()
+            row = {"source": source, "target": target}
+            for measure, read in (("fidelity", source), ("contamination", target)):
+                read_rows, held = complete[read].to_numpy(), complete.drop(columns=read).to_numpy()
                 rho = partial_spearman(
-                    self.readouts[source][own], self._values[own], self._values[held]
+                    self.readouts[source][read_rows], self._values[read_rows], self._values[held]
                 )
-                measures.append(mean_defined(rho))
-            rows.append((source, target, *measures, len(complete), " ".join(names[2:])))
+                row[measure] = mean_defined(rho)
+            rows.append(row | {"n": len(complete), "held": " ".join(names[2:])})
         return pd.DataFrame(
             rows, columns=["source", "target", "fidelity", "contamination", "n", "held"]
         )

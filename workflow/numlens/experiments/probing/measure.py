@@ -30,15 +30,15 @@ def summarise_probes(
     seed: int,
     cross_validate: bool | None = False,
 ) -> None:
+    """Write the tables of the probes that dev selected, with their intervals and baselines."""
     grid, probed = read_frame(input["grid"]), Probed.read(input)
     crossed = folds.is_wanted(read_frame(input["facts"]), cross_validate)
     read = cross_validated if crossed else on_test
     readings = read(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
     test, share = readings.rows, folds.EFFECTIVE_SHARE if crossed else 1
     bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"), share)
-    by_name = read_frame(input["spelling_readouts"]).set_index(["attribute", "entity_id"])[
-        "readout"
-    ]
+    spelling_readouts = read_frame(input["spelling_readouts"])
+    by_name = spelling_readouts.set_index(["attribute", "entity_id"])["readout"]
     spelled = {source: by_name[source][test["entity_id"]].to_numpy() for source in probed.probes}
     headline = Headline(test, readings.selected, readings.refitted, spelled, bootstrap)
 

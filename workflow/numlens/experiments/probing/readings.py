@@ -22,6 +22,7 @@ class Readings:
 
 
 def on_test(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
+    """Return the readings of the test entities, by the probes as they were fitted on train."""
     test = probed.split("test")
 
     def refitted(source: str) -> Floats:

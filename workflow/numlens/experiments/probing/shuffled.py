@@ -19,7 +19,7 @@ COLUMNS = ["source", "target", "shuffled", "shuffled_95"]
 def shuffled_probes(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> pd.DataFrame:
     """Refit the selected layers and ranks to shuffled labels: the mean and 95th centile of |r|."""
     work = partial(_of_source, probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
-    rows = [row for own in in_threads(work, probed.probes) for row in own]
+    rows = [row for of_source in in_threads(work, probed.probes) for row in of_source]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -33,7 +33,7 @@ def _of_source(
     if not chosen:
         return []
     for layer in dict.fromkeys(layer for layer, _ in chosen):
-        ranks = [rank for own, rank in chosen if own == layer]
+        ranks = [rank for its_layer, rank in chosen if its_layer == layer]
         states = probed.activations.states(layer, train)
         paths = KINDS[probes.kind].refit(states, labels, ranks, probes.r2.shape[1])
         weights = np.array([path.weights[rank - 1] for rank in ranks for path in paths])
@@ -44,10 +44,13 @@ def _of_source(
 def chance_levels(
     source: str, readouts: Floats, test: pd.DataFrame, shuffles: int
 ) -> list[tuple[str, str, float, float]]:
-    """`readouts` has a column for each selected probe and, within that, each shuffle."""
+    """Return, for each target, the mean and 95th centile of |r| over the shuffles.
+
+    `readouts` has a column for each selected probe and, within that, each shuffle.
+    """
     rows = []
-    for target, own in test.groupby("attribute", sort=False):
-        rho = partial_spearman(readouts[own.index], own["value"]).reshape(-1, shuffles)
+    for target, its_rows in test.groupby("attribute", sort=False):
+        rho = partial_spearman(readouts[its_rows.index], its_rows["value"]).reshape(-1, shuffles)
         sizes = pd.Series(np.abs(mean_defined(rho, axis=0)))
         rows.append((source, target, sizes.mean(), sizes.quantile(0.95)))
     return rows

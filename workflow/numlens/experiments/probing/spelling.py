@@ -92,7 +92,7 @@ def probe_spelling(
         rng, share = generator(seed, "spelling", attribute), folds.EFFECTIVE_SHARE if crossed else 1
         bootstrap = Bootstrap(test["entity_id"], draws, rng, share)
         rho = bootstrap.spearman(test["entity_id"], *test[["readout", "value"]].to_numpy().T)
-        rows.append((attribute, *rho.estimate(), len(test)))
+        rows.append({"attribute": attribute, **rho.estimate().columns("rho"), "n": len(test)})
     table = pd.DataFrame(rows, columns=["attribute", "rho", "low", "high", "n"])
     write_frames(output, spelling=table, spelling_readouts=readouts)
 

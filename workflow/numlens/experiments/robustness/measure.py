@@ -10,16 +10,19 @@ MEASURED = ["measured", "low", "high", "verdict"]
 
 
 def compare_verdicts(input: Inputs, output: Outputs, *, variants: list[tuple[str, str]]) -> None:
-    """`variants` holds the factor and the name of each child."""
+    """Write the `robustness` table. `variants` holds the factor and the name of each child."""
     tables = map(read_frame, [input["claims"], *input["children"]])
     studies = dict(zip([("", BASE), *map(tuple, variants)], tables, strict=True))
     write_frame(output["robustness"], robustness(studies))
 
 
 def robustness(studies: dict[tuple[str, ...], pd.DataFrame]) -> pd.DataFrame:
-    """A verdict has `flipped` if it is not the study's own. One that is not tested has no row."""
+    """Return a row for each tested claim, model and variant.
+
+    A verdict has `flipped` if it is not the study's own, and a claim is `fragile` if any has.
+    """
     rows = pd.concat(
-        own.assign(factor=factor, variant=name) for (factor, name), own in studies.items()
+        claims.assign(factor=factor, variant=name) for (factor, name), claims in studies.items()
     )
     rows = rows[rows["verdict"] != "not tested"]
     base = rows.loc[rows["variant"] == BASE, [*KEY, "verdict"]]

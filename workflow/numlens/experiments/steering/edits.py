@@ -56,6 +56,7 @@ class _Source:
 
 
 def plan_dev(input: Inputs, output: Outputs, *, design: Design) -> None:
+    """Write the trials that try every layer on dev, at the strongest dose of each sign."""
     cases: list[Case] = [
         (source.prompts(source.plan.dev, source.name, "dev"), source.search().on_dev())
         for source in _sources(input, design)
@@ -103,10 +104,8 @@ def _write(input: Inputs, output: Outputs, cases: list[Case], answers: Answers) 
 
 def _sources(input: Inputs, design: Design) -> Iterator[_Source]:
     facts, activations = read_frame(input["facts"]), Activations(input["activations"])
-    scales, sizes = (
-        fit_scales(facts, design.transform),
-        {"entities": design.entities, "dev_entities": design.dev_entities},
-    )
+    scales = fit_scales(facts, design.transform)
+    sizes = {"entities": design.entities, "dev_entities": design.dev_entities}
     for name in design.classes:
         plan = plan_steering(facts, name, design.classes, **sizes, seed=design.seed)
         yield _Source(name, plan, design, activations, scales)

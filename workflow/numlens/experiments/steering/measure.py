@@ -19,6 +19,7 @@ CELL = [*PAIR, "direction"]
 
 
 def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: int = 1000) -> None:
+    """Parse one model's trials, and write each direction's slope beside the controls'."""
     trials = score_trials(read_frame(input["trials"]), read_frame(input["facts"]), design)
     test, dev = (trials[trials["split"] == split] for split in ("test", "dev"))
     cells = slopes(test, [*CELL, "layer"])
@@ -69,9 +70,9 @@ def _against_controls(
 ) -> pd.DataFrame:
     layers, rows = dev.groupby("source")["layer"].nunique(), []
     for source, target in cells[PAIR].drop_duplicates().itertuples(index=False):
-        own = controls[(controls["source"] == source) & (controls["target"] == target)]
+        of_pair = controls[(controls["source"] == source) & (controls["target"] == target)]
         rows.append(
-            {"source": source, "target": target} | control_summary(own["slope"], layers[source])
+            {"source": source, "target": target} | control_summary(of_pair["slope"], layers[source])
         )
     return pd.DataFrame(rows)
 

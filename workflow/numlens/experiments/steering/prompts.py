@@ -33,6 +33,7 @@ def plan_steering(
     dev_entities: int,
     seed: int,
 ) -> SteeringPlan:
+    """Divide the entities among the uses that steering one attribute has for them."""
     mates = [name for name in classes if classes[name] == classes[source]]
     train, dev, test = (
         _wide(facts, split, source, mates, seed) for split in ("train", "dev", "test")

@@ -35,52 +35,44 @@ def slopes(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     share, and `worst_low` and `worst_high` bound the slope if each unparsed answer lay anywhere
     between the trial's `floor` and `ceiling`. `bound_low` and `bound_high` add sampling to those.
     """
-    series, found = trials.groupby(SERIES).ngroup(), trials["score"].notna()
+    series, is_parsed = trials.groupby(SERIES).ngroup(), trials["score"].notna().to_numpy()
     rising = trials["dose"] > trials["dose"].groupby(series).transform("mean")
     lowest = trials["score"].fillna(trials["floor"].where(rising, trials["ceiling"]))
     highest = trials["score"].fillna(trials["ceiling"].where(rising, trials["floor"]))
     terms = [
         slope_terms(trials["dose"], score, series) for score in (trials["score"], lowest, highest)
     ]
-    entities, doses, rows = pd.factorize(trials["entity_id"])[0], trials["dose"].to_numpy(), []
+    entities, doses = pd.factorize(trials["entity_id"])[0], trials["dose"].to_numpy()
+    in_slope = terms[0][1] > 0
+    rows = {}  # by the group's first trial, so that they keep the trials' order
     for group, places in trials.groupby(keys, sort=False).indices.items():
         estimates = []
         for above, below in terms:
             used = places[below[places] > 0]
             estimates.append(clustered_ratio(above[used], below[used], clusters=entities[used]))
         plain, worst, best = estimates
-        parsed, answered = (
-            found.to_numpy()[places],
-            len(set(entities[places[terms[0][1][places] > 0]])),
-        )
-        shares = (
-            parsed.mean(),
-            min(parsed[doses[places] == dose].mean() for dose in set(doses[places])),
-        )
+        parsed, dosed = is_parsed[places], doses[places]
         key = group if len(keys) > 1 else (group,)
-        rows.append(
-            (
-                places[0],
-                *key,
-                *plain,
-                answered,
-                *shares,
-                worst.value,
-                best.value,
-                worst.low,
-                best.high,
-            )
-        )
+        rows[places[0]] = dict(zip(keys, key, strict=True)) | {
+            **plain.columns("slope"),
+            "n": len(set(entities[places[in_slope[places]]])),
+            "parsed": parsed.mean(),
+            "parsed_min": min(parsed[dosed == dose].mean() for dose in set(dosed)),
+            "worst_low": worst.value,
+            "worst_high": best.value,
+            "bound_low": worst.low,
+            "bound_high": best.high,
+        }
     measures = ["slope", "low", "high", "n", "parsed", "parsed_min", "worst_low", "worst_high"]
-    return pd.DataFrame(
-        [row[1:] for row in sorted(rows)], columns=[*keys, *measures, "bound_low", "bound_high"]
-    )
+    columns = [*keys, *measures, "bound_low", "bound_high"]
+    return pd.DataFrame([rows[first] for first in sorted(rows)], columns=columns)
 
 
 def slope_terms(dose: pd.Series, score: pd.Series, series: pd.Series) -> tuple[Floats, Floats]:
     """Return each answer's part in the slope's numerator and denominator, 0 if unparsed."""
     dose, score = (
-        own - own.groupby(series).transform("mean") for own in (dose.where(score.notna()), score)
+        column - column.groupby(series).transform("mean")
+        for column in (dose.where(score.notna()), score)
     )
     return (dose * score).fillna(0).to_numpy(), (dose**2).fillna(0).to_numpy()
 
@@ -97,7 +89,10 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
         estimate = clustered_ratio(change, np.ones(len(change)), clusters=entities)
         parsed = asked["output"].dropna()
         rows.append(
-            (*group, *estimate, entities.nunique(), len(parsed) / len(asked), parsed.median())
+            dict(zip(keys, group, strict=True))
+            | estimate.columns("change")
+            | {"n": entities.nunique(), "parsed": len(parsed) / len(asked)}
+            | {"median_answer": parsed.median()}
         )
     columns = [*keys, "change", "low", "high", "n", "parsed", "median_answer"]
     return pd.DataFrame(rows, columns=columns)

@@ -21,7 +21,9 @@ NOT_FINITE = "The model's logits are not finite. Use dtype bfloat16 or float32."
 
 
 class Chooser:
-    """Numeric decoding forces the tokens up to a first digit, and the rest are the model's own.
+    """Picks each continuation's next token, freely or by numeric decoding.
+
+    Numeric decoding forces the tokens up to a first digit, and the rest are the model's own.
 
     Forcing the end too would turn "1.2 million" into 1.2. Only digits that run on are stopped.
     """

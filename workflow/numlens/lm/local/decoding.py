@@ -42,16 +42,14 @@ class Decoding:
         apart = sees & ~is_shared
         slots = max(1, int(apart.sum(axis=1).max()))
         nodes = np.argsort(apart, axis=1, kind="stable")[:, -slots:]  # each one's own come last
-        shared_nodes, own_nodes = (
-            torch.from_numpy(np.flatnonzero(is_shared)),
-            torch.from_numpy(nodes),
-        )
+        shared_nodes = torch.from_numpy(np.flatnonzero(is_shared))
+        private_nodes = torch.from_numpy(nodes)
         return cls(
             continuations,
             [(keys[:, shared_nodes], values[:, shared_nodes]) for keys, values in kept],
             sees[:, is_shared],
             [
-                (keys[:, own_nodes].transpose(0, 1), values[:, own_nodes].transpose(0, 1))
+                (keys[:, private_nodes].transpose(0, 1), values[:, private_nodes].transpose(0, 1))
                 for keys, values in kept
             ],
             np.take_along_axis(apart, nodes, axis=1),
@@ -149,9 +147,8 @@ class _StepAttention:
         nodes, slots = decoding.sees.shape[1], decoding.filled.shape[1]
         if query.device not in self._masks:
             visible = np.hstack([decoding.sees, decoding.filled])
-            self._masks[query.device] = additive(visible, torch.float32, query.device)[
-                :, None, None
-            ]
+            mask = additive(visible, torch.float32, query.device)
+            self._masks[query.device] = mask[:, None, None]
         shared_keys, shared_values = decoding.shared[block]
         keys, values = (stored[:, :, :slots] for stored in decoding.private[block])
         keys[:, :, -1], values[:, :, -1] = key[0].transpose(0, 1), value[0].transpose(0, 1)

@@ -55,7 +55,10 @@ def free_memory(indices: Sequence[int]) -> dict[int, int]:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Torch has no type for it on the CPU, nor do the GPU's libraries use its own."""
+    """Say whether an error is for lack of memory, which many tell by their words alone.
+
+    Torch has no type for it on the CPU, nor do the GPU's libraries use its own.
+    """
     words = ("out of memory", "can't allocate memory", "ALLOC_FAILED")
     worded = isinstance(error, RuntimeError) and any(word in str(error) for word in words)
     return worded or isinstance(error, torch.OutOfMemoryError | MemoryError)

@@ -51,6 +51,7 @@ class Engine:
         return self.encoder.has_template
 
     def run(self, requests: Sequence[Request[Any]], label: str = "") -> Iterator[Batch]:
+        """Yield the replies a pass at a time, each with the place of its request."""
         tasks = [as_task(place, request, self.encoder) for place, request in enumerate(requests)]
         for task in tasks:
             self._check(task)
@@ -82,7 +83,7 @@ class Engine:
             self._halve_budget()
 
     def _passes(self, tasks: Sequence[Task]) -> Iterator[Batch]:
-        """Kernels apply to the passes, and not to the caller's code between them."""
+        """Yield each pass's replies. Kernels apply to the passes, and not to code between them."""
         batches = (run_packed if self.packed else run_padded)(self.network, tasks, self.budget)
         kernels = OneDNN(self.network) if self.fast_kernels else None
         while True:

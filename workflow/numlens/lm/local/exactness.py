@@ -46,7 +46,10 @@ def packing_obstacle(network: Network) -> str | None:
 
 
 def _prompts(network: Network) -> list[Tokens]:
-    """The last branch lies far from the shared root, so that place and position differ."""
+    """Return a long and a short prompt that share their first tokens.
+
+    The last branch lies far from the shared root, so that place and position differ.
+    """
     size = network.config.vocab_size
     ids = np.random.default_rng(0).integers(size // 8, size // 2, 24)
     root, first, last = tuple(ids[:3].tolist()), ids[3:21].tolist(), ids[21:].tolist()

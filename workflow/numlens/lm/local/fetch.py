@@ -65,7 +65,7 @@ def _download(source: str, revision: str, *, weights: bool, config: str = "confi
 
 
 def _is_whole(folder: Path, formats: list[str]) -> bool:
-    """A file of weights says in its name how many there are, as in model-00001-of-00004."""
+    """Say whether all files of weights are there, by names such as model-00001-of-00004."""
     for pattern in formats:
         if names := [path.name for path in folder.glob(pattern)]:
             parts = re.search(r"-of-(\d+)", names[0])

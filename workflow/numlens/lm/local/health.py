@@ -19,7 +19,10 @@ OTHER_BUILD = "Install a build of torch for that driver, as docs/cluster.md desc
 
 
 def torch_problem(driver: str | None) -> str | None:
-    """`driver` is the highest version of CUDA that the driver runs, or None if there is none."""
+    """Return why torch cannot use this machine's GPUs, if it has some and cannot.
+
+    `driver` is the highest version of CUDA that the driver runs, or None if there is none.
+    """
     built = torch.version.cuda
     if driver is None or (built and torch.cuda.is_available()):
         return None
@@ -31,7 +34,10 @@ def torch_problem(driver: str | None) -> str | None:
 
 
 def try_gpu(input: Inputs, output: Outputs, *, cache: str) -> None:
-    """`cache` is the folder of fetched models on the machine that submitted this job."""
+    """Run a tiny model on the job's GPU, and record the card.
+
+    `cache` is the folder of fetched models on the machine that submitted this job.
+    """
     try:
         product = float((torch.ones(8, 8, device="cuda") @ torch.ones(8, 8, device="cuda"))[0, 0])
     except (AssertionError, RuntimeError) as error:

@@ -45,8 +45,8 @@ def with_adapter_apart(entry: Model) -> Model:
             f"{entry.source} is an adapter that names no base model. Give the base as `source`, "
             "and this as `adapter`."
         )
-    own = {"adapter": entry.source, "adapter_revision": entry.revision}
-    return replace(entry, source=base, revision=config.get("revision") or "main", **own)
+    adapter = {"adapter": entry.source, "adapter_revision": entry.revision}
+    return replace(entry, source=base, revision=config.get("revision") or "main", **adapter)
 
 
 def adapter_config(entry: Model) -> dict[str, Any] | None:
@@ -63,7 +63,7 @@ def is_at_hand(entry: Model) -> bool:
 
 
 def shape(entry: Model) -> Shape:
-    """An InputError says why the model cannot be had."""
+    """Return a model's size. An InputError says why the model cannot be had."""
     entry = with_adapter_apart(entry)
     config = read_config(entry.source, entry.revision)
     config |= config.get("text_config", {})
@@ -76,7 +76,7 @@ def shape(entry: Model) -> Shape:
     heads = first("num_attention_heads", "n_head", default=1)
     attention = 2 * hidden * (1 + first("num_key_value_heads", default=heads) / heads)
     gated = "num_key_value_heads" in config  # the families with grouped keys have a third matrix
-    inner = (2 + gated) * first("intermediate_size", "n_inner", default=4 * hidden)
+    inner = (3 if gated else 2) * first("intermediate_size", "n_inner", default=4 * hidden)
     wide = config.get("dtype", config.get("torch_dtype", "float32")) == "float32"
     blocks = int(layers * hidden * (attention + inner))
     return Shape(layers, hidden, blocks, hidden * first("vocab_size"), 4 if wide else 2)
@@ -84,8 +84,8 @@ def shape(entry: Model) -> Shape:
 
 def state_size(entry: Model) -> int:
     """Return the numbers in one prompt's states."""
-    found = shape(entry)
-    return (found.layers + 1) * found.hidden
+    size = shape(entry)
+    return (size.layers + 1) * size.hidden
 
 
 def download_size(entry: Model) -> int:
@@ -110,7 +110,8 @@ def wanted_files(
     folder = Path(hf_hub_download(source, config, revision=revision)).parent
     sizes = {file.rfilename: file.size or 0 for file in listed if "/" not in file.rfilename}
     names = [name for pattern in SMALL_FILES for name in fnmatch.filter(sizes, pattern)]
-    for formats in ([ADAPTER_WEIGHTS] + [WEIGHTS] * (config != ADAPTER)) if weights else ():
+    kinds = [ADAPTER_WEIGHTS] if config == ADAPTER else [ADAPTER_WEIGHTS, WEIGHTS]
+    for formats in kinds if weights else ():
         names += next(filter(None, (fnmatch.filter(sizes, pattern) for pattern in formats)), [])
     return folder, {name: sizes[name] for name in names if not (folder / name).exists()}
 

@@ -103,7 +103,10 @@ class Network:
         return torch.stack([state.float().cpu() for state in states], dim=1).numpy(), logits
 
     def logits(self, tokens: Any, places: Sequence[Place], **inputs: Any) -> torch.Tensor:
-        """The head costs as much as several blocks, so it sees only the tokens at these places."""
+        """Run a pass, and return (places, vocabulary) logits.
+
+        The head costs as much as several blocks, so it sees only the tokens at these places.
+        """
         tokens, wanted = self.tensor(tokens), index(places)
         head = self.module.get_output_embeddings()
         with head.register_forward_pre_hook(lambda _, states: states[0][wanted][None]):

@@ -73,7 +73,10 @@ class Tree:
 
 
 def pass_budget(hidden: int, *, on_cpu: bool) -> int:
-    """Attention over a tree is quadratic, and wider models can afford more of it."""
+    """Return about how many tokens a pass takes.
+
+    Attention over a tree is quadratic, and wider models can afford more of it.
+    """
     return max(512, hidden // 2) if on_cpu else 2048
 
 

@@ -59,7 +59,10 @@ def _run_batch(network: Network, tasks: list[Task]) -> Batch:
 def _generate(
     network: Network, replies: list[Continuation], tokens: torch.Tensor, edits: PlacedEdits
 ) -> None:
-    """Let transformers keep the cache, which each of these architectures does in its own way."""
+    """Extend the replies to their ends, by transformers' own `generate`.
+
+    That keeps the cache, which each of these architectures does in its own way.
+    """
 
     def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
         rows = [row for row, reply in enumerate(replies) if reply.is_open]

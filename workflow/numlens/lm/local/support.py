@@ -27,7 +27,11 @@ def refusal(config: Mapping[str, Any], adapter: Mapping[str, Any] | None, gpus: 
         )
     if kind not in FAMILIAR and (why := _unknown(kind)):
         return why
-    return _quantised(own, gpus) if (own := text.get("quantization_config")) else None
+    return (
+        _quantised(quantisation, gpus)
+        if (quantisation := text.get("quantization_config"))
+        else None
+    )
 
 
 def _unknown(kind: str | None) -> str | None:

@@ -167,14 +167,14 @@ class Encoder:
         return text if thinking else text + end_of_reasoning(after_last_turn(text, turns))
 
     def _encode(self, text: str, *, lead: tuple[int, ...], offset: int, literal: bool) -> Encoded:
-        found = self.tokenizer(
+        encoding = self.tokenizer(
             text,
             add_special_tokens=False,
             split_special_tokens=literal,
             return_offsets_mapping=self.tokenizer.is_fast,
         )
-        starts = [start - offset for start, _ in found.get("offset_mapping", ())]
-        return Encoded(text, (*lead, *found["input_ids"]), (*[-1] * len(lead), *starts))
+        starts = [start - offset for start, _ in encoding.get("offset_mapping", ())]
+        return Encoded(text, (*lead, *encoding["input_ids"]), (*[-1] * len(lead), *starts))
 
 
 def after_last_turn(text: str, turns: Conversation) -> str:
