@@ -33,12 +33,12 @@ def suggest(word: object, choices: Iterable[str]) -> str:
 
 
 def matching(pattern: str, description: str) -> Meta:
-    """The description ends the sentence "It must be …" in an error."""
+    """Require a text to fit a pattern. The description ends "It must be …" in an error."""
     return Meta(pattern=pattern, description=description)
 
 
 def other_than(*values: object, since: str) -> Meta:
-    """The reason ends the sentence "It is …" in an error."""
+    """Rule these values out. The reason ends the sentence "It is …" in an error."""
     return Meta(extra_json_schema={"not": {"enum": list(values), "description": since}})
 
 

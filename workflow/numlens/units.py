@@ -30,7 +30,7 @@ def parse_unit(text: str) -> Any:
 
 
 def is_known(unit: str) -> bool:
-    """A currency, which Pint lacks, is known by its sign or its three capitals."""
+    """Say whether Pint has the unit, or it is a currency's sign or three capitals."""
     return currency_sign(unit) is not None or parse_unit(unit) is not None
 
 

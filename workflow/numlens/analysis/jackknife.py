@@ -18,7 +18,10 @@ Reader = Callable[[slice], Floats]  # returns these entities' states
 
 @dataclass(frozen=True)
 class Jackknife:
-    """All that the values decide, for every layer to share. Fit 0 has every entity."""
+    """The terms of every fit that the values alone decide, and so all layers share.
+
+    Fit 0 has every entity, and each other one leaves out a group.
+    """
 
     weights: Floats  # (products, fits, entities), of an entity's residuals multiplied together
     moments: Floats  # (products, fits, 3, 3), of the design under those weights
@@ -29,7 +32,7 @@ class Jackknife:
 
     @classmethod
     def of(cls, values: Floats) -> "Jackknife | None":
-        """Take (entities, 2) values, and return None if some fit would be undetermined."""
+        """Prepare the fits from (entities, 2) values, or return None if one is undetermined."""
         n = len(values)
         if n < GROUPS or not np.ptp(values, axis=0).all():
             return None

@@ -21,7 +21,7 @@ class Kind:
     nested: bool = False  # whether a shorter path is the start of a longer one
 
     def refit(self, states: Floats, values: Floats, ranks: Sequence[int], of: int) -> list[PLSPath]:
-        """Return paths that hold these ranks of a path with `of` steps."""
+        """Fit paths that hold these ranks of a path with `of` steps, as short as that allows."""
         return self.fit(states, values, max(ranks) if self.nested else of)
 
 

@@ -77,7 +77,8 @@ def standardise(states: Floats) -> tuple[Floats, Floats, Floats]:
     features = states.astype(np.float64)
     mean = features.mean(axis=0)
     features -= mean
-    scale = np.sqrt(np.einsum("ij,ij->j", features, features) / (len(features) - 1)) * varies
+    variance = np.einsum("ij,ij->j", features, features) / (len(features) - 1)
+    scale = np.where(varies, np.sqrt(variance), 0)
     features *= np.divide(1, scale, out=np.zeros_like(scale), where=varies)
     return features, mean, scale
 

@@ -120,7 +120,7 @@ class Bootstrap:
     def __init__(
         self, entities: Iterable[str], draws: int, rng: np.random.Generator, share: float = 1
     ) -> None:
-        """Each resample has `share` times as many entities as the set."""
+        """Draw the resamples, each of `share` times as many entities as the set."""
         self.share = share
         self._entities = pd.Index(sorted(set(entities)))
         n = len(self._entities)

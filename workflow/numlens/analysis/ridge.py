@@ -15,7 +15,10 @@ def penalties(states: Floats, count: int) -> Floats:
 
 
 def fit_ridge_many(states: ArrayLike, values: Floats, max_rank: int = 50) -> list[PLSPath]:
-    """Fit each column of `values` on standardised features. A path's ranks are its penalties."""
+    """Fit each column of `values` on standardised features. A path's ranks are its penalties.
+
+    `states` is (rows, hidden) and `values` (rows, targets). Rank 1 has the strongest penalty.
+    """
     features, mean, scale = standardise(np.asarray(states))
     centred, wide = values - values.mean(axis=0), features.shape[1] > len(features)
     spread, axes = np.linalg.eigh(features @ features.T if wide else features.T @ features)

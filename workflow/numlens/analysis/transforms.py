@@ -52,7 +52,10 @@ class Transform:
 
 
 def fit_transform(train: ArrayLike, kind: str) -> Transform:
-    """Fit on training values. `quantile` sends them to their mid-ranks, scaled to [0, 1]."""
+    """Fit a scale of this `kind` on (entities,) training values, in the attribute's unit.
+
+    `quantile` sends them to their mid-ranks, scaled to [0, 1].
+    """
     train = np.asarray(train, dtype=np.float64)
     knots, counts = np.unique(train, return_counts=True)
     if kind == "quantile":

@@ -43,7 +43,7 @@ class Locks:
 
     def __init__(self, results: Path) -> None:
         self._folder = results.absolute() / ".runs"
-        self._own = self._folder / f"{socket.gethostname()}.{uuid.uuid4().hex}"
+        self._lock = self._folder / f"{socket.gethostname()}.{uuid.uuid4().hex}"
 
     def others(self) -> Iterator[tuple[str, dict[str, list[str]]]]:
         """Yield the host and the paths of each other run that may be alive."""
@@ -57,17 +57,17 @@ class Locks:
     def holding(self, paths: Mapping[str, list[str]], config: Mapping[str, Any]) -> Iterator[None]:
         self._remove(alive=[False])
         self._folder.mkdir(parents=True, exist_ok=True)
-        draft = self._own.with_name(f".{self._own.name}")
+        draft = self._lock.with_name(f".{self._lock.name}")
         try:
             with draft.open("w") as file:
                 with suppress(OSError):  # then others cannot tell whether it is alive
                     fcntl.flock(file, fcntl.LOCK_EX)
                 print(json.dumps({**paths, "config": config}), file=file, flush=True)
-                os.environ[RUN] = str(draft.rename(self._own))
+                os.environ[RUN] = str(draft.rename(self._lock))
                 yield
         finally:
             draft.unlink(missing_ok=True)
-            self._own.unlink(missing_ok=True)
+            self._lock.unlink(missing_ok=True)
 
     def unlock(self) -> None:
         """Remove the study's locks, but for those of runs that are known to be alive."""
@@ -80,7 +80,7 @@ class Locks:
                     lock.unlink()
 
     def _all(self) -> list[Path]:
-        return [lock for lock in self._folder.glob("[!.]*") if lock != self._own]
+        return [lock for lock in self._folder.glob("[!.]*") if lock != self._lock]
 
 
 def _is_alive(lock: Path) -> bool | None:

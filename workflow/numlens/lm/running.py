@@ -72,14 +72,20 @@ class Session:
     def questions(
         self, texts: Iterable[str], new_tokens: int, digits: Iterable[int] = ()
     ) -> list[Generate]:
-        """Return requests for short answers. `digits` holds each one's most, and 0 to be free."""
+        """Return a request for a short answer to each text.
+
+        `digits` holds the most that each one's number may have, which makes its decoding numeric.
+        With 0, or none, it is free.
+        """
         requests = []
-        for text, most in zip(texts, chain(digits, repeat(0)), strict=False):
+        for text, most_digits in zip(texts, chain(digits, repeat(0)), strict=False):
             text = text.rstrip(" ")  # the model supplies any space
-            most = 0 if self.is_served else int(most)  # a server cannot be forced
+            most_digits = 0 if self.is_served else int(most_digits)  # a server cannot be forced
             prompt = Conversation.of_one(text) if self.chat else text
             requests.append(
-                Generate(prompt, new_tokens, number_ended if most else line_ended, most)
+                Generate(
+                    prompt, new_tokens, number_ended if most_digits else line_ended, most_digits
+                )
             )
         return requests
 
@@ -96,7 +102,10 @@ class Session:
     def check_freely(
         self, answers: Answers, requests: Sequence[Generate], rows: Iterable[int]
     ) -> None:
-        """Add `free_answer` and `free_finished` for these rows of numerically decoded answers."""
+        """Add `free_answer` and `free_finished` for these rows of numerically decoded answers.
+
+        They are what the model says when no digit is forced, so that the two can be compared.
+        """
         if "mass" not in answers:
             return
         # An answer that was not forced, and got to the end of its line, is the free one already.

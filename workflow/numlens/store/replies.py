@@ -65,7 +65,7 @@ def mark_used(shard: Path) -> None:
         os.utime(shard / LOG)
 
 
-def own_bytes(shard: Path) -> int:
+def _freeable_bytes(shard: Path) -> int:
     """Return what deleting the shard would free. States that a study holds too do not count."""
     with suppress(OSError):
         return sum(s.st_blocks * 512 for s in map(Path.stat, shard.iterdir()) if s.st_nlink == 1)
@@ -73,14 +73,14 @@ def own_bytes(shard: Path) -> int:
 
 
 def size(cache: Path) -> int:
-    return sum(map(own_bytes, _shards(cache)))
+    return sum(map(_freeable_bytes, _shards(cache)))
 
 
 def trim(cache: Path, limit: float) -> None:
     """Delete the shards used longest ago, until the rest take at most `limit` bytes."""
     total = 0
     for shard in sorted(_shards(cache), key=_last_used, reverse=True):
-        total += own_bytes(shard)
+        total += _freeable_bytes(shard)
         if total > limit:
             shutil.rmtree(shard, ignore_errors=True)
 

@@ -13,7 +13,10 @@ from numlens.study.experiments import EXPERIMENTS
 
 @dataclass(frozen=True)
 class Part:
-    """Tables that are measured model by model, under measures/, and then joined."""
+    """Tables that are measured model by model, under measures/, and then joined.
+
+    For each of `PARTS`, publish.smk makes the rule `gather_<name>` that joins them.
+    """
 
     experiment: str
     tables: tuple[str, ...]

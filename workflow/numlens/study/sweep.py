@@ -22,7 +22,7 @@ class Variant(NamedTuple):
 
 
 def variants(settings: Mapping[str, Any]) -> Iterator[Variant]:
-    """A value that the study has itself makes no child."""
+    """Yield a child for each swept value, but for those that the study has itself."""
     for factor, values in settings["sweep"].items():
         *path, key = _path(factor, settings)
         for value in values:
@@ -46,7 +46,7 @@ def _spelled(value: object) -> str:
 
 
 def _path(factor: str, settings: Any) -> list[str]:
-    """A key may hold dots itself, as in model_catalog.qwen2.5-3b.dtype."""
+    """Split a setting's dotted path into keys, which may hold dots too, as qwen2.5-3b does."""
     path, rest = list[str](), factor
     while rest:
         keys = (

@@ -88,7 +88,8 @@ def _body(sheet: Sheet, header: int, headers: Mapping[str, str]) -> Rows:
     widths = Counter(len(cells) for cells in grid[header + 1 :] if any(cells))
     usual = max([len(keys), *(width for width, _ in widths.most_common(1))])
     rows = {}
-    for number, cells in enumerate(grid[header + 1 :], start=header + 2 - sheet.headless):
+    first_number = header + 1 if sheet.headless else header + 2
+    for number, cells in enumerate(grid[header + 1 :], start=first_number):
         row = {name: cells[i] if i < len(cells) else None for name, i in places.items()}
         if isinstance(cells, Doubtful):
             raise InputError(

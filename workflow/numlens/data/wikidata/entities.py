@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-import msgspec
-
 from numlens.config import AXES, Members
 from numlens.data.settings import Wanted
 from numlens.data.wikidata import queries, statements
@@ -15,15 +13,13 @@ from numlens.data.wikidata.service import Query, Row, Service
 QUERIES = {"date": queries.dates, "quantity": queries.quantities}
 QUERIES |= dict.fromkeys(AXES, queries.coordinates)
 
-Attribute = Wanted
-
 
 @dataclass
 class Harvest:
     """What has been learnt about one class. `links` holds every item that has been looked at."""
 
     service: Service
-    attributes: Mapping[str, Attribute]
+    attributes: Mapping[str, Wanted]
     language: str
     globe_property: str | None = None
     links: dict[str, int] = field(default_factory=dict)
@@ -31,9 +27,6 @@ class Harvest:
     dropped: list[tuple[str, str, str, str]] = field(default_factory=list)
     members: Members = field(default_factory=Members)
     ancestors: dict[str, set[str]] = field(default_factory=dict)  # of each class, and itself
-
-    def __post_init__(self) -> None:
-        self.attributes = msgspec.convert(self.attributes, dict[str, Attribute])
 
     def add(self, candidates: Mapping[str, int]) -> None:
         """Look up the candidates that are new, given with their sitelink counts."""
@@ -117,7 +110,7 @@ def _first(rows: Sequence[Row], variable: str) -> str:
     return min((row[variable] for row in rows if variable in row), default="")
 
 
-def _value(rows: Sequence[Row], wanted: Attribute, *, today: str) -> float:
+def _value(rows: Sequence[Row], wanted: Wanted, *, today: str) -> float:
     if wanted.kind == "date":
         return statements.year(rows)
     if wanted.kind in AXES:

@@ -63,7 +63,7 @@ def dates(items: Sequence[str], property: str) -> str:
 
 
 def quantities(items: Sequence[str], property: str) -> str:
-    """Each amount as entered and, where Wikidata can convert its unit, in SI."""
+    """Select each amount as entered and, where Wikidata can convert its unit, in SI."""
     return _select(
         "?item ?st ?amount ?unit ?siAmount ?siUnit ?asOf ?part",
         f"""{_best(items, property)}
@@ -86,7 +86,7 @@ def coordinates(items: Sequence[str], property: str) -> str:
 
 
 def subgroups(items: Sequence[str], property: str) -> str:
-    """The statements that count only some of a population."""
+    """Select the statements that count only some of a population."""
     listed = " ".join(f"pq:{qualifier}" for qualifier in SUBGROUPS)
     pattern = f"{_best(items, property)} VALUES ?by {{ {listed} }} ?st ?by [] ."
     return _select("DISTINCT ?item ?st", pattern)

@@ -41,7 +41,7 @@ def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> N
 
 
 def _summary(judged: Judged) -> dict[str, object]:
-    asked, whole = held_out(judged.asked), judged.evidence["all"]
+    asked, on_all_pairs = held_out(judged.asked), judged.evidence["all"]
     raw = scores.accuracy(asked)
     gated_on = next((name for name, evidence in judged.evidence.items() if evidence.passes), "all")
     gate, known = judged.evidence[gated_on], judged.evidence.get("known")
@@ -52,8 +52,8 @@ def _summary(judged: Judged) -> dict[str, object]:
         "competent": judged.competent,
         "low": raw.low,
         "high": raw.high,
-        **whole.paired.columns("accuracy_paired", "paired_"),
-        "n_pairs": whole.pairs,
+        **on_all_pairs.paired.columns("accuracy_paired", "paired_"),
+        "n_pairs": on_all_pairs.pairs,
         "wording": asked["wording"].iloc[0],
         "polarities": 2
         if asked["wording"].iloc[0] == "completion"

@@ -82,17 +82,17 @@ def edit_effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     `slope` is the Yes−No logit per unit dose, positive in the predicted direction.
     """
     rows = []
-    for group, edited in trials.groupby(keys, sort=False):
-        push, change = edited["dose"] * edited["polarity"], edited["edited"] - edited["margin"]
-        differs = (edited["edited"] > 0) != (edited["margin"] > 0)
-        changed = differs.groupby([edited["prompt_id"], edited["control"]]).any().mean()
-        flipped = differs[(push > 0) != (edited["margin"] > 0)].mean()
-        slope = clustered_ratio(push * change, push**2, clusters=edited["pair"])
+    for group, cell in trials.groupby(keys, sort=False):
+        push, change = cell["dose"] * cell["polarity"], cell["edited"] - cell["margin"]
+        differs = (cell["edited"] > 0) != (cell["margin"] > 0)
+        changed = differs.groupby([cell["prompt_id"], cell["control"]]).any().mean()
+        flipped = differs[(push > 0) != (cell["margin"] > 0)].mean()
+        slope = clustered_ratio(push * change, push**2, clusters=cell["pair"])
         rows.append(
             dict(zip(keys, group, strict=True))
             | {"changed": changed, "flipped": flipped, "logit_change": change.mean()}
             | slope.columns("slope")
-            | {"n": edited["prompt_id"].nunique()}
+            | {"n": cell["prompt_id"].nunique()}
         )
     columns = [*keys, "changed", "flipped", "logit_change", "slope", "low", "high", "n"]
     return pd.DataFrame(rows, columns=columns)

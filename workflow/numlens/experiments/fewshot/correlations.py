@@ -92,7 +92,7 @@ def layer_summary(grid: pd.DataFrame, top_ranks: int) -> pd.DataFrame:
 
 
 def rank_summary(grid: pd.DataFrame, top_ranks: int) -> pd.DataFrame:
-    """The ranks that are best by dev R², and those that maximise each correlation. Figure 11."""
+    """Summarise the ranks that are best by dev R², and by each correlation. Figure 11."""
     usable = grid.dropna(subset="r2")
     chosen = pd.concat(
         best_by(usable, score, within=["attribute", "layer"], count=top_ranks).assign(

@@ -115,30 +115,35 @@ class FewShot:
         return groups
 
     def _row(
-        self, attribute: str, target: Example, stated: str, examples: list[Example], style: Style
+        self,
+        attribute: str,
+        target: Example,
+        example_of: str,
+        examples: list[Example],
+        style: Style,
     ) -> dict[str, Any]:
+        """Return one prompt's row: its `text`, and the true and shown values that measures need."""
         if style.order == "ascending":
             examples = sorted(examples, key=lambda example: example.value)
-        inner, outer = LAYOUTS[style.layout]
+        joint, separator = LAYOUTS[style.layout]
         blocks = [
-            f"Q: {ask(self.questions[stated], e.name)}{inner}A: {spell_number(e.value)}"
+            f"Q: {ask(self.questions[example_of], e.name)}{joint}A: {spell_number(e.value)}"
             for e in examples
         ]
-        question = outer.join([*blocks, f"Q: {ask(self.questions[attribute], target.name)}"])
+        question = separator.join([*blocks, f"Q: {ask(self.questions[attribute], target.name)}"])
+        label = answer_label(None if examples else self.units.get(attribute))
         return {
             "attribute": attribute,
             "entity_id": target.entity_id,
             "name": target.name,
             "truth": target.value,
-            "examples": stated,
+            "examples": example_of,
             "shots": len(examples),
             **style._asdict(),
             "example_ids": [example.entity_id for example in examples],
             "example_values": [example.value for example in examples],
             "question_end": len(question),
-            "text": question
-            + inner
-            + answer_label(None if examples else self.units.get(attribute)),
+            "text": question + joint + label,
         }
 
     def _train(self, attribute: str) -> list[Example]:
@@ -148,6 +153,7 @@ class FewShot:
         return sorted(shown, key=lambda example: example.value)
 
     def _targets(self, attribute: str, count: int) -> list[Example]:
+        """Return the entities to ask about: dev's first, and then test's."""
         return [*self._split(attribute, "dev"), *self._split(attribute, "test")][:count]
 
     def _split(self, attribute: str, split: str) -> list[Example]:

@@ -35,7 +35,7 @@ def measure_answers(
     seed: int,
 ) -> None:
     """Parse one model's answers, and write how they follow the examples: r by shots, and pull."""
-    answers, facts = _answers(input, formats), read_frame(input["facts"])
+    answers, facts = _parsed_answers(input, formats), read_frame(input["facts"])
     scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
     by_shots = answers[answers["arm"] == "shots"]
     same_attribute, cross_attribute, by_knowledge, pulls = [], [], [], {}
@@ -96,7 +96,7 @@ def measure_states(
 ) -> None:
     """Write how the probes' readings follow the examples, by layer and by rank."""
     activations = Activations(input["activations"])
-    rows = _answers(input, formats).merge(
+    rows = _parsed_answers(input, formats).merge(
         activations.index[["prompt_id", "row"]], validate="one_to_one"
     )
     questions = Activations(input["question_states"])
@@ -167,11 +167,14 @@ def measure_ablation(
 ) -> None:
     """Write r(output, example mean | truth) for each style of prompt."""
     keys = ["attribute", "layout", "order", "diversity"]
-    table, _ = correlations.distraction(_answers(input, formats), keys, draws=draws, seed=seed)
+    table, _ = correlations.distraction(
+        _parsed_answers(input, formats), keys, draws=draws, seed=seed
+    )
     write_frames(output, fewshot_ablation=table)
 
 
-def _answers(input: Inputs, formats: dict[str, AnswerFormat]) -> pd.DataFrame:
-    prompts, raw = read_frame(input["prompts"]), read_frame(input["answers"])
-    answers = prompts.merge(raw, on="prompt_id", validate="one_to_one")
+def _parsed_answers(input: Inputs, formats: dict[str, AnswerFormat]) -> pd.DataFrame:
+    """Return each prompt's row with its raw `answer`, and that answer's value as `output`."""
+    prompts, replies = read_frame(input["prompts"]), read_frame(input["answers"])
+    answers = prompts.merge(replies, on="prompt_id", validate="one_to_one")
     return with_outputs(answers, formats)

@@ -29,7 +29,7 @@ def answer(
         if storage and session.is_served:
             output["activations"].mkdir()  # a server shows no states
         if storage and not session.is_served:
-            index = _questions(read_frame(input["prompts"]))
+            index = _prompts_to_capture(read_frame(input["prompts"]))
             index = index[index["prompt_id"].isin(prompts["prompt_id"])]
             captures = [session.probing_request(row, reading) for row in index.itertuples()]
             folder, index = output["activations"], index.drop(columns="name")
@@ -41,9 +41,12 @@ def answer(
     write_frames(output, "answers", answers=prompts[["prompt_id"]].assign(**answers))
 
 
-def _questions(prompts: pd.DataFrame) -> pd.DataFrame:
-    """Cut prompts after the question, whose `?` would otherwise merge with a line break."""
-    main = prompts[prompts["arm"] == "shots"]
-    longest = main[main["shots"] == main["shots"].max()]
+def _prompts_to_capture(prompts: pd.DataFrame) -> pd.DataFrame:
+    """Return the prompts whose states are saved: those with the most shots.
+
+    Each is cut after its question, whose `?` would otherwise merge with a line break.
+    """
+    by_shots = prompts[prompts["arm"] == "shots"]
+    longest = by_shots[by_shots["shots"] == by_shots["shots"].max()]
     texts = [text[:end] for text, end in zip(longest["text"], longest["question_end"], strict=True)]
     return longest[["entity_id", "attribute", "prompt_id", "name"]].assign(text=texts)

@@ -173,7 +173,7 @@ def named(cells: pd.DataFrame) -> str:
 
 
 def _mixed_up(evidence: Evidence) -> Iterator[Claim]:
-    """One claim for each pair, from the direction in which contamination is clearest."""
+    """Yield a claim for each pair, from the direction in which contamination is clearest."""
     pairs = evidence.asked_pairs(NATURAL)
     names = {
         cell: name

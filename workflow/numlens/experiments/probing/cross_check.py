@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from numlens.analysis import cross_check
+from numlens.analysis.cross_check import CELL_TOLERANCE, PROBE_TOLERANCE
 from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import best_probes
 from numlens.analysis.threads import in_threads
@@ -16,7 +17,16 @@ from numlens.experiments.probing.grid import MEASURES
 from numlens.seeding import generator
 
 CHECKED_CELLS = 24
-COLUMNS = ["check", "source", "target", "layer", "rank", "difference", "tolerance"]
+
+
+class Check(NamedTuple):
+    check: str  # "probe", or the measure of a cell
+    source: str
+    target: str
+    layer: int
+    rank: int
+    difference: float
+    tolerance: float
 
 
 def cross_check_grid(probed: Probed, grid: pd.DataFrame, *, seed: int) -> pd.DataFrame:
@@ -26,12 +36,12 @@ def cross_check_grid(probed: Probed, grid: pd.DataFrame, *, seed: int) -> pd.Dat
         if ranking := best_probes(probes.r2, probes.r2.size):
             sample += [(attribute, *ranking[place]) for place in (0, rng.integers(len(ranking)))]
     rows = [*in_threads(partial(_check_probe, probed), sample), *_check_cells(probed, grid, rng)]
-    checks = pd.DataFrame(rows, columns=COLUMNS)
+    checks = pd.DataFrame(rows, columns=Check._fields)
     cross_check.require_agreement(checks)
     return checks
 
 
-def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> tuple[Any, ...]:
+def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> Check:
     attribute, layer, rank = probe
     train, test = probed.split("train", attribute), probed.split("test", attribute)
     probes = probed.probes[attribute]
@@ -40,12 +50,10 @@ def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> tuple[Any, ...]
     expected = KINDS[probes.kind].reference(fit, values, new, rank, probes.r2.shape[1])
     gap = np.abs(probes.predict(new, layer)[:, rank - 1] - expected).max()
     size = max(values.std(), expected.std())
-    return "probe", attribute, attribute, layer, rank, gap / size, cross_check.PROBE_TOLERANCE
+    return Check("probe", attribute, attribute, layer, rank, gap / size, PROBE_TOLERANCE)
 
 
-def _check_cells(
-    probed: Probed, grid: pd.DataFrame, rng: np.random.Generator
-) -> Iterator[tuple[Any, ...]]:
+def _check_cells(probed: Probed, grid: pd.DataFrame, rng: np.random.Generator) -> Iterator[Check]:
     """Recompute cells with pingouin, joining the entities afresh."""
     usable = grid.dropna(subset="r2")
     for measure in MEASURES:
@@ -67,5 +75,6 @@ def _check_cells(
             expected = cross_check.reference_correlation(predicted, rows["value"], given)
             if expected is not None:
                 gap = abs(getattr(cell, measure) - expected)
-                place = cell.source, cell.target, cell.layer, cell.rank
-                yield measure, *place, gap, cross_check.CELL_TOLERANCE
+                yield Check(
+                    measure, cell.source, cell.target, cell.layer, cell.rank, gap, CELL_TOLERANCE
+                )

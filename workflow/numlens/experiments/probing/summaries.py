@@ -48,7 +48,7 @@ def prompt_specificity(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def r2_by_layer(scores: pd.DataFrame) -> pd.DataFrame:
-    """Each layer's best dev R² and the rank that reaches it."""
+    """Return each layer's best dev R², and the rank that reaches it."""
     keys = ["attribute", "layer"]
     best = best_by(scores, "r2", within=keys, count=1)[[*keys, "r2", "rank"]]
     layers = scores.drop_duplicates(keys)[[*keys, "n"]]
