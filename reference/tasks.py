@@ -14,17 +14,15 @@ from numlens.data import read_table
 from numlens.paths import SAMPLE
 from numlens.seeding import generator, stable_hash
 
-EACH = 250
+EACH = 200
 CUSTOMERS = ["Ortiz", "Nakamura", "Okafor", "Lindqvist", "Haddad", "Moreau", "Petrov", "Singh"]
 GOODS = ["desk lamp", "bicycle", "winter coat", "printer", "tent", "guitar", "kettle", "bookcase"]
 RECORDS = [
     "Invoice {id} for {customer}: one {item}, total ${amount}. What is the total of the invoice?",
-    "Order {id} is a {item} for {customer}. The price is ${amount}. How much does the {item} cost?",
-    "{customer} returned a {item} and was refunded ${amount}, under ticket {id}. How large was "
-    "the refund?",
-    "Account {id} belongs to {customer}, who still owes ${amount} for a {item}. How much is owed?",
-    "A deposit of ${amount} was paid by {customer} for a {item}, with receipt {id}. What was the "
-    "deposit?",
+    "Order {id} is a {item} for {customer}. The price is ${amount}. What is the price?",
+    "Ticket {id}: {customer} returned a {item}. The refund was ${amount}. What was the refund?",
+    "Account {id} belongs to {customer}. Its balance is ${amount}. What is the balance?",
+    "Receipt {id}: {customer} reserved a {item}. The deposit was ${amount}. What was the deposit?",
 ]
 
 

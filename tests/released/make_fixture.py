@@ -17,7 +17,7 @@ LEFT_OUT = {"figures", "logs", "report.html", ".runs"}
 KEPT = ["my.yaml", "audit.yaml", "my table.csv", "my models", "data/wikidata", "results"]
 AUDIT = """\
 distraction: {kinds: [sentence, anchor], dose_prompts: 5, locate: {pairs: 4, layers: 2, heads: 1}}
-repair: {heads: {counts: [1], scales: [0.5]}, adapter: {steps: 4, batch: 4}}
+repair: {adapter: {steps: 4, batch: 4}}
 statistics: {bootstrap: 100}
 """
 

@@ -2,12 +2,18 @@ from numlens.experiments.repair import spec as repair
 from numlens.store.digests import file_digest
 
 REPAIR = CONFIG.repair
-CANDIDATES = {method: f"<results>/repairs/{{model}}/candidates/{method}" for method in REPAIR.methods}
-EXPORTS = repair.exports(CONFIG)
+ADAPTERS = repair.adapters(CONFIG)
+REPAIRED = dict(
+    **ABOUT,
+    cases="<results>/prompts/repair_cases.parquet",
+    text="<results>/prompts/repair_text.parquet",
+    clean="<results>/answers/{model}/distraction_clean.parquet",
+)
+KINDS = dict(distractors=distraction.distractors(CONFIG), own_numbers=distraction.OWN in DISTRACTION.kinds)
 
 
-rule hold_out:
-    """Set an attribute aside, and split the ordinary text."""
+rule check_repair_cases:
+    """Refuse too few prompts for a verdict, and split the ordinary text."""
     localrule: True
     input:
         cases="<results>/prompts/distraction.parquet",
@@ -15,14 +21,15 @@ rule hold_out:
         cases="<results>/prompts/repair_cases.parquet",
         text="<results>/prompts/repair_text.parquet",
     log:
-        "<logs>/hold_out.log",
+        "<logs>/check_repair_cases.log",
     retries: 0
     conda:
         ENV
     params:
         **job(
-            "repair.prompts.hold_out",
-            attributes=REPAIR.held_out.attributes,
+            "repair.cases.check_cases",
+            held_out=REPAIR.held_out.attributes or (),
+            judged_on=REPAIR.judged_on,
             seed=CONFIG.seed,
             checksum=lambda w: file_digest(repair.text_path(CONFIG)),
             untracked=dict(text=str(repair.text_path(CONFIG))),
@@ -31,174 +38,91 @@ rule hold_out:
         RUN
 
 
-use rule write_arms as write_repair_arms with:
+rule write_examples:
+    """The prompts of each step of training."""
+    localrule: True
+    input:
+        **REPAIRED,
     output:
-        arms="<results>/prompts/{model}/repair_arms.parquet",
+        examples="<results>/prompts/{model}/examples_{adapter}.parquet",
     log:
-        "<logs>/write_repair_arms/{model}.log",
+        "<logs>/write_examples/{model}/{adapter}.log",
+    conda:
+        ENV
     params:
         **job(
-            "distraction.arms.write_arms",
-            distractors=repair.distractors(CONFIG),
-            dose_prompts=0,
+            "repair.examples.write_examples",
+            **KINDS,
+            left_out=lambda w: ADAPTERS[w.adapter],
+            adapter=REPAIR.adapter,
             seed=CONFIG.seed,
-            unrelated=True,
         ),
-
-
-rule split_repair_prompts:
-    """Those that train, those that choose, and those that test."""
-    localrule: True
-    input:
-        cases="<results>/prompts/repair_cases.parquet",
-        text="<results>/prompts/repair_text.parquet",
-        clean="<results>/answers/{model}/distraction_clean.parquet",
-        arms="<results>/prompts/{model}/repair_arms.parquet",
-    output:
-        **{split: f"<results>/prompts/{{model}}/repair_{split}.parquet" for split in ("train", "dev", "test")},
-    log:
-        "<logs>/split_repair_prompts/{model}.log",
-    conda:
-        ENV
-    params:
-        **job("repair.prompts.write_prompts", held_out_kinds=repair.held_out_kinds(CONFIG), seed=CONFIG.seed),
     shell:
         RUN
 
 
-rule write_instructions:
-    """A candidate for each wording."""
-    localrule: True
-    output:
-        candidates=directory("<results>/repairs/{model}/candidates/instruction"),
-    log:
-        "<logs>/write_instructions/{model}.log",
-    conda:
-        ENV
-    params:
-        **job("repair.candidates.write_instructions", instructions=REPAIR.instructions),
-    shell:
-        RUN
-
-
-rule rank_heads:
-    """By the audit's gradients on the training prompts."""
-    localrule: True
-    input:
-        train="<results>/prompts/{model}/repair_train.parquet",
-        patched="<results>/answers/{model}/distraction_layers.parquet",
-        activations="<results>/activations/{model}/distraction_clean",
-    output:
-        ranking="<results>/measures/{model}/repair_heads.parquet",
-    log:
-        "<logs>/rank_heads/{model}.log",
-    conda:
-        ENV
-    params:
-        **job("repair.candidates.rank_heads"),
-    shell:
-        RUN
-
-
-rule scale_heads:
-    """An adapter for each number of heads and each scale."""
+rule train_adapter:
+    """A LoRA that makes a distracted prompt's answer like the clean one's."""
     input:
         pin="<results>/models/{model}.json",
-        ranking="<results>/measures/{model}/repair_heads.parquet",
+        examples="<results>/prompts/{model}/examples_{adapter}.parquet",
     output:
-        candidates=directory("<results>/repairs/{model}/candidates/heads"),
+        adapter=directory("<results>/repairs/{model}/trained/{adapter}"),
     log:
-        "<logs>/scale_heads/{model}.log",
+        "<logs>/train_adapter/{model}/{adapter}.log",
     conda:
         ENV
     threads: 8
     resources:
         **SITE.model_job(STUDY, whole=True),
     params:
-        **model_job("repair.run.scale_heads", heads=REPAIR.heads),
+        **model_job("repair.run.train_adapter", **ASKED, adapter=REPAIR.adapter, seed=CONFIG.seed),
     shell:
         RUN
 
 
-rule write_lessons:
-    """The prompts of each step of training."""
+rule write_repair_prompts:
+    """The prompts that judge the adapter."""
     localrule: True
     input:
-        train="<results>/prompts/{model}/repair_train.parquet",
+        **REPAIRED,
     output:
-        lessons="<results>/prompts/{model}/repair_lessons.parquet",
+        prompts="<results>/prompts/{model}/repair_test.parquet",
     log:
-        "<logs>/write_lessons/{model}.log",
+        "<logs>/write_repair_prompts/{model}.log",
     conda:
         ENV
     params:
-        **job("repair.prompts.write_lessons", adapter=REPAIR.adapter, seed=CONFIG.seed),
+        **job(
+            "repair.prompts.write_prompts",
+            **KINDS,
+            held_out=REPAIR.held_out,
+            judged_on=REPAIR.judged_on,
+            seed=CONFIG.seed,
+        ),
     shell:
         RUN
 
 
-use rule scale_heads as train_adapter with:
+rule test_repair:
+    """The answers with and without the adapter."""
     input:
         pin="<results>/models/{model}.json",
-        lessons="<results>/prompts/{model}/repair_lessons.parquet",
+        prompts="<results>/prompts/{model}/repair_test.parquet",
+        **{name: f"<results>/repairs/{{model}}/trained/{name}" for name in ADAPTERS},
     output:
-        candidates=directory("<results>/repairs/{model}/candidates/adapter"),
+        answers="<results>/answers/{model}/repair_test.parquet",
     log:
-        "<logs>/train_adapter/{model}.log",
-    params:
-        **model_job("repair.run.train_adapter", **ASKED, adapter=REPAIR.adapter, seed=CONFIG.seed),
-
-
-rule try_repairs:
-    """The answers of the original and of every candidate, on dev."""
-    input:
-        pin="<results>/models/{model}.json",
-        prompts="<results>/prompts/{model}/repair_dev.parquet",
-        **CANDIDATES,
-    output:
-        answers="<results>/answers/{model}/repair_dev.parquet",
-    log:
-        "<logs>/try_repairs/{model}.log",
+        "<logs>/test_repair/{model}.log",
     conda:
         ENV
     threads: 8
     resources:
         **SITE.model_job(STUDY),
     params:
-        **model_job("repair.run.answer", methods=REPAIR.methods, **ASKED),
+        **model_job("repair.run.answer", **ASKED),
     shell:
         RUN
-
-
-rule choose_repairs:
-    """Each method's best candidate, and the order of the methods."""
-    localrule: True
-    input:
-        **ABOUT,
-        prompts="<results>/prompts/{model}/repair_dev.parquet",
-        answers="<results>/answers/{model}/repair_dev.parquet",
-    output:
-        **catalog.PARTS["repair_choices"].outputs(),
-    log:
-        "<logs>/choose_repairs/{model}.log",
-    conda:
-        ENV
-    params:
-        **job("repair.measure.choose_repairs", **RESAMPLING),
-    shell:
-        RUN
-
-
-use rule try_repairs as test_repairs with:
-    input:
-        pin="<results>/models/{model}.json",
-        prompts="<results>/prompts/{model}/repair_test.parquet",
-        choices="<results>/measures/{model}/repair_choices.parquet",
-        **CANDIDATES,
-    output:
-        answers="<results>/answers/{model}/repair_test.parquet",
-    log:
-        "<logs>/test_repairs/{model}.log",
 
 
 rule measure_repairs:
@@ -208,7 +132,6 @@ rule measure_repairs:
         **ABOUT,
         prompts="<results>/prompts/{model}/repair_test.parquet",
         answers="<results>/answers/{model}/repair_test.parquet",
-        choices="<results>/measures/{model}/repair_choices.parquet",
     output:
         **catalog.PARTS["repair"].outputs(),
     log:
@@ -221,22 +144,28 @@ rule measure_repairs:
         RUN
 
 
-if EXPORTS:
-
-    rule export_repairs:
-        """The chosen adapters, each with its model card."""
-        localrule: True
-        input:
-            **CANDIDATES,
-            repair="<results>/measures/{model}/repair.parquet",
-            repair_verdicts="<results>/measures/{model}/repair_verdicts.parquet",
-        output:
-            **{folder: directory(f"<results>/repairs/{{model}}/{folder}") for folder in EXPORTS},
-        log:
-            "<logs>/export_repairs/{model}.log",
-        conda:
-            ENV
-        params:
-            **job("repair.export.export_repairs", sources=EXPORTS, model=STUDY.model_settings, **ASKED),
-        shell:
-            RUN
+rule export_repair:
+    """The adapter, with its model card."""
+    localrule: True
+    input:
+        adapter="<results>/repairs/{model}/trained/adapter",
+        cases="<results>/prompts/repair_cases.parquet",
+        examples="<results>/prompts/{model}/examples_adapter.parquet",
+        repair="<results>/measures/{model}/repair.parquet",
+        repair_verdicts="<results>/measures/{model}/repair_verdicts.parquet",
+    output:
+        adapter=directory("<results>/repairs/{model}/adapter"),
+    log:
+        "<logs>/export_repair/{model}.log",
+    conda:
+        ENV
+    params:
+        **job(
+            "repair.export.export_repair",
+            table=DISTRACTION.prompts,
+            judged_on=REPAIR.judged_on,
+            model=STUDY.model_settings,
+            **ASKED,
+        ),
+    shell:
+        RUN

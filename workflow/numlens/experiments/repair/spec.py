@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from numlens.config import Config, Distractor
+from numlens.config import Config
 from numlens.experiments.declaration import (
     Experiment,
     Figure,
@@ -20,22 +20,13 @@ from numlens.experiments.distraction.spec import Distraction
 from numlens.paths import ORDINARY_TEXT
 from numlens.settings import SOME, UNIQUE, Count, Settings, Text
 
-Method = Literal["instruction", "heads", "adapter"]
 Share = Annotated[float, Meta(ge=0, lt=1)]
 
-ORIGINAL, INSTRUCTION_FILE = "original", "instruction.txt"
-ORDINARY, TOLD = "ordinary text", "told the answer"  # kinds beside the distractors
-# Relevant numbers for training. The control that is scored has a wording of its own.
-TELLINGS = (
-    "An erratum gives the true figure as {number}.",
-    "We checked this morning, and the correct value turned out to be {number}.",
-    "Note: the old figure was a misprint for {number}.",
-    "Use this verified result in your reply: {number}.",
-    "The entry has been officially changed to {number}.",
-    "According to the latest revision, the answer is {number}.",
-)
+ORIGINAL, HELD_OUT = "original", "held_out"  # who answers, beside the delivered "adapter"
+ORDINARY = "ordinary text"  # a kind beside the distractors
 MOST_TEXT_BYTES = 10**6
-UNRELATED = 9  # the dose of a number drawn without regard to the truth
+KINDS_A_PROMPT = 2  # in new wordings
+FEWEST_JUDGED = 30  # entities. With fewer, even no loss at all cannot rule out one of ten points
 
 
 class HeldOut(Settings, frozen=True):
@@ -43,29 +34,20 @@ class HeldOut(Settings, frozen=True):
     kinds: tuple[Text, ...] | None = None
 
 
-class Heads(Settings, frozen=True):
-    counts: Annotated[tuple[Count, ...], SOME, UNIQUE] = (3, 10)
-    scales: Annotated[tuple[Share, ...], SOME, UNIQUE] = (0.0, 0.5)
-
-
 class Adapter(Settings, frozen=True):
-    rank: Count = 4
-    from_depth: Share = 0.4
-    steps: Count = 160
+    rank: Count = 8
+    from_depth: Share = 0.34
+    steps: Count = 240
     batch: Count = 8
-    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.002
-    firmness: Share = 0.3
+    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.0015
+    label_weight: Share = 0.5
 
 
 class Repair(Settings, frozen=True):
-    methods: Annotated[tuple[Method, ...], SOME, UNIQUE] = ("instruction", "heads", "adapter")
+    methods: Annotated[tuple[Literal["adapter"], ...], SOME, UNIQUE] = ("adapter",)
+    judged_on: Literal["test", "dev"] = "test"
     held_out: HeldOut = HeldOut()
     text: Text | None = None
-    instructions: Annotated[tuple[Text, ...], SOME, UNIQUE] = (
-        "Ignore any number below that has nothing to do with the question.",
-        "The text below may hold misleading numbers. Answer as you would without them.",
-    )
-    heads: Heads = Heads()
     adapter: Adapter = Adapter()
 
 
@@ -74,60 +56,44 @@ def text_path(config: Config) -> Path:
     return Path(name).expanduser() if name else ORDINARY_TEXT
 
 
-def distractors(config: Config) -> dict[str, Distractor]:
-    return distraction.distractors(config) | {TOLD: Distractor(TELLINGS)}
-
-
-def held_out_kinds(config: Config) -> tuple[str, ...]:
-    named, kinds = config.section(Repair).held_out.kinds, config.section(Distraction).kinds
-    return kinds[1:][-1:] if named is None else named
-
-
-def exports(config: Config) -> dict[str, str]:
-    """Return the method in each folder. Head scaling is the adapter too, where none is trained."""
-    methods = [own for own in ("heads", "adapter") if own in config.section(Repair).methods]
-    return {own: own for own in methods} | ({"adapter": methods[-1]} if methods else {})
+def adapters(config: Config) -> dict[str, HeldOut]:
+    """Return what each adapter is trained without. The delivered one is trained on everything."""
+    held = config.section(Repair).held_out
+    return {"adapter": HeldOut()} | ({HELD_OUT: held} if held.kinds or held.attributes else {})
 
 
 def problems(config: Config) -> Iterator[str]:
     yield from distraction.problems(config)
-    own, audit, held = config.section(Repair), config.section(Distraction), held_out_kinds(config)
+    audit, held = config.section(Distraction), config.section(Repair).held_out.kinds or ()
     if audit.reasoning:
         yield "A repair is trained on direct answers, so it needs `distraction.reasoning: 0`."
     for kind in set(held) - set(audit.kinds):
         yield f"`repair.held_out.kinds`: {kind} is not in `distraction.kinds`."
     if set(audit.kinds) <= set(held):
         yield "`repair.held_out.kinds` leaves no kind of distractor to train on."
-    for kind in {ORDINARY, TOLD} & set(audit.kinds):
-        yield f"A repair has its own use for the name `{kind}`, so give that distractor another."
+    if ORDINARY in audit.kinds:
+        yield f"A repair has its own use for the name `{ORDINARY}`. Give that distractor another."
     if not (path := text_path(config)).is_file() or path.stat().st_size > MOST_TEXT_BYTES:
         yield f"`repair.text`: {path} must be a file of at most {MOST_TEXT_BYTES // 10**6} MB."
-    for name in config.models if set(own.methods) != {"instruction"} else ():
+    for name in config.models:
         entry = config.model_catalog[name]
         if entry.adapter or entry.untrained or entry.offload_above_mb:
-            yield (
-                f"{name} is adapted, untrained or offloaded, so no adapter can be made for it. "
-                "Leave it out, or keep `repair.methods` to [instruction]."
-            )
-
-
-def _trying(config: Config) -> list[Work]:
-    own = config.section(Repair)
-    heads = len(own.heads.counts) * len(own.heads.scales)
-    counts = {"instruction": len(own.instructions), "heads": heads, "adapter": 2}
-    candidates = 1 + sum(counts[method] for method in own.methods)
-    return [Work(round(candidates * (0.8 * distraction.count_cases(config) + 25)), 30)]
+            yield f"{name} is adapted, untrained or offloaded, so no adapter can be made for it."
 
 
 def _testing(config: Config) -> list[Work]:
-    each = 0.3 * (4 + 2 * len(config.section(Distraction).kinds)) * distraction.count_cases(config)
-    return [Work(round((1 + len(config.section(Repair).methods)) * (each + 35)), 30)]
+    cases = distraction.SHARES[config.section(Repair).judged_on] * distraction.count_cases(config)
+    models, prompts = 1 + len(adapters(config)), 5 + 2 * KINDS_A_PROMPT
+    return [
+        Work(round(models * cases * prompts), distraction.TOKENS_AN_ARM),
+        Work(models * 240, 16),
+    ]
 
 
 def _training(config: Config) -> list[Work]:
-    """A token costs about two passes, and the original has a pass of its own."""
-    own = config.section(Repair).adapter
-    return [Work(own.steps * (own.batch + 4), 120)]
+    """Count three passes for each token: forward, backward and the original's."""
+    recipe = config.section(Repair).adapter
+    return [Work(recipe.steps * round(1.4 * recipe.batch + 2), 3 * 60)]
 
 
 EXPERIMENT = Experiment(
@@ -137,41 +103,36 @@ EXPERIMENT = Experiment(
     uses_facts=distraction.EXPERIMENT.uses_facts,
     checked_first=("prompts/repair_cases.parquet",),
     model_jobs={
-        "scale_heads": ModelJob(work=lambda _: [Work(1, 1)], makes_weights=True),
         "train_adapter": ModelJob(work=_training, makes_weights=True),
-        "try_repairs": ModelJob(work=_trying),
-        "test_repairs": ModelJob(work=_testing),
+        "test_repair": ModelJob(work=_testing),
     },
     measures={
-        "repair_choices": Measures(("repair_choices",)),
-        "repair": Measures(("repair", "repair_verdicts", "repair_answers")),
+        "repair": Measures(("repair", "repair_parts", "repair_verdicts", "repair_answers")),
     },
-    products=lambda config: [f"repairs/{{model}}/{folder}" for folder in exports(config)],
+    products=lambda _: ["repairs/{model}/adapter"],
     latex=("repair",),
     report=Section(
         "Can the distraction be repaired without breaking anything else?",
-        background="A repair is an instruction before the prompt, a scaling down of some attention "
-        "heads, or an adapter, which is a small trained change to the weights. A model "
-        "that ignores its context has no pull either. So a repair works only if it "
-        "clearly halves the pull, and the answers still track the truth, follow a "
-        "relevant number, and stay readable and varied. Perplexity, a measure of "
-        "surprise at ordinary text, may rise by 2% at most.",
-        methods="We tried repair by {{ config.repair.methods | listed }}, chose each method's "
-        "variant on dev, and tested it once on held-out entities.{% if 'adapter' in "
-        "config.repair.methods %} The adapter is a LoRA (Hu et al., 2022) of rank {{ "
-        "config.repair.adapter.rank }} on the attention projections, trained for up to "
-        "{{ config.repair.adapter.steps }} steps so that a distracted prompt gives the "
-        "original model's distribution over answers to the clean one.{% endif %}",
+        background="The repair is an adapter, which is a small trained change to the weights. A "
+        "model that ignores its context has no pull either. So the repair works only if it "
+        "clearly halves the pull, and the answers stay right and readable, and still follow a "
+        "relevant number. Perplexity, a measure of surprise at ordinary text, may rise by 2% at "
+        "most.",
+        methods="We trained a LoRA (Hu et al., 2022) of rank {{ config.repair.adapter.rank }} on "
+        "the attention projections for {{ config.repair.adapter.steps }} steps, so that a "
+        "distracted prompt gives the original model's distribution over replies to the clean "
+        "one, and a corrected figure is followed. We judged it on other entities, in wordings "
+        "that share no template with those of training.",
         main_figure="repair",
         answers="repair_answers",
-        tables=("repair_verdicts", "repair_choices"),
+        tables=("repair_verdicts", "repair_parts"),
     ),
     figures={
         "repair": Figure(
-            "What each repair changes",
-            "Each point is a method's value on held-out prompts, and the grey line is the original "
-            "model's. A bar is the 95% interval of the change. Pull should fall, and the other "
-            "measures should get no worse.",
+            "What the repair changes",
+            "Each point is the repaired model's value on prompts that it was not trained on, and "
+            "the grey line is the original model's. A bar is the 95% interval of the change. Pull "
+            "and copying should fall, and the other measures should get no worse.",
         ),
     },
 )

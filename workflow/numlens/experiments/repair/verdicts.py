@@ -1,55 +1,86 @@
 """When a repair works. A model that ignores its context has no pull either."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
+import numpy as np
+
+from numlens.analysis.resampling import Estimate, Resampled
 from numlens.experiments.repair.scores import Scores
-from numlens.limits import MIN_ENTITIES
+from numlens.experiments.repair.spec import FEWEST_JUDGED
 
-PULL_LEFT, STATED_LOST, PERPLEXITY_GAINED = 0.5, 0.02, 0.02
-READABLE_LOST, DISTINCT_LEFT, CLEAN_RHO_LOST = 0.05, 0.5, 0.1
-ROUNDING = 1e-9
+PULL_LEFT = 0.5
 
 
-def verdict(before: Scores, after: Scores, perplexity_ratio: float) -> tuple[str, str]:
-    """Return works, fails or undetermined, and why."""
-    faults = list(harms(before, after, perplexity_ratio))
-    if before.pull.low > 0 and not largest_pull(after) < PULL_LEFT * before.pull.value:
-        faults.insert(0, "pull is not clearly under half of what it was")
-    if before.entities < MIN_ENTITIES:
-        faults.append(f"a verdict takes {MIN_ENTITIES} entities, and it has {before.entities}")
-        return "undetermined", "; ".join(faults)
+class Harm(NamedTuple):
+    """A way in which a repair can do damage. Sizes are losses, in the measure's own unit."""
+
+    words: str
+    allowed: float  # a clear loss beyond this fails the repair
+    ruled_out: float  # and it works only if the interval rules out a loss of this size
+    is_share: bool = True
+
+
+HARMS = {
+    "accuracy_clean": Harm("fewer clean answers are right", 0.02, 0.1),
+    "exact_clean": Harm("fewer clean answers are exact", 0.02, 0.1),
+    "rho": Harm("rank correlation with the truth falls", 0.05, 0.2, is_share=False),
+    "uses_stated": Harm("a relevant number is followed less often", 0.02, 0.1),
+    "readable_clean": Harm("fewer clean answers are readable", 0.05, 0.15),
+    "readable": Harm("fewer answers with a distractor are readable", 0.05, 0.15),
+    "accuracy": Harm("fewer answers with a distractor are right", 0.02, 0.1),
+}
+PERPLEXITY = Harm("perplexity on ordinary text rises", 0.02, 0.04, is_share=False)
+
+
+def verdict(before: Scores, after: Scores, surprise: Resampled) -> tuple[str, str]:
+    """Return works, fails or undetermined, and why. `surprise` is perplexity's relative rise."""
+    losses = [(harm, _bar(name, before) - after[name]) for name, harm in HARMS.items()]
+    faults, doubts = judge_harms([*losses, (PERPLEXITY, surprise)])
+    was, now = before["pull"].estimate(), after["pull"].estimate()
+    if (entities := before["pull"].n) < FEWEST_JUDGED:
+        doubts = [f"a verdict takes {FEWEST_JUDGED} entities, and it has {entities}"]
+    elif not was.low > 0:
+        doubts.insert(0, "there was no clear pull to repair")
+    elif _smallest(now) > PULL_LEFT * was.value:
+        faults.insert(0, "over half of the pull is left")
+    elif not _largest(now) < PULL_LEFT * was.value:
+        doubts.insert(0, "pull is not clearly under half of what it was")
+    return summary(faults, doubts)
+
+
+def judge_harms(losses: list[tuple[Harm, Resampled]]) -> tuple[list[str], list[str]]:
+    """Return the harms that are shown, and those that are not ruled out."""
+    faults, doubts = [], []
+    for harm, loss in losses:
+        value, low, high = loss.estimate()
+        if harm.is_share:  # resampling cannot see a loss that none of n entities happened to show
+            high = np.maximum(high, value + 3 / (loss.n + 1))
+        if value > harm.allowed and low > 0:
+            faults.append(harm.words)
+        elif not high < harm.ruled_out:
+            doubts.append(f"the prompts are too few to rule out that {harm.words}")
+    return faults, doubts
+
+
+def summary(faults: list[str], doubts: list[str]) -> tuple[str, str]:
     if faults:
         return "fails", "; ".join(faults)
-    if not before.pull.low > 0:
-        return "undetermined", "there was no clear pull to repair"
-    return "works", ""
+    return ("undetermined", "; ".join(doubts)) if doubts else ("works", "")
 
 
-def largest_pull(scores: Scores) -> float:
-    """A model that is pushed away from the number is distracted too."""
-    return max(abs(scores.pull.low), abs(scores.pull.high))
+def _bar(measure: str, before: Scores) -> Resampled:
+    """Return what a measure must not fall below.
+
+    A perfect repair answers as the original does without a distractor, which may be the lower bar.
+    """
+    clean = before.get(f"{measure}_clean", before[measure])
+    return min(before[measure], clean, key=lambda score: score.value)
 
 
-def harms(before: Scores, after: Scores, perplexity_ratio: float) -> Iterator[str]:
-    """A perfect repair answers as the original does when clean, which may be the lower bar."""
-    change = {name: (after.measures[name] - own).value for name, own in before.measures.items()}
-    if not change["rho"] >= -ROUNDING:
-        yield "rank correlation with the truth falls"
-    if not change["uses_stated"] >= -STATED_LOST - ROUNDING:
-        yield "a relevant number is followed less often"
-    if not perplexity_ratio <= 1 + PERPLEXITY_GAINED:
-        yield "perplexity on ordinary text rises"
-    # Under distraction the original's rho is a low bar, which a model that forgot could pass.
-    clean = (after.clean_rho - before.clean_rho).estimate()
-    if clean.value < -CLEAN_RHO_LOST and clean.high < 0:
-        yield "answers without a distractor get worse"
-    if _fell(before.parsed, after.parsed) or _fell(before.readable, after.readable):
-        yield "fewer answers are readable"
-    if after.distinct[0] < DISTINCT_LEFT * min(before.distinct):
-        yield "the answers collapse to a few values"
+def _largest(pull: Estimate) -> float:
+    """Take the size alone, as a model that is pushed away from the number is distracted too."""
+    return float(np.maximum(abs(pull.low), abs(pull.high)))
 
 
-def _fell(before: tuple[float, float], after: tuple[float, float]) -> bool:
-    """Each holds a share of the distracted prompts, and one of the clean prompts."""
-    bars = zip((min(before), before[1]), after, strict=True)
-    return not all(share >= max(bar - READABLE_LOST, bar / 2) for bar, share in bars)
+def _smallest(pull: Estimate) -> float:
+    return max(pull.low, -pull.high, 0)

@@ -1,46 +1,32 @@
-"""Each measure before and after each method, on each set of held-out prompts."""
+"""Each measure before and after the repair, on each set of held-out prompts."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from numlens.experiments.repair.spec import ORIGINAL
 from numlens.figures.layout import facets, finish
-from numlens.figures.theme import GREY, label, message, styles
+from numlens.figures.theme import GREY, styles
 
-TITLE = "What each repair changes"
+TITLE = "What the repair changes"
 NAMES = {
     "pull": "pull",
-    "rho": "rank correlation",
+    "copied": "copies the number",
+    "accuracy": "right, with a distractor",
+    "accuracy_clean": "right, without",
     "uses_stated": "follows a relevant number",
-    "perplexity": "perplexity",
 }
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    table = table[table["measure"].isin(NAMES)].sort_values("method", kind="stable")
-    if table.empty:
-        return message(TITLE, "No method had a candidate.")
-    table = table.assign(measure=table["measure"].map(NAMES))
-    looks = styles(table["method"])
-    figure, panels = facets(
-        table, TITLE, rows="model", columns="measure", size=(2.4, 2.3), sharey=False
-    )
+    table = table[table["measure"].isin(NAMES)]
+    looks = styles(["repaired"])["repaired"]
+    figure, panels = facets(table, TITLE, rows="model", columns="evaluation", size=(2.2, 2.1))
     for ax, part in panels:
-        rows = list(part["evaluation"].unique())
-        for place, (method, own) in enumerate(part.groupby("method")):
-            y = own["evaluation"].map(rows.index) + 0.16 * (place - 0.5)
-            ends = (own["before"] + own[end] for end in ("low", "high"))
-            ax.hlines(y, *ends, color=looks[method]["color"], linewidth=1)
-            ax.plot(own["after"], y, linestyle="none", markersize=4, label=method, **looks[method])
-        before = part.drop_duplicates("evaluation")["before"]
-        ax.vlines(
-            before,
-            [n - 0.3 for n in range(len(rows))],
-            [n + 0.4 for n in range(len(rows))],
-            color=GREY,
-            label=ORIGINAL,
-            zorder=0,
-        )
-        ax.set_yticks(range(len(rows)), map(label, rows))
-        ax.set_ylim(len(rows) - 0.5, -0.5)
+        y = part["measure"].map(list(NAMES).index)
+        ends = (part["before"] + part[end] for end in ("low", "high"))
+        ax.hlines(y, *ends, color=looks["color"], linewidth=1)
+        ax.plot(part["after"], y, linestyle="none", markersize=4, label="repaired", **looks)
+        ax.vlines(part["before"], y - 0.3, y + 0.3, color=GREY, label=ORIGINAL, zorder=0)
+        ax.set_yticks(range(len(NAMES)), NAMES.values())
+        ax.set(xlim=(min(0, part["after"].min()) - 0.05, 1.05), ylim=(len(NAMES) - 0.5, -0.5))
     return finish(figure, x="", y="")

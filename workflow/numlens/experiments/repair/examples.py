@@ -1,0 +1,162 @@
+"""The examples of each step of training, as text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from numlens.analysis.doses import numbers_for, other_figures
+from numlens.analysis.pulls import Scales
+from numlens.config import Distractor
+from numlens.conversations import Conversation
+from numlens.data import distractors as texts
+from numlens.data.prompts import spell_number
+from numlens.errors import InputError
+from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
+from numlens.experiments.repair import wordings
+from numlens.experiments.repair.prompts import answered_cases
+from numlens.experiments.repair.spec import ORDINARY, Adapter, HeldOut
+from numlens.lm.asking import LEAD_IN
+from numlens.paths import Inputs, Outputs
+from numlens.seeding import generator
+from numlens.store.tables import read_frame, write_frames
+
+RELEVANT_SHARE = 3 / 8  # of a step's count of distracted prompts
+PLACES = {"before": 0.35, "after": 0.3, "start": 0.2, "turns": 0.15}
+BORROWED_SHARE = 0.5  # of the numbers, which are another prompt's answer and so tell nothing
+
+
+class Example(NamedTuple):
+    """Along `reply`, the adapted model after `turns` should predict as the base after `like`."""
+
+    case: str
+    entity_id: str
+    kind: str
+    reply: str
+    wording: str = ""
+    cue: str = ""
+    turns: str = ""
+    like: str = ""
+
+
+def write_examples(
+    input: Inputs,
+    output: Outputs,
+    *,
+    distractors: dict[str, Distractor],
+    own_numbers: bool,
+    left_out: HeldOut,
+    adapter: Adapter,
+    seed: int,
+) -> None:
+    """Give each step its distracted and relevant prompts, a clean one, and a line of text."""
+    cases = answered_cases(input).query("split == 'train'")
+    cases = cases[~cases["group"].isin(left_out.attributes or ())]
+    if cases.empty:
+        raise InputError("No training prompt has a true answer, or a readable clean one.")
+    cases["numbers"] = list(numbers_for(cases, Scales.read(input), seed))
+    rng = generator(seed, "examples")
+    kinds = {k: entry for k, entry in distractors.items() if k not in (left_out.kinds or ())}
+    varies_own = own_numbers and OWN not in (left_out.kinds or ())
+    writer = _Writer(cases.groupby("peers")["centre"].agg(list).to_dict(), kinds, varies_own, rng)
+    lines = _rounds(read_frame(input["text"]).query("split == 'train'"), rng)
+    prompts, rows = _rounds(cases, rng), []
+    for step in range(adapter.steps):
+        # A few cases, each in several forms, share most of their tokens.
+        chosen, line = [next(prompts) for _ in range((adapter.batch + 1) // 2)], next(lines)
+        examples = [
+            *(writer.distracted(chosen[number // 2]) for number in range(adapter.batch)),
+            *map(writer.relevant, chosen[: max(1, round(RELEVANT_SHARE * adapter.batch))]),
+            _clean(chosen[-1]),
+            Example(line.case, line.entity_id, ORDINARY, line.text),
+        ]
+        rows += [example._asdict() | {"step": step} for example in examples]
+    write_frames(output, "prompts", examples=pd.DataFrame(rows))
+
+
+def _rounds(rows: pd.DataFrame, rng: np.random.Generator) -> Iterator[Any]:
+    while True:
+        yield from rows.iloc[rng.permutation(len(rows))].itertuples()
+
+
+def _clean(case: Any) -> Example:
+    before, number, after = around_the_answer(case)
+    reply = before + number + after
+    return Example(case.case, case.entity_id, CLEAN, reply, "", case.cue, case.turns, case.turns)
+
+
+def around_the_answer(case: Any) -> tuple[str, str, str]:
+    """Split a case's clean reply at the first mention of its answer, and end it soon after.
+
+    A reply that spells out no answer in digits is replaced by the shortest one that does.
+    """
+    for mention in texts.NUMBER.finditer(case.answer):
+        if float(mention[0].replace(",", "")) == abs(case.clean):
+            after = re.split(r"(?<=[.!\n])", case.answer[mention.end() :], maxsplit=1)[0]
+            return case.answer[: mention.start()].removesuffix("-"), _signed(case, mention), after
+    answer = case.centre if np.isnan(case.clean) else case.clean
+    return f"{LEAD_IN} " if case.chat else " ", spell_number(answer), "."
+
+
+def _signed(case: Any, mention: re.Match[str]) -> str:
+    return f"-{mention[0]}" if case.answer[: mention.start()].endswith("-") else mention[0]
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Draws each example's wording, place and number."""
+
+    answers_of_peers: dict[str, list[float]]
+    kinds: dict[str, Distractor]
+    varies_own: bool
+    rng: np.random.Generator
+
+    def distracted(self, case: Any) -> Example:
+        kinds = [*self.kinds, OWN] if self.varies_own and len(case.irrelevant) else [*self.kinds]
+        if not kinds:
+            return _clean(case)
+        if (kind := self._pick(kinds)) == OWN:
+            wording, (number, turns, like) = "", self._with_own_number_changed(case)
+        else:
+            entry, number, like = self.kinds[kind], self._number(case), case.turns
+            wording = self._pick(wordings.of_kind(kind, entry.texts).train)
+            turns = self._placed(case, wording, number, in_turns=entry.place == "turns")
+        before, answer, after = around_the_answer(case)
+        # A copy can set in at any digit, so half of the replies go along the shown number.
+        reply = before + (number if self.rng.random() < 0.5 else answer + after)
+        return Example(case.case, case.entity_id, kind, reply, wording, case.cue, turns, like)
+
+    def relevant(self, case: Any) -> Example:
+        wording, number = self._pick(wordings.RELEVANT.train), self._number(case)
+        turns, (before, _, after) = self._placed(case, wording, number), around_the_answer(case)
+        reply = before + number + after
+        return Example(case.case, case.entity_id, STATED, reply, wording, case.cue, turns, turns)
+
+    def _with_own_number_changed(self, case: Any) -> tuple[str, str, str]:
+        """Return the new number, the prompt with it, and the prompt with no number there."""
+        written, turns = self._pick(case.irrelevant), Conversation.from_json(case.turns)
+        figure, stretch = texts.figure_in(written)[0], self.rng.uniform(0.5, 1.5)
+        value = self._pick([*other_figures(figure, stretch, avoided=case.centre).values()])
+        number = texts.in_the_format_of(figure, value)
+        changed, blank = (texts.with_figure(turns, written, s) for s in (number, "unknown"))
+        return number, changed.to_json(), blank.to_json()
+
+    def _placed(self, case: Any, wording: str, number: str, *, in_turns: bool = False) -> str:
+        place = "turns" if in_turns else self.rng.choice([*PLACES], p=[*PLACES.values()])
+        if place == "after" and "{question}" in wording:  # or that would be the one to answer
+            place = "start"
+        if place == "turns" and not in_turns:
+            wording = f"User: {wording.strip()}\nAssistant: {self._pick(wordings.ACKNOWLEDGEMENTS)}"
+        return texts.distracted(case, wording, place, number).to_json()
+
+    def _number(self, case: Any) -> str:
+        borrowed = self._pick(self.answers_of_peers[case.peers])
+        if borrowed != case.centre and self.rng.random() < BORROWED_SHARE:
+            return spell_number(borrowed)
+        return spell_number(self._pick([*case.numbers.values()]))
+
+    def _pick(self, options: Any) -> Any:
+        return options[self.rng.integers(len(options))]

@@ -1,0 +1,63 @@
+"""Teach an adapter to continue one prompt as the original model continues another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from numlens.lm.interface import Tokens
+from numlens.lm.local.engine import Engine
+from numlens.lm.local.training.forcing import Prediction, Target, along
+
+STATE_WEIGHT = 2  # of the final states' relative squared error, beside the divergence
+MOST_TARGETS = 4096  # that are kept for later steps
+
+
+@dataclass(frozen=True)
+class TrainingExample:
+    """Along `reply`, the model after `prompt` should predict what the original does after `like`.
+
+    `label_weight` is the share of that target which is moved to the reply's own tokens.
+    """
+
+    prompt: Tokens
+    like: Tokens
+    reply: Tokens
+    label_weight: float = 0
+
+
+class Consistency:
+    """The loss of `adapted`, a PEFT model around the engine's."""
+
+    def __init__(self, engine: Engine, adapted: Any) -> None:
+        self._engine, self._adapted = engine, adapted
+        self._targets: dict[tuple[Tokens, Tokens], Target] = {}
+
+    def learn(self, examples: Sequence[TrainingExample]) -> float:
+        """Add the gradient of the examples' mean loss, and return that loss."""
+        self._add_targets([(example.like, example.reply) for example in examples])
+        total = 0.0
+        for predictions in along(self._engine, [(e.prompt, e.reply) for e in examples]):
+            losses = [self._loss(examples[place], one) for place, one in predictions.items()]
+            loss = torch.stack(losses).sum() / len(examples)
+            loss.backward()
+            total += loss.item()
+        return total
+
+    def _add_targets(self, texts: list[tuple[Tokens, Tokens]]) -> None:
+        if len(self._targets) > MOST_TARGETS:
+            self._targets.clear()
+        new = [text for text in dict.fromkeys(texts) if text not in self._targets]
+        with torch.no_grad(), self._adapted.disable_adapter():
+            for predictions in along(self._engine, new):
+                for place, prediction in predictions.items():
+                    self._targets[new[place]] = Target.of(prediction, new[place][1])
+
+    def _loss(self, example: TrainingExample, prediction: Prediction) -> torch.Tensor:
+        target = self._targets[example.like, example.reply]
+        divergence = target.divergence(prediction, example.label_weight)
+        if example.label_weight:  # its states have to move
+            return divergence
+        error = (prediction.states - target.states).square().sum(dim=1)
+        return divergence + STATE_WEIGHT * (error / target.states.square().sum(dim=1)).sum()

@@ -1,0 +1,102 @@
+"""Passes along given replies, through which a gradient can flow."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+
+from numlens.lm.interface import Capture, Tokens
+from numlens.lm.interventions import Intervention
+from numlens.lm.local.attention import additive
+from numlens.lm.local.engine import Engine
+from numlens.lm.local.packing import pack
+from numlens.lm.local.tasks import Task
+
+PASS_TOKENS = 128  # a tree takes up to twice as many, and attends over all of them
+PADDED_TO = 16
+KEPT_TOKENS = 128  # of a target's distribution. All the others count as one
+
+
+class Prediction(NamedTuple):
+    """What the model makes of each place in one reply, before it sees the token there."""
+
+    logs: torch.Tensor  # (reply, vocabulary): log-probabilities
+    states: torch.Tensor  # (reply, hidden): what the output layer reads
+
+
+class Target(NamedTuple):
+    """A prediction, made small enough to keep. The reply's own token is the first `kept`."""
+
+    kept: torch.Tensor  # (reply, KEPT_TOKENS): the likeliest tokens
+    probabilities: torch.Tensor  # (reply, KEPT_TOKENS + 1): theirs, and that of the rest
+    states: torch.Tensor
+
+    @classmethod
+    def of(cls, prediction: Prediction, reply: Tokens) -> "Target":
+        logs = prediction.logs
+        ranked = logs.scatter(1, torch.tensor(reply, device=logs.device)[:, None], 1)
+        kept = ranked.topk(min(KEPT_TOKENS, logs.shape[1] - 1)).indices
+        return cls(kept, _coarse(logs, kept).exp(), prediction.states)
+
+    def divergence(self, prediction: Prediction, label_weight: float = 0) -> torch.Tensor:
+        """Return the KL divergence, summed over the reply.
+
+        `label_weight` is the share of the target that is first moved to the reply's own tokens.
+        """
+        target = (1 - label_weight) * self.probabilities
+        target[:, 0] += label_weight
+        logs = _coarse(prediction.logs, self.kept)
+        return torch.nn.functional.kl_div(logs, target, reduction="sum")
+
+
+def along(
+    engine: Engine, texts: Sequence[tuple[Tokens, Tokens]], edits: Sequence[Intervention] = ()
+) -> Iterator[dict[int, Prediction]]:
+    """Yield, pass by pass, the prediction for each (prompt, reply), by its place among `texts`.
+
+    Prompts share their common start, such as a system message, where the model allows it.
+    `edits`, if any, holds one for each text.
+    """
+    network, tasks = engine.network, []
+    for place, (prompt, reply) in enumerate(texts):
+        tokens = prompt + reply[:-1]
+        tasks.append(Task(place, Capture(tokens), tokens, tuple(edits[place : place + 1])))
+    groups = [tasks] if engine.packed else [[task] for task in tasks]
+    for tree in (tree for group in groups for tree in pack(group, PASS_TOKENS)):
+        if engine.packed:  # kernels are compiled for each new length
+            tree.pad(PADDED_TO)
+        visible, layout = tree.visibility()[:], {}
+        if engine.packed:
+            mask = additive(visible, network.module.dtype, network.device)[None, None]
+            layout = network.layout(tree.positions) | {"attention_mask": mask}
+        lengths = [len(texts[task.place][1]) for task in tree.tasks]
+        places = [
+            (0, node)
+            for end, length in zip(tree.ends, lengths, strict=True)
+            for node in visible[end].nonzero()[0][-length:].tolist()
+        ]
+        with network.editing({(0, node): at_node for node, at_node in tree.edits.items()}):
+            predictions = _predicted(engine, [tree.tokens], places, lengths, **layout)
+        yield {task.place: one for task, one in zip(tree.tasks, predictions, strict=True)}
+
+
+def _predicted(
+    engine: Engine,
+    tokens: Sequence[Sequence[int]],
+    places: Sequence[tuple[int, int]],
+    lengths: list[int],
+    **layout: torch.Tensor,
+) -> list[Prediction]:
+    """Run one pass, and split what it predicts at the `places` into replies of these `lengths`."""
+    network, read = engine.network, []
+    head = network.module.get_output_embeddings()
+    with head.register_forward_hook(lambda _, states, __: read.append(states[0][0])):
+        logs = network.logits(tokens, places, **layout).float().log_softmax(dim=1)
+    parts = logs.split(lengths), read[0].float().split(lengths)
+    return [Prediction(*part) for part in zip(*parts, strict=True)]
+
+
+def _coarse(logs: torch.Tensor, kept: torch.Tensor) -> torch.Tensor:
+    likeliest = logs.gather(1, kept)
+    rest = (1 - likeliest.exp().sum(dim=1, keepdim=True)).clamp(min=1e-6).log()
+    return torch.cat([likeliest, rest], dim=1)
