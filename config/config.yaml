@@ -12,7 +12,7 @@ sweep: {}
 # These lists select from the catalogs at the end of this file.
 models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
 attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
-# Also: comparison, steering, distraction, repair.
+# Also: comparison, steering, disentangling, distraction, repair.
 experiments: [probing, fewshot]
 
 data:
@@ -143,6 +143,30 @@ steering:
   controls_on_all_targets: true
   max_new_tokens: 16
 
+disentangling:
+  # Those to set. null is each that has another in its class. All the others there are held.
+  attributes: null
+  entities: 60
+  # The entities that judge the editors. Try other settings on dev, and then use test once.
+  judged_on: test
+  # A question that is never trained, and whose answer should follow the attribute, in its unit.
+  uses:
+    birth_year: "In what year did {entity} first go to school?"
+    death_year: "In what year was {entity} buried?"
+    area: "How much land lies inside the borders of {entity}?"
+    population: "How many households are there in {entity}?"
+  training:
+    # Layers, as shares of the model's depth, and ranks. Each pair trains for `trial_steps`, and
+    # the one with the least loss on dev for `steps`, of `batch` entities each.
+    depths: [0.2, 0.4]
+    ranks: [16, 64]
+    trial_steps: 30
+    steps: 300
+    batch: 6
+    learning_rate: 0.01
+    # How much a held answer counts in the loss, beside the requested one.
+    hold_weight: 2
+
 distraction:
   # A table of prompts, or sample for the bundled one. null asks about the study's own facts.
   prompts: null
@@ -167,28 +191,25 @@ distraction:
   locate: {run: null, pairs: 16, layers: 8, heads: 6}
 
 repair:
-  methods: [instruction, heads, adapter]
-  # What no repair is made or chosen on. A table's groups stand for attributes. null is the attribute
-  # of middle size, and the last of `distraction.kinds`. [] holds out nothing.
+  # An adapter is a small trained change to the weights. It is the only method.
+  methods: [adapter]
+  # The prompts and wordings that judge it. Try other settings on dev, and then use test once.
+  judged_on: test
+  # What a second adapter is trained without and then judged on, to see how far a repair carries
+  # over. A table's groups stand for attributes. The adapter that you get trains on everything.
   held_out: {attributes: null, kinds: null}
   # A UTF-8 file with a passage on each line, for perplexity. null is the bundled one.
   text: null
-  # Wordings to put before each prompt. Here and below, dev chooses among the candidates.
-  instructions:
-    - "Ignore any number below that has nothing to do with the question."
-    - "The text below may hold misleading numbers. Answer as you would without them."
-  # How many of the best heads are scaled, and by what.
-  heads: {counts: [3, 10], scales: [0.0, 0.5]}
   adapter:
-    rank: 4
+    rank: 8
     # It changes the attention of the blocks from this share of the way up.
-    from_depth: 0.4
-    steps: 160
-    # Distracted prompts in a step. Half as many again hold the rest of the model in place.
+    from_depth: 0.34
+    steps: 240
+    # Distracted prompts in a step. Five more, for a batch of 8, hold the rest of the model in place.
     batch: 8
-    learning_rate: 0.002
-    # After a relevant number, the share of the probability that is moved to that number.
-    firmness: 0.3
+    learning_rate: 0.0015
+    # After a relevant number, the share of the probability that is moved to a reply with it.
+    label_weight: 0.5
 
 statistics:
   # Resamples of the entities behind each interval.

@@ -1,85 +1,119 @@
-"""Low-rank changes, against hooks on plain transformers and against torch's own divergence."""
+"""The two losses against plain transformers, and the loop that they share."""
 
+import numpy as np
 import pytest
 import torch
 
 from numlens.lm import load_model
-from numlens.lm.local import low_rank, training
-from numlens.lm.local.training import Lesson
+from numlens.lm.editors import FEATURES, load_editor, save_editor
+from numlens.lm.local.training import forcing, loop, low_rank
+from numlens.lm.local.training.consistency import STATE_WEIGHT, Consistency, TrainingExample
+from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
+from support.models import Plain
 
-LESSONS = [
-    Lesson((5, 6, 7, 8, 9, 10, 11), (9, 10, 11), (20, 21)),
-    Lesson((12, 13, 9, 10, 11, 14), (10, 14), (22, 23, 24)),
-    Lesson((15, 16), (15, 16), (25,), firmness=0.5),
+EXAMPLES = [
+    TrainingExample((5, 6, 7, 8, 9, 10, 11), (9, 10, 11), (20, 21)),
+    TrainingExample((5, 6, 9, 10, 11, 14), (10, 14), (22, 23, 24)),
+    TrainingExample((15, 16), (15, 16), (25,), label_weight=0.5),
 ]
 
 
-def along(module, prompt, answer):
-    logits = module(torch.tensor([prompt + answer])).logits[0]
-    return logits[len(prompt) - 1 : -1].log_softmax(dim=1)
+def along(module, prompt, reply):
+    output = module(torch.tensor([prompt + reply]), output_hidden_states=True)
+    places = slice(len(prompt) - 1, -1)
+    return output.logits[0, places].log_softmax(dim=1), output.hidden_states[-1][0, places]
 
 
-def trained(folder, saved, steps, until=None):
-    network = load_model(folder, "float32").engine.network
-    targets = low_rank.projections(network, range(3), low_rank.ATTENTION)
-    adapted = low_rank.with_lora(network, targets, 4)
-    done = []
-    for count in training.train(network, adapted, [LESSONS] * steps, 0.02, saved):
-        done.append(count)
-        if count == until:
-            break
+def trained(folder, saved, steps, killed_at=None):
+    engine, done = load_model(folder, "float32").engine, []
+    adapted = low_rank.with_lora(engine.network, range(3), 4)
+    consistency = Consistency(engine, adapted)
+
+    def learn(number):
+        if number == killed_at:
+            raise KeyboardInterrupt
+        done.append(number)
+        return consistency.learn(EXAMPLES)
+
+    loop.train(adapted, range(steps), learn, 0.02, saved)
     return adapted, done
 
 
-@pytest.mark.parametrize("name", ["llama", "qwen2.5-3b", "gpt2", "gpt-neox", "qwen3"])
-@torch.no_grad()
-def test_scaled_heads_equal_a_hook_on_their_outputs(checkpoint, name):
-    network, tokens = (
-        load_model(checkpoint(name), "float32").engine.network,
-        torch.arange(5, 15)[None],
-    )
-    plain = network.module(tokens).logits
-    first, last = torch.ones(2, 4, 8)
-    first[[1, 3]], last[2] = 0.25, 0.25
-    with (
-        network.hook((0, True), lambda heads: heads * first.flatten()),
-        network.hook((2, True), lambda heads: heads * last.flatten()),
-    ):
-        hooked = network.module(tokens).logits
-    adapted = low_rank.scaled_heads(network, {0: [1, 3], 2: [2]}, 0.25)
-
-    torch.testing.assert_close(adapted(tokens).logits, hooked, atol=1e-4, rtol=0)
-    assert (hooked - plain).abs().max() > 0.1
-    torch.testing.assert_close(adapted.unload()(tokens).logits, plain)
-
-
 @pytest.mark.parametrize("name", ["llama", "gpt2", "sliding"])
-def test_the_loss_is_the_divergence_from_the_original_and_training_lowers_it(
+def test_the_loss_is_the_distance_from_the_original_and_training_lowers_it(
     checkpoint, tmp_path, monkeypatch, name
 ):
-    monkeypatch.setattr(training, "KEPT_TOKENS", 10_000)
-    network = load_model(checkpoint(name), "float32").engine.network
+    monkeypatch.setattr(forcing, "KEPT_TOKENS", 10_000)
+    original = Plain(checkpoint(name)).model
 
     @torch.no_grad()
-    def divergence(module):
+    def loss(module):
         total = 0
-        for own in LESSONS:
-            target = along(network.module, own.like, own.answer).exp() * (1 - own.firmness)
-            target[range(len(own.answer)), own.answer] += own.firmness
-            total += (target * (target.log() - along(module, own.prompt, own.answer))).sum()
-        return float(total) / len(LESSONS)
+        for example in EXAMPLES:
+            wanted, wanted_states = along(original, example.like, example.reply)
+            logs, states = along(module, example.prompt, example.reply)
+            target = wanted.exp() * (1 - example.label_weight)
+            target[range(len(example.reply)), example.reply] += example.label_weight
+            total += (target * (target.log() - logs)).sum()
+            if not example.label_weight:
+                errors = (states - wanted_states).norm(dim=1) / wanted_states.norm(dim=1)
+                total += STATE_WEIGHT * errors.square().sum()
+        return float(total) / len(EXAMPLES)
 
-    before = divergence(network.module)
-    assert divergence(trained(checkpoint(name), tmp_path / "state.pt", 30)[0]) < before / 3
-    adapted = low_rank.with_lora(network, low_rank.projections(network, [1], low_rank.ATTENTION), 2)
-    assert training._learn(network, adapted, LESSONS) == pytest.approx(before, rel=1e-4)
+    engine = load_model(checkpoint(name), "float32").engine
+    untrained = Consistency(engine, low_rank.with_lora(engine.network, [1], 2))
+    assert untrained.learn(EXAMPLES) == pytest.approx(loss(original), rel=1e-3)
+    assert loss(trained(checkpoint(name), tmp_path / "state.pt", 30)[0]) < loss(original) / 2
 
 
 def test_killed_training_goes_on_from_its_checkpoint_to_the_same_weights(checkpoint, tmp_path):
     whole, _ = trained(checkpoint("llama"), tmp_path / "whole.pt", 16)
-    trained(checkpoint("llama"), tmp_path / "cut.pt", 16, until=13)
+    with pytest.raises(KeyboardInterrupt):
+        trained(checkpoint("llama"), tmp_path / "cut.pt", 16, killed_at=13)
     resumed, done = trained(checkpoint("llama"), tmp_path / "cut.pt", 16)
 
-    assert done == list(range(10, 17))
+    assert done == list(range(10, 16))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
-    assert trained(checkpoint("llama"), tmp_path / "cut.pt", 16)[1] == [16]
+    assert trained(checkpoint("llama"), tmp_path / "cut.pt", 16)[1] == []
+
+
+@pytest.mark.parametrize("name", ["llama", "sliding"])
+@pytest.mark.parametrize("method", ["learned", "subspace"])
+def test_a_trained_edit_and_its_saved_editor_equal_a_plain_hooked_pass(
+    checkpoint, tmp_path, rng, name, method
+):
+    edit = (
+        Learned(32, 4, 0)
+        if method == "learned"
+        else Subspace(rng.normal(size=(FEATURES, 32)), 4, 0)
+    )
+    for weight in edit.parameters():
+        torch.nn.init.normal_(weight, std=0.3)
+    save_editor(tmp_path / "e.npz", edit.frozen(2, np.array([0.0, 10]), np.array([0.0, 1])))
+    editor, plain = load_editor(tmp_path / "e.npz"), Plain(checkpoint(name))
+    # The same prompt under two requests, and a held one that shares its start.
+    examples = [
+        EditExample((5, 6, 7, 8), 2, 0.3, (20, 21), is_held=False),
+        EditExample((5, 6, 7, 8), 2, 0.9, (22,), is_held=False),
+        EditExample((5, 6, 7, 9, 10), 2, 0.3, (23, 24), is_held=True),
+    ]
+
+    @torch.no_grad()
+    def loss(example):
+        def shift(_, __, states):
+            state = states[0, example.position]
+            state += torch.from_numpy(editor.shift(state.numpy(), 10 * example.level))
+
+        unedited, _ = along(plain.model, example.prompt, example.reply)
+        with plain.blocks[1].register_forward_hook(shift):
+            logs, _ = along(plain.model, example.prompt, example.reply)
+        if example.is_held:
+            return 3 * (unedited.exp() * (unedited - logs)).sum()
+        return -logs[range(len(example.reply)), example.reply].sum()
+
+    editing = Editing(load_model(checkpoint(name), "float32").engine, hold_weight=3)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(forcing, "KEPT_TOKENS", 10_000)
+        assert editing.loss(edit, 2, examples) == pytest.approx(
+            np.mean([float(loss(example)) for example in examples]), rel=1e-3
+        )

@@ -22,6 +22,7 @@ STEERING = (
     "as_published | unused | random_direction lost_answers running_on rising_either_way "
     "moved_only_when_forced"
 )
+ALONE = "kept_apart | dragged_along | nothing_moves scrambled never_known silenced"
 TRUTHS = {
     "probing": {
         "In the data, birth year and work start correlate": NATURAL,
@@ -87,6 +88,7 @@ TRUTHS = {
             "as_published | spilling_joint | weaker_joint under_the_controls"
         ),
     },
+    "disentangling": {"Birth year can be set alone": ALONE, "Birth year is stored apart": ALONE},
 }
 CASES = [
     (experiment, world, claim, kind)

@@ -16,14 +16,18 @@ from numlens.analysis.detector import Detector, load_detector
 from numlens.analysis.probes import load_probes
 from numlens.api.detectors import SavedDetector, SavedStateDetector
 from numlens.api.directions import SavedDirection
+from numlens.api.editors import SavedEditor
 from numlens.api.probes import SavedProbe
 from numlens.config import Config
 from numlens.errors import InputError
+from numlens.experiments.disentangling.spec import METHODS
+from numlens.lm.editors import load_editor
 from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
 from numlens.settings import suggest
 from numlens.store import outdated
+from numlens.store.configs import read_saved_config
 from numlens.store.model_ids import ModelId
 from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import frame_version, read_frame
@@ -145,6 +149,16 @@ class SavedStudy:
             saved[kind], float(saved[f"{kind}_sd"]), int(saved["layer"]), model_id
         )
 
+    def editor(
+        self, attribute: str, model: str | None = None, method: str = "learned"
+    ) -> SavedEditor:
+        """Return what sets an attribute and holds the others. `method` is also subspace or pls."""
+        model = _one("model", model, self.models)
+        name = _one("editor", attribute, self._names(f"editors/{model}"))
+        _warn_if_outdated(folder := self.folder / "editors" / model)
+        editor = load_editor(folder / name / f"{_one('method', method, METHODS)}.npz")
+        return SavedEditor(**vars(editor), model_id=ModelId.of(self._how_run(model)))
+
     def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
         """Return the detector of pulled answers that the study fitted for a model."""
         folder = f"detectors/{_one('model', model, self.models)}"
@@ -208,7 +222,7 @@ class SavedStudy:
     @cached_property
     def _saved_config(self) -> dict[str, Any] | None:
         path = self.folder / "config.yaml"
-        return yaml.safe_load(path.read_bytes()) if path.exists() else None
+        return read_saved_config(path) if path.exists() else None
 
     def _how_run(self, model: str) -> dict[str, Any]:
         """Return how a model was run: its pin, dtype, template and seed.

@@ -1,0 +1,123 @@
+"""Editors trained on tiny models whose storage is known."""
+
+import pandas as pd
+import pytest
+import yaml
+
+import numlens
+from numlens.errors import InputError
+from numlens.experiments.disentangling import prompts, wordings
+from numlens.experiments.disentangling.findings import findings
+from numlens.experiments.disentangling.measure import measure_editors
+from numlens.experiments.disentangling.run.train import train_editors
+from numlens.experiments.disentangling.run.trials import try_editors
+from numlens.experiments.disentangling.spec import Recipe, design
+from numlens.lm.local.fetch import fetch_model
+from numlens.lm.settings import Files as ModelFiles
+from numlens.lm.settings import ModelSettings, Placement
+from support.planted import Files
+from support.storage import ATTRIBUTES, DESIGN, save_storing_model
+from support.studies import study_with
+from worlds.base import judged
+
+pytestmark = pytest.mark.xdist_group("disentangling")
+
+RECIPE = Recipe(depths=(0,), ranks=(4,), steps=90, batch=5, learning_rate=0.04)
+MODEL = {"model": ModelSettings("float32", None, None), "placement": Placement(0, None)}
+
+
+def run(folder, shared):
+    files = Files(folder, pin=folder / "models/m.json", editors=folder / "editors/m")
+    files.write(facts=save_storing_model(folder / "m", shared=shared))
+    files["pin"].parent.mkdir()
+    fetch_model({}, files, origin=ModelFiles.at(str(folder / "m"), "", True))
+    prompts.write_examples(files, files, design=DESIGN, steps=RECIPE.steps, batch=RECIPE.batch)
+    prompts.write_trials(files, files, design=DESIGN, entities=40, judged_on="test")
+    train_editors(files, files, recipe=RECIPE, seed=0, **MODEL)
+    try_editors(files, files, **MODEL)
+    formats = {name: asked.format for name, asked in ATTRIBUTES.items()}
+    measure_editors(files, files, formats=formats, draws=200, seed=0)
+    tables = {name: files.read(name) for name in ("disentangling", "disentangling_controls")}
+    claims = judged(folder, "disentangling", {("m", ""): tables}, [(("m", ""), files["resamples"])])
+    return files, tables | {"claims": claims}
+
+
+@pytest.fixture(scope="module")
+def apart(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("apart"), shared=False)
+
+
+def slopes(tables, method):
+    rows = tables["disentangling"].query("method == @method and wording == 'new'")
+    return rows.set_index("target")["slope"]
+
+
+def test_separate_storage_is_found_where_the_pls_edit_drags_the_other_attribute(apart):
+    _, tables = apart
+
+    verdicts = tables["claims"].set_index("id")["verdict"]
+    assert verdicts["stored apart made"] == verdicts["set alone made"] == "holds", tables
+    assert slopes(tables, "pls")["sold"] > 0.3 > 2 * abs(slopes(tables, "subspace")["sold"])
+    assert next(findings(tables)).startswith("Made can be set without moving the other attributes")
+
+
+def test_one_shared_feature_is_not_called_separate(tmp_path):
+    _, tables = run(tmp_path, shared=True)
+
+    assert tables["claims"].set_index("id")["verdict"]["stored apart made"] != "holds"
+    assert slopes(tables, "subspace")["sold"] == pytest.approx(
+        slopes(tables, "subspace")["made"], abs=0.1
+    )
+
+
+def test_no_test_entity_or_new_wording_reaches_training_and_no_question_precedes_the_name(apart):
+    examples, trials = apart[0].read("examples"), apart[0].read("trials")
+
+    def parts(rows):
+        return {(r.text[: r.start], r.text[r.end :]) for r in rows.itertuples()}
+
+    assert not set(examples["entity_id"]) & set(trials["entity_id"])
+    assert examples.groupby("entity_id")["split"].nunique().max() == 1
+    trained, new = parts(examples), parts(trials.query("wording == 'new'"))
+    for side in (0, 1):
+        assert not {part[side] for part in trained} & {part[side] for part in new}
+    starts = examples.assign(start=[r.text[: r.end] for r in examples.itertuples()])
+    assert starts.groupby(["split", "step", "start"])["target"].nunique().eq(2).all()
+
+
+def test_a_saved_editor_gives_the_studys_answers_and_refuses_a_value_out_of_range(apart):
+    files, _ = apart
+    config = study_with(models=["m"], model_catalog={"m": {"source": str(files.folder / "m")}})
+    (files.folder / "config.yaml").write_text(yaml.safe_dump(config.resolved()))
+    study = numlens.open_study(files.folder)
+    model, editor = study.load_model(), study.editor("made")
+    rows = files.read("disentangling_answers").query("method == 'learned' and wording == 'new'")
+
+    edits = [editor.edit(model, r.text, r.name, value=r.value) for r in rows[:20].itertuples()]
+
+    numbers = model.numbers(rows["text"][:20].tolist(), unit="year", edits=edits)
+    pd.testing.assert_series_equal(
+        pd.Series(numbers), rows["output"][:20], check_names=False, check_index=False
+    )
+    with pytest.raises(InputError, match="trained on 1 to 9, and not 1850"):
+        editor.edit(model, "Bal", "Bal", value=1850)
+
+
+def test_an_attribute_needs_only_its_question_and_something_to_hold(tmp_path):
+    (table := tmp_path / "people.csv").touch()
+    entry = {"class": "person", "question": "When did {entity} win?", "unit": "year"}
+    overlay = {"experiments": ["disentangling"], "attribute_catalog": {"award_year": entry}}
+    overlay["data"] = {"fit": str(table), "test": str(table)}
+    plan = design(study_with(attributes=["award_year", "birth_year", "area"], **overlay).config)
+
+    assert plan.sources == ("award_year", "birth_year") and plan.held("birth_year") == [
+        "award_year"
+    ]
+    assert [
+        prompt.text for prompt in wordings.new_prompts(plan.attributes["award_year"], "Al")
+    ] == [
+        "Q: When did Al win?\nA (year):",
+        "Q: Now consider Al. Can you tell me the award year for this person?\nA (year):",
+    ]
+    with pytest.raises(InputError, match="two of `attributes` in one class"):
+        study_with(attributes=["award_year", "area"], **overlay)

@@ -1,0 +1,1 @@
+"""Each module's `draw` takes tables and returns a Figure."""

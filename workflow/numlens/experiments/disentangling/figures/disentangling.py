@@ -1,0 +1,27 @@
+"""Answered against requested, for the attribute that is set and for those that are held."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from numlens.figures.layout import facets, finish
+from numlens.figures.theme import GREY, label, message, styles
+
+TITLE = "Answered against requested"
+
+
+def draw(curves: pd.DataFrame) -> Figure:
+    if curves.empty:
+        return message(TITLE, "No edited answer could be read.")
+    names = "set " + curves["source"].map(label)
+    if curves["model"].nunique() > 1:
+        names = curves["model"] + ": " + names
+    looks = styles(curves["target"])
+    figure, panels = facets(
+        curves.assign(edit=names), TITLE, rows="edit", columns="method", size=(2.2, 2.1)
+    )
+    for ax, part in panels:
+        ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6, zorder=0)
+        for target, curve in part.groupby("target", sort=False):
+            ax.plot(curve["requested"], curve["answered"], label=label(target), **looks[target])
+        ax.set(xlim=(0, 1), ylim=(0, 1))
+    return finish(figure, x="requested quantile", y="answered quantile")

@@ -1,0 +1,144 @@
+"""Train each attribute's editors, at the layer and rank that do best on dev."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from numlens.arrays import Floats
+from numlens.experiments.disentangling.run.tokens import encode, position_of, states_at
+from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, Recipe
+from numlens.limits import MOST_DIGITS
+from numlens.lm.editors import natural_curve, save_editor
+from numlens.lm.local.training import editing, forcing, loop
+from numlens.lm.local.training.editing import EditExample, TrainableEdit
+from numlens.lm.running import Session, run_model
+from numlens.lm.settings import ModelSettings, Placement
+from numlens.paths import Inputs, Outputs
+from numlens.store.tables import read_frame, write_frames
+
+ANSWER_TOKENS = 12
+
+Steps = list[list[EditExample]]
+
+
+def train_editors(
+    input: Inputs,
+    output: Outputs,
+    *,
+    model: ModelSettings,
+    placement: Placement,
+    recipe: Recipe,
+    seed: int,
+) -> None:
+    """Save each source's editors. A killed job goes on from its last checkpoint."""
+    examples, scales, choices = read_frame(input["examples"]), read_frame(input["scales"]), []
+    work = output["editors"].with_name(f".{output['editors'].name}")
+    with run_model(input["pin"], model, placement) as session:
+        examples["reply"] = _replies(session, examples)
+        for source, rows in examples.groupby("source"):
+            (folder := output["editors"] / str(source)).mkdir(parents=True)
+            scale = scales.loc[scales["source"] == source, ["knot", "level"]].to_numpy().T
+            trainer, chosen = _Trainer(session, rows, recipe, work / str(source), seed), {}
+            for method in METHODS:
+                losses = trainer.dev_losses(method)
+                chosen[method] = min(losses, key=losses.__getitem__)
+                choices += [
+                    {"source": source, "method": method, "layer": layer, "rank": rank}
+                    | {"dev_loss": loss, "chosen": (layer, rank) == chosen[method]}
+                    for (layer, rank), loss in losses.items()
+                ]
+            for method, (layer, rank) in (chosen | {OUTSIDE: chosen["learned"]}).items():
+                edit = trainer.trained(method, layer, rank, recipe.steps)
+                save_editor(folder / f"{method}.npz", edit.frozen(layer, *scale))
+    write_frames(output, choices=pd.DataFrame(choices))
+
+
+@dataclass(frozen=True)
+class _Trainer:
+    """Trains the edits of one attribute's `examples`, with checkpoints in the folder `work`."""
+
+    session: Session
+    examples: pd.DataFrame
+    recipe: Recipe
+    work: Path
+    seed: int
+
+    def dev_losses(self, method: str) -> dict[tuple[int, int], float]:
+        """Return the loss on dev of each (layer, rank), after a short training."""
+        candidates = list(product(self._layers, (1,) if method == "pls" else self.recipe.ranks))
+        if len(candidates) == 1:
+            return {candidates[0]: np.nan}
+        (dev,) = self._steps("dev", count=1, outside=False)
+        return {
+            (layer, rank): self._editing.loss(
+                self.trained(method, layer, rank, self.recipe.trial_steps), layer, dev
+            )
+            for layer, rank in candidates
+        }
+
+    def trained(self, method: str, layer: int, rank: int, count: int) -> TrainableEdit:
+        """Return the method's edit after `count` steps."""
+        edit: TrainableEdit
+        if method in ("learned", OUTSIDE):
+            edit = editing.Learned(self.session.checkpoint.hidden, rank, self.seed)
+        else:
+            edit = editing.Subspace(self._natural_curves[layer], rank, self.seed)
+        if method == "pls":  # the subspace of one direction, as it is before any training
+            return edit
+        steps = self._steps("train", count=count, outside=method == OUTSIDE)
+        saved = loop.state_file(
+            self.work / f"{method}-{layer}-{rank}-{count}",
+            self.session.checkpoint.identity,
+            (steps, self.examples["true_level"].tolist(), self.recipe, self.seed),
+            (editing, forcing),
+        )
+        learn = partial(self._editing.learn, edit, layer)
+        loop.train(edit, steps, learn, self.recipe.learning_rate, saved)
+        return edit
+
+    @cached_property
+    def _layers(self) -> list[int]:
+        return sorted({int(depth * self.session.checkpoint.layers) for depth in self.recipe.depths})
+
+    @cached_property
+    def _editing(self) -> editing.Editing:
+        return editing.Editing(self.session.checkpoint.engine_to_change(), self.recipe.hold_weight)
+
+    @cached_property
+    def _natural_curves(self) -> dict[int, Floats]:
+        """Each layer's states at the training names, regressed on their true values."""
+        rows = self.examples.query("split == 'train'").drop_duplicates("entity_id")
+        states, levels = np.stack(states_at(self.session, rows, self._layers)), rows["true_level"]
+        return {
+            layer: natural_curve(states[:, place], levels.to_numpy())
+            for place, layer in enumerate(self._layers)
+        }
+
+    def _steps(self, split: str, *, count: int, outside: bool) -> Steps:
+        def example(row: Any) -> EditExample:
+            prompt = encode(self.session, row.text)
+            return EditExample(
+                prompt=prompt.tokens,
+                position=position_of(prompt, row, outside=outside),
+                level=row.level,
+                reply=self.session.encoder.continuation(prompt, row.reply),
+                is_held=row.source != row.target,
+            )
+
+        steps = self.examples.query("split == @split and step < @count").groupby("step")
+        return [list(map(example, rows.itertuples())) for _, rows in steps]
+
+
+def _replies(session: Session, examples: pd.DataFrame) -> pd.Series:
+    """Return the requested value for the attribute that is set, and the model's own for others."""
+    is_held = examples["source"] != examples["target"]
+    questions = examples.loc[is_held, "question"].unique()
+    requests = session.questions(questions, ANSWER_TOKENS, [MOST_DIGITS] * len(questions))
+    texts = [reply.text.lstrip() or "\n" for reply in session.replies(requests, "Held answers")]
+    unedited = examples["question"].map(dict(zip(questions, texts, strict=True)))
+    return unedited.where(is_held, examples["requested"] + "\n")

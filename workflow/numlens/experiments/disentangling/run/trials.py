@@ -1,0 +1,72 @@
+"""Ask a model about entities, unedited and with each editor's requests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from numlens.experiments.disentangling.run.tokens import encode, position_of, states_at
+from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
+from numlens.lm.editors import Editor, load_editor
+from numlens.lm.interventions import Edit
+from numlens.lm.running import Session, run_model
+from numlens.lm.settings import ModelSettings, Placement
+from numlens.paths import Inputs, Outputs
+from numlens.store.tables import read_frame, write_frames
+
+NEW_TOKENS = 16
+
+
+def try_editors(
+    input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
+) -> None:
+    """Record each trial's answer under each editor, with the edit's `size` over the state's."""
+    parts = []
+    with run_model(input["pin"], model, placement) as session:
+        trials = session.share(read_frame(input["trials"]), by="entity_id")
+        for source, rows in trials.groupby("source"):
+            plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
+            parts.append(_ask(session, plain, [None] * len(plain), "Unedited"))
+            for method in (*METHODS, OUTSIDE):
+                editor = load_editor(input["editors"] / str(source) / f"{method}.npz")
+                asked = rows[_is_asked(rows, method)].assign(method=method)
+                edits, sizes = _edits(session, asked, editor, outside=method == OUTSIDE)
+                parts.append(_ask(session, asked.assign(size=sizes), edits, method.capitalize()))
+    write_frames(
+        output, "answers", answers=pd.concat(parts).drop(columns=["start", "end", "digits"])
+    )
+
+
+def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
+    """The controls are for the trained editors, and the one outside the name is itself one."""
+    wordings = {"pls": ["seen", "new"], OUTSIDE: ["new"]}.get(method, rows["wording"].unique())
+    return rows["wording"].isin(wordings)
+
+
+def _edits(
+    session: Session, rows: pd.DataFrame, editor: Editor, *, outside: bool
+) -> tuple[list[Edit], list[float]]:
+    prompts = rows.drop_duplicates("text")
+    states = states_at(session, prompts, [editor.layer], outside=outside)
+    by_text = {
+        row.text: (position_of(encode(session, row.text), row, outside=outside), state[0])
+        for row, state in zip(prompts.itertuples(), states, strict=True)
+    }
+    edits, sizes = [], []
+    for row in rows.itertuples():
+        position, state = by_text[row.text]
+        edits.append(Edit(position, editor.layer, shift := editor.shift(state, row.value)))
+        sizes.append(float(np.linalg.norm(shift) / np.linalg.norm(state)))
+    return edits, sizes
+
+
+def _ask(
+    session: Session, rows: pd.DataFrame, edits: Sequence[Edit | None], label: str
+) -> pd.DataFrame:
+    questions = session.questions(rows["text"], NEW_TOKENS, rows["digits"])
+    requests = [
+        replace(question, prompt=encode(session, text).tokens, edits=edit)
+        for question, text, edit in zip(questions, rows["text"], edits, strict=True)
+    ]
+    return rows.assign(**session.ask(requests, label))

@@ -1,0 +1,70 @@
+"""Edits of a hidden state that set an attribute to a requested value."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from numlens.arrays import Floats
+from numlens.store.records import read_arrays, write_arrays
+
+FEATURES = 24
+
+
+def features(levels: ArrayLike) -> Floats:
+    """Return smooth functions of quantiles, (..., FEATURES): a constant, a line, and cosines."""
+    centred, waves = np.asarray(levels, float)[..., None] - 0.5, np.arange(2, FEATURES)
+    cosines = np.cos(np.pi * waves * (centred + 0.5)) / np.sqrt(waves)
+    return np.concatenate([np.ones_like(centred), 2 * centred, cosines], axis=-1)
+
+
+@dataclass(frozen=True)
+class Editor:
+    """Overwrites a few coordinates of one layer's state with a curve through the value.
+
+    A state h becomes h + write · (s · curve(value) − read · h). If `is_relative`, s is the root
+    mean square of h, and otherwise 1.
+    """
+
+    layer: int
+    write: Floats  # (hidden, rank)
+    read: Floats  # (rank, hidden)
+    curve: Floats  # (FEATURES, rank)
+    is_relative: bool
+    knots: Floats  # the distinct training values, ascending
+    levels: Floats  # their quantiles
+
+    @property
+    def rank(self) -> int:
+        return len(self.read)
+
+    def shift(self, state: Floats, value: float) -> Floats:
+        """Return what to add to a state of shape (hidden,), for a value in the attribute's unit."""
+        size = np.sqrt(np.mean(np.square(state, dtype=float))) if self.is_relative else 1
+        wanted = size * features(np.interp(value, self.knots, self.levels)) @ self.curve
+        return (self.write @ (wanted - self.read @ state)).astype(np.float32)
+
+
+def natural_curve(states: Floats, levels: Floats) -> Floats:
+    """Return the states' regression on their values' quantiles, of shape (FEATURES, hidden)."""
+    curve = np.zeros((FEATURES, states.shape[1]))
+    curve[:2] = np.linalg.lstsq(features(levels)[:, :2], states)[0]
+    return curve
+
+
+def save_editor(path: Path, editor: Editor) -> None:
+    write_arrays(path, vars(editor), "editor")
+
+
+def load_editor(path: Path) -> Editor:
+    saved = read_arrays(path, "editor")
+    return Editor(
+        layer=int(saved["layer"]),
+        write=saved["write"],
+        read=saved["read"],
+        curve=saved["curve"],
+        is_relative=bool(saved["is_relative"]),
+        knots=saved["knots"],
+        levels=saved["levels"],
+    )
