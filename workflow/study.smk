@@ -15,6 +15,7 @@ from numlens.study import costs, leftovers, served_runs
 from numlens.study.config import Study, load_study
 from numlens.study.preflight import preflight
 from numlens.study.resources import Site
+from numlens.vocabulary import Labels
 
 min_version("9.27")
 

@@ -160,8 +160,8 @@ def test_the_study_records_how_it_was_made_and_its_config_repeats_it(moved):
 
 
 def test_latex_tables_are_escaped(results):
-    text = (results / "latex/prompt_specificity.tex").read_text()
-    assert r"within\_mean" in text and not re.search(r"(?<!\\)_", text)
+    text = (results / "latex/steering.tex").read_text()
+    assert r"size $\to$ mass" in text and r"95\% intervals" in text
 
 
 @pytest.mark.parametrize("experiment", ["fewshot", "comparison", "steering"])

@@ -30,7 +30,7 @@ rule write_latex:
     """The summary tables for a paper."""
     localrule: True
     input:
-        **catalog.paths(catalog.latex_tables(STUDY)),
+        **catalog.paths([*catalog.measured_tables(STUDY), *catalog.latex_tables(STUDY)]),
     output:
         **{name: f"<results>/latex/{name}.tex" for name in catalog.latex_tables(STUDY)},
     log:
@@ -38,7 +38,7 @@ rule write_latex:
     conda:
         ENV
     params:
-        **job("report.jobs.write_latex"),
+        **job("report.jobs.write_latex", labels=Labels.of(CONFIG)),
     shell:
         RUN
 

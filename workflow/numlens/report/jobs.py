@@ -8,16 +8,20 @@ import yaml
 from numlens.paths import Inputs, Outputs, without_private_folders
 from numlens.report.html import Shown, render
 from numlens.report.latex import to_latex
+from numlens.report.latex.layouts import LAYOUTS
 from numlens.report.sections import Part
 from numlens.report.sentences import Across
 from numlens.store.activations import Activations
 from numlens.store.records import read_record
 from numlens.store.tables import read_frame
+from numlens.vocabulary import Labels
 
 
-def write_latex(input: Inputs, output: Outputs) -> None:
-    for name, path in input.items():
-        output[name].write_text(to_latex(read_frame(path)), encoding="utf-8")
+def write_latex(input: Inputs, output: Outputs, *, labels: Labels) -> None:
+    for name, path in output.items():
+        further = LAYOUTS[name].also_reads if name in LAYOUTS else ()
+        others = {other: read_frame(input[other]) for other in further}
+        path.write_text(to_latex(read_frame(input[name]), name, labels, others), encoding="utf-8")
 
 
 def write_report(

@@ -1,0 +1,169 @@
+"""The words and colours in which figures, LaTeX tables and the report show a table's contents.
+
+Tables keep short keys. A key that is not listed here is shown with spaces for its underscores.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from msgspec import field
+
+from numlens.config import Config
+from numlens.settings import Settings
+
+ATTRIBUTE_COLUMNS = ("attribute", "source", "target", "a", "b", "examples")
+MODEL_COLUMNS = ("model", "since")
+
+# A measure's place among the theme's colours, the same in every figure and chart.
+MEASURE_COLOURS = {"apparent": 0, "fidelity": 1, "contamination": 2}
+
+HEADERS = {
+    "a": "attribute",
+    "b": "other attribute",
+    "accuracy_blank": "accuracy, no number",
+    "accuracy_clean": "accuracy, clean",
+    "accuracy_paired": "paired accuracy",
+    "apparent": "apparent r",
+    "case": "prompt's id",
+    "changed_blank": "changed, no number",
+    "clean": "clean answer, as read",
+    "control_size": "controls' slope",
+    "high": "95% high",
+    "high_answer": "answer to the high number",
+    "lost": "right answers lost",
+    "low": "95% low",
+    "low_answer": "answer to the low number",
+    "n_both": "n with both",
+    "n_pairs": "pairs",
+    "natural": "r in the data",
+    "noise_contamination": "contamination from noisy labels",
+    "number_high": "high number",
+    "number_low": "low number",
+    "output": "number read",
+    "output_high": "read after the high",
+    "output_low": "read after the low",
+    "p_holm": "p, Holm",
+    "parsed": "readable",
+    "parsed_min": "readable, worst dose",
+    "pull_numbers": "pull, numbers alone",
+    "r2": "dev R²",
+    "rho": "Spearman r",
+    "setting": "prompt",
+    "shuffled": "shuffled labels",
+    "shuffled_95": "shuffled labels, 95th centile",
+    "source_rho": "r with its own attribute",
+    "text": "prompt",
+    "truth": "true value",
+    "uses_stated": "follows a relevant number",
+    "auroc": "AUROC",
+}
+_PROBED = {"source": "probe fitted on", "target": "tried on"}
+_STEERED = {"source": "steered along", "target": "asked about"}
+TABLE_HEADERS = {
+    "amplification": _PROBED,
+    "comparison_probes": {"score": "test R² or accuracy", "read": "what is read"},
+    "components": {"first": "component 1 (SD)", "second": "component 2 (SD)"},
+    "controlled": _PROBED,
+    "cross_attribute": _PROBED,
+    "distraction_doses": {
+        "shift": "number less the true value",
+        "change": "answer less the clean one",
+    },
+    "distraction_layers": {"effect": "share of the difference restored"},
+    "fewshot": {"rho": "r(answer, example mean | truth)"},
+    "layerwise": _PROBED,
+    "maximised": _PROBED,
+    "repair": {"low": "change, 95% low", "high": "change, 95% high"},
+    "steering": _STEERED,
+    "steering_doses": _STEERED | {"dose": "dose (SD)", "change": "change of the answer (SD)"},
+    "steering_side_effects": _STEERED,
+}
+
+VALUES = {
+    "setting": {"question": "in a question", "isolated": "name alone"},
+    "direction": {
+        "pls": "PLS direction",
+        "joint": "joint direction",
+        "control": "control directions",
+        "shuffled": "shuffled labels",
+        "random": "random directions",
+    },
+    "read": {
+        "first": "first value (R²)",
+        "second": "second value (R²)",
+        "answer": "Yes/No (accuracy)",
+    },
+    "sample": {"test": "test entities", "all": "all entities"},
+}
+TABLE_VALUES = {
+    "distraction_layers": {"position": {"last": "last token"}},
+    "repair": {
+        "measure": {"rho": "rank correlation", "uses_stated": "follows a relevant number"},
+        "evaluation": {"seen": "as in training", "general": "ordinary text"},
+    },
+}
+
+
+def header(column: str, table: str = "") -> str:
+    known = HEADERS | TABLE_HEADERS.get(table, {})
+    stem, _, end = column.rpartition("_")
+    if column not in known and stem and end in ("low", "high") and stem != "worst":
+        return f"{header(stem, table)}, {known[end]}"
+    return known.get(column, column.replace("_", " "))
+
+
+def value_words(table: str = "") -> dict[str, dict[str, str]]:
+    """Return the words for the keys in each column that has some."""
+    return VALUES | TABLE_VALUES.get(table, {})
+
+
+def label(name: object, column: str | None = None, table: str = "") -> str:
+    """Word a cell of this column. A model's name is left as its owner wrote it."""
+    if column in MODEL_COLUMNS:
+        return str(name)
+    return value_words(table).get(column or "", {}).get(str(name), str(name).replace("_", " "))
+
+
+class Labels(Settings, frozen=True):
+    """What a study's config calls its attributes and models, and the attributes' units."""
+
+    attributes: dict[str, str] = field(default_factory=dict)
+    models: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, config: Config) -> "Labels":
+        return cls(
+            _distinct({name: entry.label for name, entry in config.selected().items()}),
+            _distinct({name: config.model_catalog[name].label for name in config.models}),
+            {name: unit for name, unit in config.units().items() if unit},
+        )
+
+    def by_column(self) -> dict[str, dict[str, str]]:
+        attributes = dict.fromkeys(ATTRIBUTE_COLUMNS, self.attributes)
+        columns = attributes | dict.fromkeys(MODEL_COLUMNS, self.models)
+        return {column: labels for column, labels in columns.items() if labels}
+
+
+def in_unit(values: list[float], unit: str = "") -> str:
+    """Word the steps of a value, as in "1599 → 1937" or "250 → 3,100 km²"."""
+    if unit == "year":
+        return " → ".join(f"{value:z.0f}" for value in values).replace("-", "−")
+    suffix = {"": "", "count": "", "degree": "°"}.get(unit, f" {unit}")
+    return " → ".join(map(_rounded, values)).replace("-", "−") + suffix
+
+
+def _rounded(value: float) -> str:
+    if abs(value) >= 1e7:
+        return f"{value:.2e}".replace("e+0", "e").replace("e+", "e")
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:z.3g}"
+
+
+def _distinct(labels: Mapping[str, str | None]) -> dict[str, str]:
+    """Add its key to a label that two entries share, or their rows would be drawn as one."""
+    uses = Counter(text or name for name, text in labels.items())
+    return {
+        name: text if uses[text] == 1 else f"{text} ({name})"
+        for name, text in labels.items()
+        if text
+    }
