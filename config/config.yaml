@@ -199,24 +199,27 @@ statistics:
   shuffles: 39
 
 figures:
+  # Draw for a paper: as wide as its column or its text, in type of the printed size, with no titles.
+  paper: false
   # Matplotlib settings laid over the theme, such as {font.size: 10, image.cmap: PuOr}.
   # axes.prop_cycle gives the colours of curves and points.
   style: {}
 
 # config/README.md explains the keys of an entry.
 model_catalog:
-  llama-3.1-8b: {source: meta-llama/Llama-3.1-8B, gpus: 1, mem_mb: 40000}
-  llama-3.1-70b: {source: meta-llama/Llama-3.1-70B, gpus: 2, mem_mb: 180000}
-  qwen2.5-3b: {source: Qwen/Qwen2.5-3B, gpus: 1, mem_mb: 20000}
-  qwen2.5-32b: {source: Qwen/Qwen2.5-32B, gpus: 1, mem_mb: 96000}
-  llama-3-8b-instruct: {source: meta-llama/Meta-Llama-3-8B-Instruct, gpus: 1, mem_mb: 40000}
-  smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 4000}
+  llama-3.1-8b: {source: meta-llama/Llama-3.1-8B, gpus: 1, mem_mb: 40000, label: Llama 3.1 8B}
+  llama-3.1-70b: {source: meta-llama/Llama-3.1-70B, gpus: 2, mem_mb: 180000, label: Llama 3.1 70B}
+  qwen2.5-3b: {source: Qwen/Qwen2.5-3B, gpus: 1, mem_mb: 20000, label: Qwen2.5 3B}
+  qwen2.5-32b: {source: Qwen/Qwen2.5-32B, gpus: 1, mem_mb: 96000, label: Qwen2.5 32B}
+  llama-3-8b-instruct:
+    {source: meta-llama/Meta-Llama-3-8B-Instruct, gpus: 1, mem_mb: 40000, label: Llama 3 8B Instruct}
+  smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 4000, label: SmolLM2 135M}
   smollm2-135m-untrained:
-    {source: HuggingFaceTB/SmolLM2-135M-Instruct, untrained: true, mem_mb: 4000}
-  gpt2: {source: openai-community/gpt2, mem_mb: 4000}
-  pythia-160m: {source: EleutherAI/pythia-160m, mem_mb: 4000}
-  smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 6000}
-  smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000}
+    {source: HuggingFaceTB/SmolLM2-135M-Instruct, untrained: true, mem_mb: 4000, label: SmolLM2 135M untrained}
+  gpt2: {source: openai-community/gpt2, mem_mb: 4000, label: GPT-2}
+  pythia-160m: {source: EleutherAI/pythia-160m, mem_mb: 4000, label: Pythia 160M}
+  smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 6000, label: SmolLM2 360M}
+  smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000, label: SmolLM2 1.7B}
 
 attribute_catalog:
   birth_year:

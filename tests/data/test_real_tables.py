@@ -8,6 +8,7 @@ from numlens.data import jobs, read_table
 from numlens.experiments.probing.figures import layerwise
 from numlens.figures.theme import labelled
 from numlens.store.tables import read_frame
+from numlens.vocabulary import Labels
 from support.studies import study_with
 
 HEIGHTS = "".join(f"Hill {n},{100 + 37 * n}\n" for n in range(30))
@@ -195,6 +196,7 @@ def test_a_study_takes_columns_and_codes_from_its_config_and_counts_what_it_drop
 
 def test_figures_use_the_label(format_1):
     table = read_frame(format_1 / "results/small/tables/layerwise.csv")
-    tables, options = labelled([table], {"pairs": [["size", "mass"]]}, {"size": "size in m"})
+    labels = Labels({"size": "size in m"})
+    tables, options = labelled([table], {"pairs": [["size", "mass"]]}, labels)
     titles = " ".join(ax.get_title() for ax in layerwise.draw(*tables, **options).axes)
     assert "size in m → mass" in titles and "size →" not in titles

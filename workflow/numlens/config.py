@@ -98,6 +98,7 @@ class Statistics(Settings, frozen=True):
 
 
 class Figures(Settings, frozen=True):
+    paper: bool = False
     style: dict[str, Any] = field(default_factory=dict)  # Matplotlib checks its own settings
 
 
@@ -248,9 +249,6 @@ class Config(Settings, frozen=True, kw_only=True):
 
     def units(self, names: Iterable[str] | None = None) -> dict[str, str | None]:
         return {name: entry.unit for name, entry in self.selected(names).items()}
-
-    def labels(self) -> dict[str, str]:
-        return {name: entry.label for name, entry in self.selected().items() if entry.label}
 
     def formats(self, names: Iterable[str] | None = None) -> dict[str, AnswerFormat]:
         return {name: AnswerFormat(a.unit, a.kind) for name, a in self.selected(names).items()}

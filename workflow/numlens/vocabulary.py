@@ -5,11 +5,15 @@ Tables keep short keys. A key that is not listed here is shown with spaces for i
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import field
 
 from numlens.config import Config
 from numlens.settings import Settings
+
+if TYPE_CHECKING:  # the Snakefile imports this module, and must start quickly
+    import pandas as pd
 
 ATTRIBUTE_COLUMNS = ("attribute", "source", "target", "a", "b", "examples")
 MODEL_COLUMNS = ("model", "since")
@@ -99,7 +103,7 @@ TABLE_VALUES = {
     "distraction_layers": {"position": {"last": "last token"}},
     "repair": {
         "measure": {"rho": "rank correlation", "uses_stated": "follows a relevant number"},
-        "evaluation": {"seen": "as in training", "general": "ordinary text"},
+        "evaluation": {"seen": "new entities", "general": "ordinary text"},
     },
 }
 
@@ -143,6 +147,14 @@ class Labels(Settings, frozen=True):
         attributes = dict.fromkeys(ATTRIBUTE_COLUMNS, self.attributes)
         columns = attributes | dict.fromkeys(MODEL_COLUMNS, self.models)
         return {column: labels for column, labels in columns.items() if labels}
+
+    def renamed(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        return table.replace(self.by_column()) if self.by_column() else table
+
+    def with_units(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """Add the unit of the attribute that each row asks about, if it asks about one."""
+        asked = table.get("target", table.get("attribute"))
+        return table if asked is None else table.assign(unit=[self.units.get(a, "") for a in asked])
 
 
 def in_unit(values: list[float], unit: str = "") -> str:

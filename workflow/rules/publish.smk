@@ -39,8 +39,8 @@ rule draw_figure:
             uses=lambda w: [catalog.FIGURES[w.figure].module],
             module=lambda w: catalog.FIGURES[w.figure].module,
             options=lambda w: catalog.FIGURES[w.figure].options(CONFIG),
-            style=CONFIG.figures.style,
-            labels=CONFIG.labels(),
+            look=CONFIG.figures,
+            labels=Labels.of(CONFIG),
         ),
     shell:
         RUN

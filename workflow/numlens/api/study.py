@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +28,7 @@ from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import frame_version, read_frame
 from numlens.study import catalog
 from numlens.study.schema import WholeConfig
+from numlens.vocabulary import Labels
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -90,15 +90,16 @@ class SavedStudy:
         """Draw from the saved tables, in the study's style."""
         from matplotlib import rc_context
 
-        from numlens.figures.theme import labelled, theme
+        from numlens.figures.job import drawn
+        from numlens.figures.theme import theme
 
         figure = catalog.FIGURES[_one("figure", name, self.figures)]
-        with rc_context(theme(self.config.figures.style)):
-            saved = map(self.table, figure.tables)
-            tables, options = labelled(saved, figure.options(self.config), self.config.labels())
-            drawn = import_module(figure.module).draw(*tables, **options)
-            drawn.draw_without_rendering()  # ticks take their look when they are first drawn
-        return drawn
+        look, labels = self.config.figures, Labels.of(self.config)
+        with rc_context(theme(look)):
+            tables, options = map(self.table, figure.tables), figure.options(self.config)
+            drawing = drawn(figure.module, tables, options, labels, paper=look.paper)
+            drawing.draw_without_rendering()  # ticks take their look when they are first drawn
+        return drawing
 
     def probe(
         self, attribute: str, model: str | None = None, setting: str | None = None

@@ -10,15 +10,15 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from numlens.figures.layout import facets
-from numlens.figures.theme import label
+from numlens.figures.layout import facets, is_lowest
+from numlens.vocabulary import label
 
 STAR_KEY = "p under * 0.05  ** 0.01  *** 0.001\n† under 0.05 after Holm's correction"
 
 
 def stars(table: pd.DataFrame) -> pd.Series:
-    raw = table["p"].map(lambda p: "*" * sum(p < level for level in (0.05, 0.01, 0.001)))
-    return raw + table["p_holm"].map(lambda p: "†" * (p < 0.05))
+    raw = table["p"].map(lambda p: "".join("*" for level in (0.05, 0.01, 0.001) if p < level))
+    return raw + table["p_holm"].map(lambda p: "†" if p < 0.05 else "")
 
 
 def heatmap(
@@ -42,7 +42,7 @@ def heatmap(
         values.astype(float),
         annot=texts,
         fmt="",
-        annot_kws={"fontsize": 7.5, "in_layout": False},
+        annot_kws={"fontsize": "small", "in_layout": False},
         cmap=matplotlib.rcParams["image.cmap"],
         vmin=-limit,
         vmax=limit,
@@ -54,7 +54,7 @@ def heatmap(
     )
     for cell in cells[cells["value"].isna()].itertuples():
         place = columns.index(cell.column) + 0.5, rows.index(cell.row) + 0.5
-        ax.text(*place, "n/a", color="black", ha="center", va="center", fontsize=7.5)
+        ax.text(*place, "n/a", color="black", ha="center", va="center", fontsize="small")
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     ax.set_xticks(np.arange(len(columns)) + 0.5, values.columns, **slant)
     ax.set_yticks(np.arange(len(rows)) + 0.5, values.index)
@@ -77,7 +77,8 @@ def source_by_target(
     columns: str = "setting",
     notes: pd.Series | str = "",
     limit: float = 1,
-    source: str = "source (probe fitted on)",
+    source: str = "probe fitted on",
+    target: str = "tried on",
 ) -> Figure:
     """Draw a source × target matrix for each model (down) and each of `columns` (across)."""
     names = list(dict.fromkeys([*table["source"], *table["target"]]))
@@ -86,10 +87,11 @@ def source_by_target(
     )
     side = 0.46 * len(names) + 1.2
     figure, panels = facets(
-        cells, title, rows="model", columns=columns, size=(side + 0.4, side - 0.2), sharey=False
+        cells, title, rows="model", columns=columns, size=(side + 0.2, side - 0.3), sharey=False
     )
     for ax, part in panels:
         heatmap(ax, part, rows=names, columns=names, limit=limit)
-        first = (part[columns] == table[columns].iloc[0]).any()
-        ax.set(xlabel="target", ylabel=source if first else "")
+        leftmost, lowest = ax.get_subplotspec().is_first_col(), is_lowest(ax)
+        ax.tick_params(labelleft=leftmost, labelbottom=lowest)
+        ax.set(xlabel=target if lowest else "", ylabel=source if leftmost else "")
     return colour_bar(figure, scale)

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from numlens.figures.layout import finish, wrapped, zero_line
-from numlens.figures.theme import GREY, label, message, styles
+from numlens.figures.theme import GREY, message, styles
+from numlens.vocabulary import label
 
 Looks = Mapping[Any, Mapping[str, Any]]  # from `styles`
 
@@ -22,6 +23,7 @@ def lines(
     table = table.sort_values(x, kind="stable", ignore_index=True)
     names = [name for name in looks if table.loc[table[hue] == name, y].notna().any()]
     if not names:
+        ax.text(0.5, 0.6, "undefined", color=GREY, ha="center", transform=ax.transAxes)
         return
     sns.lineplot(
         table[table[hue].isin(names)],
@@ -41,9 +43,9 @@ def lines(
         **{"markersize": 4, "markeredgewidth": 0, "markevery": max(1, table[x].nunique() // 10)}
         | look,
     )
-    for name, own in table.groupby(hue) if "low" in table else ():
+    for name, curve in table.groupby(hue) if "low" in table else ():
         ax.fill_between(
-            own[x], own["low"], own["high"], color=looks[name]["color"], alpha=0.15, lw=0
+            curve[x], curve["low"], curve["high"], color=looks[name]["color"], alpha=0.15, lw=0
         )
 
 
@@ -70,7 +72,9 @@ def dot_panels(
     marks: Sequence[float] = (0,),
 ) -> Figure:
     """Draw a row of points for each `y`, with bars from the `low` to the `high` column."""
-    named = {key: table[key].map(label) for key in (y, hue) if key != "model"}
+    if table[x].isna().all():
+        return message(title, "Undefined: too few entities or answers give a value.")
+    named = {key: [label(name, key) for name in table[key]] for key in (y, hue)}
     table = table.assign(**named).reset_index(drop=True)
     looks, rows = styles(table[hue]), list(table[y].unique())
     margin = 0.06 * max(map(len, rows)) / min(4, table[by].nunique())
@@ -99,4 +103,5 @@ def dot_panels(
     for ax, _ in panels[1:]:
         ax.sharex(figure.axes[0])
     figure.axes[0].autoscale(axis="x")
+    figure.axes[0].locator_params(axis="x", nbins=5)
     return finish(figure, x=axis, y="")

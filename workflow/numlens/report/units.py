@@ -1,18 +1,10 @@
 """Effects in the attribute's own unit, from tables that hold the model's answers."""
 
-from collections.abc import Mapping
-
 import pandas as pd
 
 from numlens.vocabulary import in_unit
 
 STEERED = ["model", "source", "target", "direction"]
-
-
-def with_units(table: pd.DataFrame, units: Mapping[str, str]) -> pd.DataFrame:
-    """Add the unit of the attribute that each row asks about, if it asks about one."""
-    asked = table.get("target", table.get("attribute"))
-    return table if asked is None else table.assign(unit=[units.get(name, "") for name in asked])
 
 
 def steered_answers(doses: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,6 @@ import pandas as pd
 from numlens.report.doubts import warning
 from numlens.report.latex.floats import Column, floats
 from numlens.report.latex.layouts import LAYOUTS, Field, plain_layout
-from numlens.report.units import with_units
 from numlens.vocabulary import Labels, header, label
 
 MISSING = "–"
@@ -24,8 +23,7 @@ def to_latex(
     """Return the floats of one table. `others` holds those that its layout `also_reads`."""
     labels, layout = labels or Labels(), LAYOUTS.get(name) or plain_layout(table, name)
     tables = [table, *((others or {})[other] for other in layout.also_reads)]
-    rows = layout.rows(*(with_units(each, labels.units) for each in tables))
-    rows = rows.replace(labels.by_column()) if labels.by_column() else rows
+    rows = labels.renamed(layout.rows(*map(labels.with_units, tables)))
     if rows.empty:
         nothing = Column("Result", ["This study has nothing to put here."], True, line_length=40)
         return floats(name, layout.caption, [nothing], [""])

@@ -6,9 +6,10 @@ from matplotlib.figure import Figure
 from numlens.figures.layout import facets, finish
 from numlens.figures.plots import lines
 from numlens.figures.theme import styles
+from numlens.vocabulary import VALUES
 
 FLOOR = -1  # a probe fitted on few pairs can score far below zero
-NAMES = {"first": "first value (R²)", "second": "second value (R²)", "answer": "Yes/No (accuracy)"}
+NAMES = VALUES["read"]
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -21,4 +22,4 @@ def draw(table: pd.DataFrame) -> Figure:
         lines(ax, part, x="layer", y="score", hue="read", looks=styles(NAMES.values()))
         ax.set_ylim(max(FLOOR, min(0, table["score"].min())) - 0.05, 1.05)
     cut = f" (cut at {FLOOR})" if table["score"].min() < FLOOR else ""
-    return finish(figure, x="layer", y="test score" + cut, whole_x=True)
+    return finish(figure, x="layer", y="test R² or accuracy" + cut, whole_x=True)

@@ -6,7 +6,8 @@ from matplotlib.ticker import MaxNLocator
 
 from numlens.figures.layout import facets, finish
 from numlens.figures.plots import lines
-from numlens.figures.theme import label, styles
+from numlens.figures.theme import styles
+from numlens.vocabulary import label
 
 
 def draw(table: pd.DataFrame) -> Figure:

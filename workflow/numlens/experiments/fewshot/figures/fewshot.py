@@ -15,4 +15,4 @@ def draw(table: pd.DataFrame) -> Figure:
     for ax, part in panels:
         lines(ax, part, x="shots", y="rho", hue="model", looks=looks)
         ax.set_xticks(table["shots"].unique())
-    return finish(figure, x="shots", y="r(answer, example mean | truth)")
+    return finish(figure, x=f"shots ({kind} examples)", y="r(answer, example mean | truth)")

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 
 from numlens.figures.plots import dot_panels
 from numlens.figures.theme import NO_PAIRS, message
+from numlens.vocabulary import label
 
 TITLE = "Do probes amplify the natural correlations?"
 
@@ -13,6 +14,7 @@ def draw(table: pd.DataFrame) -> Figure:
     if table.empty:
         return message(TITLE, NO_PAIRS)
     table = table.assign(pair=table["source"] + " → " + table["target"])
+    table["setting"] = [label(setting, "setting") for setting in table["setting"]]
     axis = "|r| of probe − |r| of data"
     if "can_show" in table:
         axis = "r of probe − r of data, in the data's direction"

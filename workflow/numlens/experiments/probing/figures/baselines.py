@@ -5,13 +5,14 @@ from matplotlib.figure import Figure
 
 from numlens.figures.plots import dot_panels
 from numlens.figures.theme import main_setting
+from numlens.vocabulary import label
 
 
 def draw(table: pd.DataFrame) -> Figure:
     main, _ = main_setting(table)
     spelling = {"rho": main["spelling"], "low": main["spelling_low"], "high": main["spelling_high"]}
     rows = [
-        table.assign(probe=table["setting"]),
+        table.assign(probe=["probe, " + label(s, "setting") for s in table["setting"]]),
         main.assign(probe="spelling alone", **spelling),
         main.assign(
             probe="shuffled labels, |r|", rho=main["shuffled"], low=0, high=main["shuffled_95"]

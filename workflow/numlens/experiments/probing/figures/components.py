@@ -5,7 +5,8 @@ import math
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.theme import blank, label, main_setting
+from numlens.figures.theme import blank, main_setting
+from numlens.vocabulary import label
 
 PER_ROW = 4
 
@@ -14,7 +15,7 @@ def draw(table: pd.DataFrame) -> Figure:
     table, setting = main_setting(table)
     models, attributes = (list(table[key].unique()) for key in ("model", "attribute"))
     across, down = min(PER_ROW, len(attributes)), math.ceil(len(attributes) / PER_ROW)
-    title = f"Test entities on the first two components, {setting} setting"
+    title = f"Test entities on the first two components, {setting}"
     figure = blank(title, 2.3 * across + 1, 2.3 * down * len(models) + 0.5)
     grid = figure.add_gridspec(down * len(models), across)
     for (model, attribute), part in table.groupby(["model", "attribute"], sort=False):

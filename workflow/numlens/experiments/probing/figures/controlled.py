@@ -23,7 +23,7 @@ def draw(table: pd.DataFrame, cells: pd.DataFrame) -> Figure:
     long["pair"] = long["source"] + " → " + long["target"]
     return dot_panels(
         long,
-        f"{TITLE}, {setting} setting",
+        f"{TITLE}, {setting}",
         y="pair",
         x="rho",
         hue="measure",

@@ -10,5 +10,5 @@ def draw(table: pd.DataFrame) -> Figure:
     figure = source_by_target(
         table, "What each probe reads", value="rho", scale="Spearman r", notes=stars(table)
     )
-    figure.supxlabel(STAR_KEY, fontsize=8)
+    figure.supxlabel(STAR_KEY, fontsize="small")
     return figure

@@ -5,7 +5,8 @@ from matplotlib.figure import Figure
 
 from numlens.figures.layout import facets, finish
 from numlens.figures.plots import lines
-from numlens.figures.theme import label, styles
+from numlens.figures.theme import styles
+from numlens.vocabulary import label
 
 FLOOR = -0.5  # one outlier can send R² on raw values far below zero
 

@@ -22,7 +22,7 @@ def draw(table: pd.DataFrame, pairs: list[list[str]]) -> Figure:
         )
         for name in MEASURES
     )
-    title = f"Source → target by layer, {setting} setting"
+    title = f"Source → target by layer, {setting}"
     figure, panels = facets(long, title, rows="model", columns="pair", size=(2.7, 2.3))
     for ax, part in panels:
         lines(ax, part, x="layer", y="rho", hue="measure", looks=styles(MEASURES))

@@ -19,13 +19,15 @@ def draw(table: pd.DataFrame, sample: str = "test") -> Figure:
         groups = [group for group in groups if group not in joined] + [merged]
 
     sides = [len(group) - 1 for group in groups]
-    figure = blank(title, 0.85 * sum(sides) + 1.1 * len(sides) + 1, 0.75 * max(sides) + 1.5)
+    figure = blank(
+        title, max(3.8, 0.85 * sum(sides) + 1.1 * len(sides) + 1), 0.75 * max(sides) + 1.5
+    )
     axes = figure.subplots(1, len(groups), squeeze=False, width_ratios=sides)[0]
     notes = stars(table) + "\nn = " + table["n"].astype(str)
     cells = table.assign(row=table["b"], column=table["a"], value=table["rho"], note=notes)
     for ax, group in zip(axes, groups, strict=True):
-        own = cells[cells["a"].isin(group)]
-        heatmap(ax, own, rows=list(own["b"].unique()), columns=list(own["a"].unique()))
-        ax.set(aspect="equal", anchor="S")
-    figure.supxlabel(STAR_KEY, fontsize=8)
+        inside = cells[cells["a"].isin(group)]
+        heatmap(ax, inside, rows=list(inside["b"].unique()), columns=list(inside["a"].unique()))
+        ax.set_ylim(len(group) - 1, len(group) - 1 - max(sides))  # cells of one height
+    figure.supxlabel(STAR_KEY, fontsize="small")
     return colour_bar(figure, "Spearman r")

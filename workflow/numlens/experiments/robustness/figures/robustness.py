@@ -21,9 +21,9 @@ def draw(table: pd.DataFrame) -> Figure:
         TITLE, 4.4 + 0.75 * len(variants), 0.29 * heights.sum() + 0.9 * len(models) + 0.6
     )
     axes = figure.subplots(len(models), squeeze=False, height_ratios=heights)[:, 0]
-    for ax, (model, own) in zip(axes, models, strict=True):
-        claims = list(own["claim"].unique())
-        for cell in own.itertuples():
+    for ax, (model, verdicts) in zip(axes, models, strict=True):
+        claims = list(verdicts["claim"].unique())
+        for cell in verdicts.itertuples():
             x, y, (mark, colour) = (
                 variants.index(cell.variant),
                 claims.index(cell.claim),
@@ -31,13 +31,15 @@ def draw(table: pd.DataFrame) -> Figure:
             )
             ax.add_patch(Rectangle((x - 0.48, y - 0.46), 0.96, 0.92, color=colour, lw=0))
             value = "" if pd.isna(cell.measured) else f" {cell.measured:z.2f}".replace("-", "−")
-            ax.text(x, y, mark + value, ha="center", va="center", fontsize=7.5)
+            ax.text(x, y, mark + value, ha="center", va="center", fontsize="small")
         ax.set_xticks(
             range(len(variants)), variants, rotation=25, ha="right", rotation_mode="anchor"
         )
-        ax.set_yticks(range(len(claims)), [textwrap.fill(c, 62) for c in claims], fontsize=7.5)
+        ax.set_yticks(range(len(claims)), [textwrap.fill(c, 62) for c in claims], fontsize="small")
         for tick, fragile in zip(
-            ax.get_yticklabels(), own.groupby("claim", sort=False)["fragile"].any(), strict=True
+            ax.get_yticklabels(),
+            verdicts.groupby("claim", sort=False)["fragile"].any(),
+            strict=True,
         ):
             tick.set_fontweight("bold" if fragile else "normal")
         ax.set(xlim=(-0.5, len(variants) - 0.5), ylim=(len(claims) - 0.5, -0.5), title=model)

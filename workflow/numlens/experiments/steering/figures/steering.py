@@ -27,11 +27,14 @@ def draw(table: pd.DataFrame) -> Figure:
         table,
         "Slope of the answer under steering, with its 95% margin",
         value="slope",
-        scale="SDs of the answer per SD of dose",
+        scale="SDs of the answer\nper SD of dose",
         columns="direction",
         notes=notes,
         limit=max(0.05, table["slope"].abs().max()),
-        source="source (steered along)",
+        source="steered along",
+        target="asked about",
     )
-    figure.supxlabel("\n".join(key for key, flagged in flags.items() if flagged.any()), fontsize=8)
+    figure.supxlabel(
+        "\n".join(key for key, flagged in flags.items() if flagged.any()), fontsize="small"
+    )
     return figure

@@ -1,0 +1,50 @@
+"""Fit a finished figure to a paper of two columns, whose caption takes the place of its title."""
+
+import textwrap
+
+from matplotlib.figure import Figure
+
+from numlens.figures.layout import legend_below
+
+# In inches. They suit the ACL, ICML and IEEE styles to within a few percent.
+COLUMN_WIDTH, TEXT_WIDTH, TEXT_HEIGHT = 3.25, 6.75, 8
+WIDEST_FOR_A_COLUMN = 5.6  # on screen
+HEIGHT_SHARE, LEAST_HEIGHT_SHARE = 0.7, 0.5  # of the height on screen
+LEGEND_LINE = 0.13
+LETTER_WIDTH = 0.6  # in ems
+
+
+def fit_to_page(figure: Figure) -> None:
+    """Lines under the title are notes on what is drawn, and stay."""
+    width, height = figure.get_size_inches()
+    new_width = COLUMN_WIDTH if width <= WIDEST_FOR_A_COLUMN else TEXT_WIDTH
+    height = max(min(HEIGHT_SHARE * height, TEXT_HEIGHT), LEAST_HEIGHT_SHARE * height)
+    figure.set_size_inches(new_width, height)
+
+    _, *notes = figure.get_suptitle().splitlines()
+    figure.suptitle("\n".join(notes), fontsize="medium").set_visible(bool(notes))
+    for text in figure.texts:
+        text.set_text(_wrapped(text.get_text(), new_width, text.get_fontsize()))
+    for ax in figure.axes:
+        if place := ax.get_subplotspec():
+            rows, columns = place.get_gridspec().get_geometry()
+            room = new_width / columns
+            for text, inches in (
+                (ax.title, 0.85 * room),
+                (ax.xaxis.label, 0.7 * room),
+                (ax.yaxis.label, 0.8 * height / rows),
+            ):
+                text.set_text(_wrapped(text.get_text(), inches, text.get_fontsize()))
+    for legend in list(figure.legends):
+        names = [text.get_text() for text in legend.get_texts()]
+        legend.remove()
+        lines = legend_below(figure, dict(zip(names, legend.legend_handles, strict=True)))
+        figure.set_figheight(height + LEGEND_LINE * (lines - 1))
+
+
+def _wrapped(text: str, inches: float, font_size: float) -> str:
+    letters = max(12, int(72 * inches / (LETTER_WIDTH * font_size)))
+    if len(text) > letters:
+        text = text.replace(" · ", "\n")
+    lines = text.splitlines()
+    return "\n".join(textwrap.fill(line, letters, break_long_words=False) for line in lines)
