@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from numlens.config import Figures
+from numlens.figures.job import draw
 from numlens.report import embedding
+from numlens.vocabulary import Labels
 
 
 def test_a_long_table_is_sampled_to_its_room_and_says_how_long_it_was():
@@ -48,3 +51,11 @@ def test_a_crowded_figure_shrinks_and_looks_the_same(rng):
     pixels = np.asarray(Image.fromarray(cells).resize((1200, 1200), Image.Resampling.BICUBIC))
     shown, share = embedded(pixels)
     assert share < 0.2 and np.abs(shown - pixels).mean() < 3
+
+
+def test_a_figure_with_nothing_to_show_gives_the_page_its_reason(tmp_path):
+    (table := tmp_path / "amplification.csv").write_text("model,setting,source,target\n")
+    files = {kind: tmp_path / f"figure.{kind}" for kind in ("png", "pdf")}
+    module = "numlens.experiments.probing.figures.amplification"
+    draw({"tables": [table]}, files, module=module, options={}, look=Figures(), labels=Labels())
+    assert embedding.reason_for_blank(files["png"].read_bytes()).startswith("Too few entities")

@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
+from numlens.experiments.probing.findings import answer, overview
 from numlens.report.sections import Part, headlines
-from numlens.report.sentences import on_the_verdicts
+from numlens.report.sentences import on_the_verdicts, within_reach
 
 PROBING = Part(
     name="probing", question="", figures=[], module="numlens.experiments.probing.findings"
@@ -51,3 +52,22 @@ def test_each_opening_finding_follows_its_claims_verdict(verdict, beats, pair, r
     first, second = headlines([PROBING], tables, "m")
     assert pair in first and reading in second
     assert ("overlapping directions" in first) == (verdict == "holds")
+
+
+def test_claims_about_attributes_that_the_study_lacks_are_left_out():
+    claims = pd.DataFrame({"about": ["", "size mass", "size area", "birth_year"]})
+    assert within_reach(claims, ["size", "mass"])["about"].tolist() == ["", "size mass"]
+
+
+def test_the_overview_shows_the_direction_that_was_judged_and_judges_no_other_pair():
+    pairs = {"setting": "question", "source": list("abacd"), "target": list("bacaa")}
+    contamination = [0.5, -0.4, 0.1, -0.9, None]
+    claim = {"id": "mixed a b", "about": "a b", "verdict": "holds", "measured": 0.4}
+    tables = {
+        "cross_attribute": pd.DataFrame(pairs | {"contamination": contamination}),
+        "amplification": pd.DataFrame(pairs | {"natural": 0.7}),
+        "claims": pd.DataFrame([claim]),
+    }
+    rows = overview(tables)[["source", "target", "contamination", "mixed"]].to_numpy().tolist()
+    assert rows == [["b", "a", -0.4, "yes"], ["c", "a", -0.9, "not judged"]]
+    assert list(answer(tables)) == ["Probes mix up a with b."]

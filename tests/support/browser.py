@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import sync_playwright
 
+INSIDE = ("data:", "blob:")
+
 
 @contextmanager
 def opened(report, folder):
@@ -24,9 +26,14 @@ def opened(report, folder):
         page.goto(address)
         page.wait_for_selector("body[data-ready]")
         yield page
-    assert not alarms and [url for url in requests if not url.startswith("data:")] == [address]
+    assert not alarms and {url for url in requests if not url.startswith(INSIDE)} == {address}
+
+
+def columns(table):
+    """Return the keys under which the CSV has them."""
+    return table.locator("th").evaluate_all("all => all.map(th => th.title)")
 
 
 def column(table, name):
-    place = table.locator("th").all_inner_texts().index(name) + 1
+    place = columns(table).index(name) + 1
     return table.locator(f"td:nth-child({place})").all_text_contents()

@@ -1,14 +1,22 @@
 """Every control of the report, in a browser."""
 
+import re
+
+import pandas as pd
 import pytest
 
+from numlens.report.jobs import write_report
+from numlens.report.sections import Part
 from numlens.store.tables import read_frame, write_frame
-from support.browser import column, opened
+from numlens.vocabulary import Labels
+from support.browser import column, columns, opened
+from support.tex import complaints
 from support.world import HOSTILE_NAME
 
 pytestmark = pytest.mark.xdist_group("finished")
 
 NAME = HOSTILE_NAME + " </script><b>&amp;</b>"
+PHONE = {"width": 390, "height": 800}
 
 
 @pytest.fixture(scope="module")
@@ -19,18 +27,47 @@ def page(finished, tmp_path_factory):
         table = read_frame(path)
         write_frame(path, table.replace({"name": {table["name"][0]: NAME}}))
     checkout.run("results/small/report.html", "--force", "--allowed-rules", "write_report")
-    with opened(results / "report.html", checkout.folder) as found:
-        yield found
+    with opened(results / "report.html", checkout.folder) as mailed:
+        yield mailed
+
+
+@pytest.fixture
+def phone(page):
+    page.set_viewport_size(PHONE)
+    yield page
+    page.set_viewport_size({"width": 1000, "height": 800})
+
+
+def saved(page, control, folder):
+    with page.expect_download() as download:
+        control.click()
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
 
 
 def drawn(page, figure, place=0):
     return page.locator(f"#{figure} .plot").nth(place).evaluate("plot => plot.data")
 
 
-def test_it_opens_with_its_questions_a_few_findings_and_the_main_figure(page):
+def test_the_first_screen_says_what_a_probe_is_and_what_gets_mixed_up(page, finished):
+    claims = finished.table("claims").set_index(["model", "id"])
+    for model in ("random", "trained"):
+        page.select_option("#model", model)
+        claim, overview = claims.loc[model, "mixed size mass"], page.locator(".overview:visible")
+        *pair, _, contamination, _, mixed = overview.locator("td").all_inner_texts()
+
+        assert f"the {pair[0]} probe with {pair[1]}" in claim["measure"]
+        assert contamination.lstrip("−") == f"{claim['measured']:.2f}"
+        assert (mixed == "yes") == (claim["verdict"] == "holds")
+        assert ("Probes mix up" in page.inner_text(".answer:visible")) == (mixed == "yes")
+        assert overview.bounding_box()["y"] + overview.bounding_box()["height"] < 800
+    assert re.search("size and mass.*A probe is a linear model", page.inner_text(".opening"))
+
+
+def test_a_few_findings_and_the_main_figure_come_before_the_claims(page):
     top = [
         page.locator(selector).first.bounding_box()["y"]
-        for selector in (".questions", ".headlines", "#cross_attribute", ".untested", ".claims")
+        for selector in (".headlines", ".questions", "#cross_attribute", ".untested", ".claims")
     ]
     assert top == sorted(top) and 3 <= page.locator(".headlines li:visible").count() <= 5
     assert (
@@ -42,7 +79,8 @@ def test_it_opens_with_its_questions_a_few_findings_and_the_main_figure(page):
     assert page.locator("#section-comparison .claims:visible tbody tr").count() >= 2
     assert not page.locator(".untested li:visible").count()
     page.locator(".untested summary:visible").click()
-    assert page.locator(".untested li:visible").count() >= 5
+    assert page.locator(".untested li:visible").count() >= 1
+    assert not re.search("birth year and|area and|work start", page.inner_text("body"))
 
 
 @pytest.mark.parametrize("model", ["random", "trained"])
@@ -60,6 +98,8 @@ def test_the_menus_choose_the_model_pair_and_layer(page, finished, model):
     )
     curve, cells = drawn(page, "layerwise")[1], drawn(page, "layerwise", 1)[0]
     assert curve["name"] == "fidelity" and curve["x"] == rows.index.tolist()
+    assert curve["line"]["color"] == "#E69F00"  # as in the saved figure
+    assert f"<br>fidelity: {round(rows.loc[2, 'fidelity'], 2):g}<br>" in curve["hovertext"][2]
     assert curve["y"][1:] == pytest.approx(rows["fidelity"].tolist()[1:], abs=1e-3)
     cell = cells["z"][cells["y"].index("mass")][cells["x"].index("size")]
     assert cell == pytest.approx(rows.loc[2, "contamination"], abs=1e-3)
@@ -86,7 +126,7 @@ def test_tables_sort_and_raw_answers_filter(page, finished):
     table = page.locator("#dev_r2 table")
     scores = finished.table("dev_r2").query("model == 'trained'")["r2"].dropna()
     for ascending in (True, False):
-        table.get_by_role("button", name="r2").click()
+        table.get_by_role("button", name="dev R²").click()
         expected = scores.sort_values(ascending=ascending).tolist()
         assert [float(c) for c in column(table, "r2") if c] == pytest.approx(expected, abs=1e-3)
 
@@ -94,7 +134,41 @@ def test_tables_sort_and_raw_answers_filter(page, finished):
     answers.locator("input").fill("ONERROR size")
     assert set(column(answers, "name")) == {NAME}
     answers.locator("input").fill("no such name")
-    assert "Showing 0 of 0 rows" in answers.inner_text()
+    assert "No rows" in answers.inner_text()
+    answers.locator("input").fill("")
+
+
+def test_a_long_table_has_pages_and_its_answers_sort_as_numbers(page, finished):
+    page.select_option("#model", "trained")
+    answers = page.locator("#section-fewshot .answers")
+    answers.get_by_role("button", name="answer", exact=True).click()
+    first = column(answers, "output")
+    answers.get_by_role("button", name="Next").click()
+
+    outputs = finished.table("fewshot_answers").query("model == 'trained'")["output"]
+    assert list(map(float, first + column(answers, "output"))) == sorted(outputs.dropna())[:20]
+    assert f"Rows 11 to 20 of {len(outputs)}" in answers.inner_text()
+
+
+def test_a_table_is_saved_as_the_studys_own_file(page, finished, tmp_path):
+    page.click("#baselines summary >> nth=0")
+    path = saved(page, page.locator("#baselines").get_by_text("Save as CSV"), tmp_path)
+    assert (
+        path.read_bytes() == (finished.folder / "results/small/tables/baselines.csv").read_bytes()
+    )
+
+    path = saved(page, page.locator("[data-save=components]"), tmp_path)
+    assert NAME in set(read_frame(path)["name"]) and f"'{NAME}" in path.read_text()
+
+
+def test_a_saved_figure_goes_into_a_paper_beside_the_tables(page, finished, tmp_path):
+    path = saved(page, page.locator("#layerwise a[download]"), tmp_path)
+    results = finished.folder / "results/small"
+    body = r"\begin{figure*}\includegraphics[width=\linewidth]{layerwise}\end{figure*}"
+    body += "".join(table.read_text() for table in results.glob("latex/*.tex"))
+
+    assert path.read_bytes() == (results / "figures/layerwise.pdf").read_bytes()
+    assert complaints(tmp_path, body, options="twocolumn", packages="booktabs,graphicx") == []
 
 
 def test_a_warning_stands_beside_its_number(page, finished):
@@ -107,7 +181,7 @@ def test_a_warning_stands_beside_its_number(page, finished):
     table.wait_for()
     doubtful = (rows["parsed"] < 0.8) | (rows["agreement"] < 0.8) | (rows["capped"] > 0.2)
 
-    headers = table.locator("th").all_inner_texts()
+    headers = columns(table)
     assert headers[headers.index("rho") + 1] == "warning" and doubtful.any()
     assert list(map(bool, column(table, "warning"))) == doubtful.tolist()
     assert page.locator("#fewshot .warnings li", has_text="model random").count() == doubtful.sum()
@@ -121,30 +195,70 @@ def test_the_methods_give_the_studys_settings_and_can_be_copied(page):
     assert "100 resamples" in text and "Wold, S." in text and "LoRA" not in text
 
 
-def test_it_fits_a_phone_and_prints_every_model_and_saved_figure(page, finished):
+def test_it_fits_a_phone_where_a_heatmaps_numbers_stay_apart(phone):
+    phone.wait_for_function("document.documentElement.scrollWidth <= 390")
+    phone.wait_for_selector("#cross_attribute .colorbar", state="detached")
+    left, right = phone.evaluate(
+        "[...document.querySelectorAll('#cross_attribute .heatmap-label')]"
+        ".slice(0, 2).map(number => number.getBoundingClientRect().toJSON())"
+    )
+    assert left["x"] + left["width"] < right["x"] < 390 - right["width"] and left["height"] >= 10
+
+
+def test_a_worst_prompt_leads_to_its_answers_even_on_a_phone(page, finished, tmp_path):
+    results, cases = finished.folder / "results/small", [f"row {n}" for n in range(400)]
+    prompts = {"model": "trained", "case": cases, "text": NAME * 20, "truth": 7}
+    clean = pd.DataFrame(prompts).assign(prompt_id="", kind="clean", answer="7", output=7)
+    arms = [clean.assign(kind=kind, answer="It is 90.", output=90) for kind in ("anchor", "tool")]
+    worst = arms[0].iloc[[1, 10]].assign(prompt=NAME, pull=[0.9, 0.6], output_high=90)
+    tables = {"distraction_answers": pd.concat([clean, *arms]), "distraction_worst": worst}
+    files = {name: tmp_path / f"{name}.csv" for name in tables}
+    for name, table in tables.items():
+        write_frame(files[name], table)
+    files |= {"config": results / "config.yaml", "provenance": results / "provenance.json"}
+    files |= {"claims": results / "tables/claims.csv", "activations": [], "figures": [], "pdfs": []}
+    part = Part(name="distraction", question="", figures=[], answers="distraction_answers")
+    settings = {"figures": {}, "captions": {}, "parts": [part], "across": {}, "labels": Labels()}
+    write_report(files, {"report": tmp_path / "report.html"}, **settings)
+
+    with page.context.browser.new_page(viewport=PHONE) as tab:
+        tab.goto((tmp_path / "report.html").as_uri())
+        tab.locator(".worst").get_by_role("button", name="pull").click()
+        assert column(tab.locator(".worst"), "pull") == ["0.6", "0.9"]
+        assert column(tab.locator(".worst"), "prompt") == [NAME, NAME]
+        tab.locator(".worst").get_by_role("button", name="Answers").last.click()
+
+        answers = tab.locator(".answers")
+        assert column(answers, "case") == ["row 1"] * 2 and "a sample" in answers.inner_text()
+        assert column(answers, "kind") == ["clean", "anchor"]
+        box = answers.get_by_text("It is 90.").bounding_box()
+        assert 0 < box["x"] < 390 - box["width"] and 0 < box["y"] < 800
+        sample = saved(tab, answers.get_by_text("Save as CSV"), tmp_path)
+    assert sample.name == "distraction_answers-sample.csv" and 100 < len(read_frame(sample)) < 1200
+
+
+def test_it_prints_every_model_and_saved_figure(page, finished):
     assert not page.locator("#layerwise img").is_visible()
     page.check("#layerwise input[type=checkbox]")
     assert page.locator("#layerwise img").is_visible()
 
-    page.set_viewport_size({"width": 375, "height": 700})
-    page.wait_for_function("document.documentElement.scrollWidth <= 375")
     page.emulate_media(media="print")
     widths = page.locator("img:visible").evaluate_all("all => all.map(i => i.naturalWidth)")
-    assert len(widths) == len(list(finished.folder.glob("results/small/figures/*.png")))
+    figures = list(finished.folder.glob("results/small/figures/*.png"))
+    assert len(widths) + page.locator(".undrawn").count() == len(figures)
     assert min(widths) > 300 and not page.locator(".plot:visible").count()
     assert page.locator(".headlines:visible").count() == 2
     page.emulate_media(media="screen")
-    page.set_viewport_size({"width": 1000, "height": 800})
 
 
 def test_after_back_the_whole_page_is_about_the_model_in_the_menu(page):
-    tab = page.context.browser.new_page()
-    tab.goto(page.url)
-    tab.select_option("#model", "random")
-    tab.goto("about:blank")
-    tab.go_back()
-    tab.wait_for_selector("body[data-ready]")
+    page.select_option("#model", "random")
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
 
-    shown = tab.locator("[data-model]:visible").evaluate_all("all => all.map(e => e.dataset.model)")
-    title = tab.locator("#layerwise .plot").first.evaluate("plot => plot.layout.title.text")
-    assert set(shown) == {tab.input_value("#model")} == {title}
+    shown = page.locator("[data-model]:visible").evaluate_all(
+        "all => all.map(e => e.dataset.model)"
+    )
+    title = page.locator("#layerwise .plot").first.evaluate("plot => plot.layout.title.text")
+    assert set(shown) == {page.input_value("#model")} == {title}

@@ -48,6 +48,7 @@ rule write_report:
     localrule: True
     input:
         figures=expand("<results>/figures/{figure}.png", figure=catalog.figures(STUDY)),
+        pdfs=expand("<results>/figures/{figure}.pdf", figure=catalog.figures(STUDY)),
         activations=catalog.activations(STUDY),
         config="<results>/config.yaml",
         provenance="<results>/provenance.json",
@@ -66,6 +67,7 @@ rule write_report:
             uses=lambda w: [part["module"] for part in catalog.report_parts(catalog.figures(STUDY)) if part["module"]],
             parts=catalog.report_parts(catalog.figures(STUDY)),
             across=catalog.ACROSS_MODELS,
+            labels=Labels.of(CONFIG),
         ),
     shell:
         RUN

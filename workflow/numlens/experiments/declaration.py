@@ -34,6 +34,14 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Overview:
+    """A question for the first screen, for which findings.py has an `answer` and an `overview`."""
+
+    question: str
+    reading: str  # how to read the rows
+
+
+@dataclass(frozen=True)
 class Section:
     """An experiment's part of the report, for a reader who has not seen the manual."""
 
@@ -43,6 +51,8 @@ class Section:
     main_figure: str | None = None  # to open the report with
     answers: str | None = None  # its table of raw answers
     tables: tuple[str, ...] = ()  # others to show, beside those of its figures
+    opening: str = ""  # the one term that the first screen needs, if shorter than the background
+    overview: Overview | None = None
 
 
 @dataclass(frozen=True)

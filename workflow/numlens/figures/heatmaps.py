@@ -91,7 +91,8 @@ def source_by_target(
     )
     for ax, part in panels:
         heatmap(ax, part, rows=names, columns=names, limit=limit)
-        leftmost, lowest = ax.get_subplotspec().is_first_col(), is_lowest(ax)
+        place: Any = ax.get_subplotspec()
+        leftmost, lowest = place.is_first_col(), is_lowest(ax)
         ax.tick_params(labelleft=leftmost, labelbottom=lowest)
         ax.set(xlabel=target if lowest else "", ylabel=source if leftmost else "")
     return colour_bar(figure, scale)

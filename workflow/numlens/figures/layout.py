@@ -31,7 +31,7 @@ def facets(
     Columns that are too many for one line go on to the next.
     """
     down, across = (list(table[key].unique()) if key else [None] for key in (rows, columns))
-    lines, per_line = _grid(len(across), size[0])
+    lines, per_line = _grid(len(across), most=max(1, min(4, int(WIDEST / size[0]))))
     figure = blank(title, size[0] * per_line + 0.8, size[1] * lines * len(down) + 0.8)
     grid = figure.add_gridspec(lines * len(down), per_line)
     panels: list[tuple[Axes, pd.DataFrame]] = []
@@ -54,7 +54,7 @@ def wrapped(
     table: pd.DataFrame, title: str, *, by: str, size: tuple[float, float] = (3, 2.4)
 ) -> Panels:
     """Return a titled panel for each value of `by`, in lines of at most four."""
-    down, across = _grid(table[by].nunique(), size[0])
+    down, across = _grid(table[by].nunique(), most=4)
     figure = blank(title, size[0] * across + 0.8, size[1] * down + 0.9)
     panels: list[tuple[Axes, pd.DataFrame]] = []
     for place, (name, part) in enumerate(table.groupby(by, sort=False)):
@@ -65,14 +65,15 @@ def wrapped(
     return figure, panels
 
 
-def _grid(count: int, width: float) -> tuple[int, int]:
-    lines = math.ceil(count / max(1, min(4, int(WIDEST / width))))
+def _grid(count: int, *, most: int) -> tuple[int, int]:
+    lines = math.ceil(count / most)
     return lines, math.ceil(count / lines)
 
 
 def is_lowest(ax: Axes) -> bool:
     """Say whether no panel lies below this one."""
-    place, others = ax.get_subplotspec(), (other.get_subplotspec() for other in ax.figure.axes)
+    place: Any = ax.get_subplotspec()
+    others: list[Any] = [other.get_subplotspec() for other in ax.figure.axes]
     return not any(
         other.colspan == place.colspan and other.rowspan.start > place.rowspan.start
         for other in others

@@ -3,6 +3,7 @@
 import textwrap
 
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from numlens.figures.layout import legend_below
 
@@ -24,7 +25,7 @@ def fit_to_page(figure: Figure) -> None:
     _, *notes = figure.get_suptitle().splitlines()
     figure.suptitle("\n".join(notes), fontsize="medium").set_visible(bool(notes))
     for text in figure.texts:
-        text.set_text(_wrapped(text.get_text(), new_width, text.get_fontsize()))
+        _wrap(text, new_width)
     for ax in figure.axes:
         if place := ax.get_subplotspec():
             rows, columns = place.get_gridspec().get_geometry()
@@ -34,7 +35,7 @@ def fit_to_page(figure: Figure) -> None:
                 (ax.xaxis.label, 0.7 * room),
                 (ax.yaxis.label, 0.8 * height / rows),
             ):
-                text.set_text(_wrapped(text.get_text(), inches, text.get_fontsize()))
+                _wrap(text, inches)
     for legend in list(figure.legends):
         names = [text.get_text() for text in legend.get_texts()]
         legend.remove()
@@ -42,9 +43,8 @@ def fit_to_page(figure: Figure) -> None:
         figure.set_figheight(height + LEGEND_LINE * (lines - 1))
 
 
-def _wrapped(text: str, inches: float, font_size: float) -> str:
-    letters = max(12, int(72 * inches / (LETTER_WIDTH * font_size)))
-    if len(text) > letters:
-        text = text.replace(" · ", "\n")
-    lines = text.splitlines()
-    return "\n".join(textwrap.fill(line, letters, break_long_words=False) for line in lines)
+def _wrap(text: Text, inches: float) -> None:
+    letters = max(12, int(72 * inches / (LETTER_WIDTH * float(text.get_fontsize()))))
+    words = text.get_text()
+    lines = (words.replace(" · ", "\n") if len(words) > letters else words).splitlines()
+    text.set_text("\n".join(textwrap.fill(line, letters, break_long_words=False) for line in lines))

@@ -73,7 +73,7 @@ def dot_panels(
 ) -> Figure:
     """Draw a row of points for each `y`, with bars from the `low` to the `high` column."""
     if table[x].isna().all():
-        return message(title, "Undefined: too few entities or answers give a value.")
+        return message(title, "Too few entities or answers give a value.")
     named = {key: [label(name, key) for name in table[key]] for key in (y, hue)}
     table = table.assign(**named).reset_index(drop=True)
     looks, rows = styles(table[hue]), list(table[y].unique())

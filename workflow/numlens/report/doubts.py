@@ -11,15 +11,17 @@ READABLE = ["parsed", "parsed_min", "parsed_low_arm", "parsed_high_arm"]
 
 def warning(row: Any) -> str:
     """`row` is a mapping of columns to values."""
-    found = []
+    doubts = []
     if (parsed := min(map(_share, map(row.get, READABLE)))) < FEW_PARSED:
-        found.append(f"only {parsed:.0%} of the answers are readable")
+        doubts.append(f"only {parsed:.0%} of the answers are readable")
     if _share(row.get("agreement")) < FEW_UNFORCED:
-        found.append(f"free decoding gives the same value in only {row['agreement']:.0%} of checks")
+        doubts.append(
+            f"free decoding gives the same value in only {row['agreement']:.0%} of checks"
+        )
     # A table of raw answers has a flag of this name.
     if isinstance(capped := row.get("capped"), float) and capped > 1 - FEW_UNFORCED:
-        found.append(f"{capped:.0%} of the numbers ran on until they were stopped")
-    return ", and ".join(found)
+        doubts.append(f"{capped:.0%} of the numbers ran on until they were stopped")
+    return ", and ".join(doubts)
 
 
 def _share(value: Any) -> float:

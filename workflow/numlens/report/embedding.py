@@ -20,14 +20,20 @@ EXACT_BYTES = 200_000  # of a picture without loss
 LEFT_OUT = ["entity_id", "prompt_id"]
 
 
-def packed_table(table: pd.DataFrame) -> dict[str, Any]:
-    """Return its columns, its rows or a sample of them, and each row's warning."""
-    raw = bool(set(LEFT_OUT) & set(table))
+def is_raw(table: pd.DataFrame) -> bool:
+    """Say whether it has a row for each entity or prompt."""
+    return bool(set(LEFT_OUT) & set(table))
+
+
+def packed_table(table: pd.DataFrame, kept: pd.Series | None = None) -> dict[str, Any]:
+    """Return its columns, its rows or a sample that holds those `kept`, and each row's warning."""
+    raw = is_raw(table)
     total, table = len(table), table.drop(columns=LEFT_OUT, errors="ignore")
     step = total // 200 + 1
     size = step * len(json.dumps(_rows(table.iloc[::step]), separators=(",", ":")))
     if size > (room := RAW_BYTES if raw else SUMMARY_BYTES):
-        table = table.sample(max(1, total * room // size), random_state=0).sort_index()
+        sampled = table.index.isin(table.sample(max(1, total * room // size), random_state=0).index)
+        table = table[sampled if kept is None else sampled | kept]
     doubts = [] if raw else [warning(row) for row in table.to_dict("records")]
     return {
         "columns": list(table),
@@ -47,9 +53,15 @@ def image(png: bytes) -> str:
     return "data:image/webp;base64," + base64.b64encode(packed.getvalue()).decode()
 
 
+def reason_for_blank(png: bytes) -> str:
+    """Return why a figure has nothing to show, if so. Its job leaves that in the file."""
+    return str(Image.open(io.BytesIO(png)).info.get("Comment", ""))
+
+
 def plotting_library() -> str:
     """Return Plotly, gzipped and in base64, for the browser to unpack."""
-    return base64.b64encode(gzip.compress(get_plotlyjs().encode(), mtime=0)).decode()
+    zipped = gzip.compress(get_plotlyjs().encode(), compresslevel=5, mtime=0)
+    return base64.b64encode(zipped).decode()
 
 
 def _rows(table: pd.DataFrame) -> list[list[Any]]:

@@ -10,12 +10,14 @@ import jinja2
 import pandas as pd
 import yaml
 
-from numlens.report import embedding, sentences
+from numlens import vocabulary
+from numlens.report import embedding, sentences, views
 from numlens.report.methods import methods
 from numlens.report.sections import Part, headlines, worded
 
 TEMPLATES = Path(__file__).with_name("templates")
-SHOWN_ROWS = 120  # of a table at once
+# Columns whose cells are keys, which are shown with spaces for their underscores.
+KEY_COLUMNS = [*vocabulary.ATTRIBUTE_COLUMNS, "kind", "evaluation", "measure"]
 
 # The index and the meta record of each (model, setting).
 Captures = Mapping[tuple[str, str], tuple[pd.DataFrame, dict[str, Any]]]
@@ -25,7 +27,12 @@ Captures = Mapping[tuple[str, str], tuple[pd.DataFrame, dict[str, Any]]]
 class Shown:
     name: str
     png: bytes
+    pdf: str  # as a data address
     tables: list[str]
+
+    @property
+    def reason(self) -> str:
+        return embedding.reason_for_blank(self.png)
 
 
 def render(
@@ -33,6 +40,8 @@ def render(
     config: dict[str, Any],
     provenance: dict[str, Any],
     tables: Mapping[str, pd.DataFrame],
+    files: Mapping[str, Mapping[str, str]],
+    labels: vocabulary.Labels,
     figures: list[Shown],
     captures: Captures,
     captions: Mapping[str, Mapping[str, Any]],
@@ -43,26 +52,39 @@ def render(
         loader=jinja2.FileSystemLoader(TEMPLATES), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters |= {"cell": _cell, "image": embedding.image, "quote": shlex.quote}
-    environment.filters["listed"] = sentences.listed
+    environment.filters |= {"listed": sentences.listed, "two_places": _two_places}
+    environment.globals |= {
+        "header": vocabulary.header,
+        "ANSWERS": views.ANSWERS,
+        "WORST": views.WORST,
+    }
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     models, shown = config["models"], {figure.name: figure for figure in figures}
     dropped = tables.get("dropped", pd.DataFrame(columns=["attribute", "reason"]))
     listed = [name for figure in figures for name in figure.tables]
     listed += [name for p in parts for name in (p.answers or "", *p.tables) if name in tables]
-    labels = {name: own.get("label") for name, own in config["attribute_catalog"].items()}
+    listed += [views.WORST] if views.WORST in tables else []
+    claims = sentences.within_reach(tables["claims"], config["attributes"])
+    # What the sentences are made from. The page's own tables are embedded as they were saved.
+    described = {name: labels.with_units(table) for name, table in tables.items()}
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
         provenance=provenance,
-        tables=tables,
+        tables=described,
+        labels=labels,
+        model_names=[labels.models.get(name, name) for name in models],
+        attribute_names=[
+            labels.attributes.get(name) or vocabulary.label(name) for name in config["attributes"]
+        ],
         parts=parts,
         cautions=sentences.cautions(tables, models, [part.writer("cautions") for part in parts]),
-        headlines={model: headlines(parts, tables, model) for model in models},
+        headlines={model: headlines(parts, described, model) for model in models},
         tallies={
             m: worded(sentences.on_the_verdicts(sentences.of_model(tables, m))) for m in models
         },
         across=worded(sentences.across_models(tables, across)),
-        claims=tables["claims"],
+        claims=claims,
         fragile=sentences.fragilities(tables["robustness"]) if "robustness" in tables else {},
         figures=shown,
         main=next((part.main_figure for part in parts if part.main_figure in shown), None),
@@ -73,11 +95,11 @@ def render(
         runs=_runs(captures),
         plotly=embedding.plotting_library(),
         data={
-            "tables": {
-                name: embedding.packed_table(tables[name]) for name in dict.fromkeys(listed)
-            },
-            "labels": labels,
-            "shownRows": SHOWN_ROWS,
+            "tables": {name: views.view(name, tables) for name in dict.fromkeys(listed)},
+            "files": files,
+            "labels": labels.by_column(),
+            "keyColumns": KEY_COLUMNS,
+            "measureColours": vocabulary.MEASURE_COLOURS,
         },
     )
 
@@ -97,6 +119,10 @@ def _runs(captures: Captures) -> pd.DataFrame:
         for key, (_, meta) in captures.items()
     ]
     return pd.DataFrame(rows, columns=["model", "setting", "dtype", "engine", "prompts", "devices"])
+
+
+def _two_places(value: float) -> str:
+    return "" if pd.isna(value) else f"{value:z.2f}".replace("-", "−")
 
 
 def _cell(value: Any) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from numlens.paths import Inputs, Outputs, without_private_folders
+from numlens.report.downloads import csv_file, pdf_address
 from numlens.report.html import Shown, render
 from numlens.report.latex import to_latex
 from numlens.report.latex.layouts import LAYOUTS
@@ -32,6 +33,7 @@ def write_report(
     captions: dict[str, dict[str, Any]],
     parts: list[Part],
     across: Across,
+    labels: Labels,
 ) -> None:
     paths = {name: path for name, path in input.items() if isinstance(path, Path)}
     captures = {
@@ -46,8 +48,11 @@ def write_report(
         across=across,
         provenance=without_private_folders(read_record(input["provenance"])),
         tables=tables,
+        files={name: csv_file(paths[name], table) for name, table in sorted(tables.items())},
+        labels=labels,
         figures=[
-            Shown(path.stem, path.read_bytes(), figures[path.stem]) for path in input["figures"]
+            Shown(png.stem, png.read_bytes(), pdf_address(pdf), figures[png.stem])
+            for png, pdf in zip(input["figures"], input["pdfs"], strict=True)
         ],
         captures={key: (capture.index, capture.meta) for key, capture in captures.items()},
     )

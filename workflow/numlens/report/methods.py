@@ -74,7 +74,7 @@ def _model(config: dict[str, Any], name: str, pin: dict[str, Any]) -> str:
         return f"{pin['source']} (served)"
     notes = [] if pin.get("local") else [f"revision {pin['revision'][:7]}"]
     notes += [f"in {entry['dtype']}"] if entry.get("dtype", "auto") != "auto" else []
-    notes += ["untrained"] * entry.get("untrained", False)
+    notes += ["untrained"] if entry.get("untrained") else []
     notes += [f"with the adapter {_named(pin['adapter'])}"] if pin.get("adapter") else []
     return f"{_named(pin)} ({', '.join(notes)})" if notes else _named(pin)
 

@@ -4,10 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import chain, zip_longest
 
+import pandas as pd
+
 from numlens.report.sentences import Tables, Writer, of_model
 from numlens.settings import Settings
 
 MOST_HEADLINES = 6
+
+
+class Overview(Settings, frozen=True):
+    question: str
+    reading: str
 
 
 class Part(Settings, frozen=True):
@@ -18,6 +25,8 @@ class Part(Settings, frozen=True):
     figures: list[str]
     module: str | None = None
     background: str = ""
+    opening: str = ""
+    overview: Overview | None = None
     methods: str = ""
     main_figure: str | None = None
     answers: str | None = None
@@ -28,6 +37,9 @@ class Part(Settings, frozen=True):
 
     def sentences(self, name: str, tables: Tables, model: str) -> list[str]:
         return worded(self.writer(name)(of_model(tables, model)))
+
+    def overview_rows(self, tables: Tables, model: str) -> pd.DataFrame:
+        return import_module(self.module or "").overview(of_model(tables, model))
 
 
 def headlines(parts: Sequence[Part], tables: Tables, model: str) -> list[str]:

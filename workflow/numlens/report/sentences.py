@@ -17,19 +17,25 @@ def claim(tables: Tables, id: str) -> pd.Series:
     return tables["claims"].set_index("id").loc[id]
 
 
-def on_the_verdicts(own: Tables) -> Iterator[str]:
-    counts = own["claims"]["verdict"].value_counts().drop("not tested", errors="ignore")
+def within_reach(claims: pd.DataFrame, attributes: Iterable[str]) -> pd.DataFrame:
+    """Leave out the claims about attributes that a study does not have."""
+    studied = set(attributes)
+    return claims.loc[[set(about.split()) <= studied for about in claims["about"]]]
+
+
+def on_the_verdicts(tables: Tables) -> Iterator[str]:
+    counts = tables["claims"]["verdict"].value_counts().drop("not tested", errors="ignore")
     if len(counts):
         tally = listed(f"{n} {verdict}" for verdict, n in counts.items())
         yield f"Verdicts on the papers' claims: {tally}."
-    if short := own["claims"].get("needed", pd.Series()).dropna().tolist():
+    if short := tables["claims"].get("needed", pd.Series()).dropna().tolist():
         least, most = f"{min(short):,.0f}", f"{max(short):,.0f}"
         amount = f"about {most}" if least == most else f"from {least} to {most}"
         yield (
             f"The data is too small for {len(short)} of them, which would take {amount} "
             "entities, questions or pairs."
         )
-    yield from _on_the_sweep(own["robustness"]) if "robustness" in own else ()
+    yield from _on_the_sweep(tables["robustness"]) if "robustness" in tables else ()
 
 
 def cautions(tables: Tables, models: list[str], writers: Sequence[Writer]) -> list[str]:
@@ -47,16 +53,16 @@ def fragilities(robustness: pd.DataFrame) -> dict[tuple[str, str], str]:
     """Word what changes the verdict of each fragile claim, by its model and its text."""
     flips = robustness[robustness["flipped"].astype(bool)].groupby(["model", "claim"], sort=False)
     return {
-        key: f"{listed(own['factor'].unique())} "
-        f"({'; '.join(own['variant'] + ': ' + own['verdict'])})"
-        for key, own in flips
+        key: f"{listed(rows['factor'].unique())} "
+        f"({'; '.join(rows['variant'] + ': ' + rows['verdict'])})"
+        for key, rows in flips
     }
 
 
 def _on_the_sweep(robustness: pd.DataFrame) -> Iterator[str]:
     fragile, studies = fragilities(robustness), robustness.groupby("claim")["variant"].nunique()
-    own = robustness.loc[robustness["variant"] == "base", "claim"]
-    if compared := int((studies[own] > 1).sum()):
+    claims = robustness.loc[robustness["variant"] == "base", "claim"]
+    if compared := int((studies[claims] > 1).sum()):
         yield (
             f"The sweep repeats {compared} verdicts, and {compared - len(fragile)} of them are the "
             "same in every study that tests them."

@@ -81,8 +81,8 @@ def judging(config: Config) -> Judging:
 
 
 def _wording_work(config: Config) -> Iterator[Work]:
-    own = config.section(Comparison)
-    yield Work(4 * len(own.wordings) * own.wording_pairs * len(compared(config)), 13)
+    settings = config.section(Comparison)
+    yield Work(4 * len(settings.wordings) * settings.wording_pairs * len(compared(config)), 13)
 
 
 def _main_work(config: Config) -> Iterator[Work]:

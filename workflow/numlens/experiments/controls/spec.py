@@ -21,9 +21,9 @@ EXPERIMENT = Experiment(
             "Overlap",
             "The cosine between the directions in which states move with each attribute, the "
             "other held fixed. Only a positive one means shared storage. It is corrected for "
-            "noise, so with little data it can stray past -1 or 1. In the figure for a "
-            "paper, a marker means that its sign is clear, by a test that needs less data than the "
-            "95% band, or that the band lies wholly inside the grey strip. A model that infers one "
+            "noise, so with little data it can stray past -1 or 1. In the saved figure, the "
+            "grey strip counts as separate storage, and the dotted line is what noisy labels alone "
+            "would give. A model that infers one "
             "attribute from the other also shows overlap.",
             charts=(
                 Chart(

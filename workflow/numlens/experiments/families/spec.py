@@ -13,14 +13,18 @@ def families(config: Config) -> dict[str, list[tuple[str, int]]]:
     """
     entries = {name: config.model_catalog[name] for name in config.models}
     bare = {(e.source, e.revision): n for n, e in entries.items() if not (e.adapter or e.untrained)}
-    found: dict[str, list[tuple[str, int]]] = {}
+    by_family: dict[str, list[tuple[str, int]]] = {}
     for name, entry in entries.items():
         if entry.family:
-            own = found.setdefault(entry.family, [])
-            own.append((name, len(own) if entry.step is None else entry.step))
+            members = by_family.setdefault(entry.family, [])
+            members.append((name, len(members) if entry.step is None else entry.step))
         elif entry.adapter and (base := bare.get((entry.source, entry.revision))):
-            found[name] = [(base, 0), (name, 1)]
-    return {f: sorted(own, key=lambda pair: pair[1]) for f, own in found.items() if len(own) > 1}
+            by_family[name] = [(base, 0), (name, 1)]
+    return {
+        family: sorted(members, key=lambda pair: pair[1])
+        for family, members in by_family.items()
+        if len(members) > 1
+    }
 
 
 EXPERIMENT = Experiment(

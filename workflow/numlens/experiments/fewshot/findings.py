@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
+from numlens.report.units import pulled_answers
 
 
 def headlines(tables: Tables) -> Iterator[str]:
@@ -25,8 +26,11 @@ def headlines(tables: Tables) -> Iterator[str]:
 def findings(tables: Tables) -> Iterator[str]:
     pulls = (f"{quote(row, 'pull')} for {row['attribute']}" for _, row in tables["pull"].iterrows())
     yield f"On a scale from 0 (immune) to 1 (follows fully), the examples' pull is {listed(pulls)}."
+    if len(medians := pulled_answers(tables["fewshot_answers"]).dropna()):
+        moves = (f"{row.answers} for {row.attribute}" for row in medians.itertuples())
+        yield f"From low examples to high ones, the median answer goes {listed(moves)}."
     alone = (f"{row.pull_numbers:z.2f} for {row.attribute}" for row in tables["pull"].itertuples())
-    yield f"With the same names, and only the numbers swapped, it is {listed(alone)}."
+    yield f"With the same names, and only the numbers swapped, pull is {listed(alone)}."
     if "fewshot_ablation" in tables:
         by_kind = tables["fewshot_ablation"].groupby("diversity")["rho"].mean()
         yield (

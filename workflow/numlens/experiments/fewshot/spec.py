@@ -68,18 +68,27 @@ def asked(config: Config) -> list[str]:
 
 
 def pull(config: Config) -> Pull:
-    own, names = config.section(FewShots).pull, asked(config)
-    cross = tuple(pair for pair in own.cross if pair[0] in config.attributes and pair[1] in names)
-    return Pull(own.shots, own.questions_per_context, cross)
+    settings, names = config.section(FewShots).pull, asked(config)
+    cross = tuple(
+        pair for pair in settings.cross if pair[0] in config.attributes and pair[1] in names
+    )
+    return Pull(settings.shots, settings.questions_per_context, cross)
 
 
 def design(config: Config, count: int) -> Design:
-    own, names = config.section(FewShots), asked(config)
+    settings, names = config.section(FewShots), asked(config)
     questions = config.questions([*names, *(examples for examples, _ in pull(config).cross)])
     # The answer without examples says what the model knows.
-    shots = sorted({0, *own.shots})
+    shots = sorted({0, *settings.shots})
     return Design(
-        names, questions, count, shots, own.window, config.seed, config.units(names), config.answers
+        names,
+        questions,
+        count,
+        shots,
+        settings.window,
+        config.seed,
+        config.units(names),
+        config.answers,
     )
 
 
@@ -87,18 +96,18 @@ EXAMPLE_TOKENS, QUESTION_TOKENS = 21, 17
 
 
 def _main_work(config: Config) -> Iterator[Work]:
-    own, count = config.section(FewShots), len(asked(config))
-    questions = min(own.questions, config.data.sizes.dev + config.data.sizes.test)
-    yield Work(count * questions, EXAMPLE_TOKENS * max(own.shots))  # the states
-    yield Work(count * questions * len({0, *own.shots}), QUESTION_TOKENS)
-    context = EXAMPLE_TOKENS * own.pull.shots / own.pull.questions_per_context
+    settings, count = config.section(FewShots), len(asked(config))
+    questions = min(settings.questions, config.data.sizes.dev + config.data.sizes.test)
+    yield Work(count * questions, EXAMPLE_TOKENS * max(settings.shots))  # the states
+    yield Work(count * questions * len({0, *settings.shots}), QUESTION_TOKENS)
+    context = EXAMPLE_TOKENS * settings.pull.shots / settings.pull.questions_per_context
     yield Work((3 * count + 2 * len(pull(config).cross)) * questions, context + QUESTION_TOKENS)
 
 
 def _ablation_work(config: Config) -> Iterator[Work]:
-    own = config.section(FewShots)
-    questions = len(asked(config)) * min(own.questions, own.ablation.questions)
-    yield Work(8 * questions, EXAMPLE_TOKENS * max(own.shots) + QUESTION_TOKENS)
+    settings = config.section(FewShots)
+    questions = len(asked(config)) * min(settings.questions, settings.ablation.questions)
+    yield Work(8 * questions, EXAMPLE_TOKENS * max(settings.shots) + QUESTION_TOKENS)
 
 
 def _resamples(config: Config, model: str) -> dict[str, str]:

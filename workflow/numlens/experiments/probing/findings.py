@@ -1,17 +1,57 @@
 """What one model's probing tables say, in sentences. Each headline words a claim's verdict."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
 from numlens.experiments.probing.claims import named
 from numlens.report.sentences import Tables, claim, listed, main_rows, quote
 
+MOST_PAIRS = 4  # in the overview, unless more are judged
+MIXED = {"holds": "yes", "undetermined": "not shown"}
+
+
+def answer(tables: Tables) -> Iterator[str]:
+    judged = _judged_pairs(tables)
+    mixed = [" with ".join(about.split()) for about in judged.query("verdict == 'holds'")["about"]]
+    if mixed:
+        yield f"Probes mix up {listed(mixed)}."
+    elif len(judged):
+        yield "None of the pairs that were judged is shown to be mixed up."
+    elif overview(tables).empty:
+        yield "That cannot be told, as it takes probes for two attributes of the same entities."
+    else:
+        yield "No pair was judged."
+
+
+def overview(tables: Tables) -> pd.DataFrame:
+    """Return a row for each pair, in the direction that its verdict rests on, or the worse one."""
+    natural = main_rows(tables["amplification"])[["source", "target", "natural"]]
+    cells = main_rows(tables["cross_attribute"]).dropna(subset="contamination")
+    cells = cells.merge(natural, how="left").assign(size=lambda rows: rows["contamination"].abs())
+    claims = {frozenset(row.about.split()): row for row in _judged_pairs(tables).itertuples()}
+    judged, others = dict[frozenset[str], Any](), dict[frozenset[str], Any]()
+    for cell in cells.sort_values("size", ascending=False).to_dict("records"):
+        pair = frozenset([cell["source"], cell["target"]])
+        if pair not in claims:
+            others.setdefault(pair, cell | {"mixed": "not judged"})
+        elif pair not in judged or math.isclose(cell["size"], claims[pair].measured, abs_tol=1e-6):
+            judged[pair] = cell | {"mixed": MIXED[claims[pair].verdict]}
+    rows = [*judged.values(), *others.values()][: max(MOST_PAIRS, len(judged))]
+    columns = ["source", "target", "natural", "contamination", "noise_contamination", "mixed"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _judged_pairs(tables: Tables) -> pd.DataFrame:
+    claims = tables["claims"]
+    return claims[claims["id"].str.startswith("mixed ") & (claims["verdict"] != "not tested")]
+
 
 def headlines(tables: Tables) -> Iterator[str]:
-    tested = tables["claims"][tables["claims"]["verdict"] != "not tested"]
-    for mixed in tested[tested["id"].str.startswith("mixed ")].itertuples():
+    for mixed in _judged_pairs(tables).itertuples():
         yield _on_a_pair(tables, *mixed.about.split())
     yield _on_reading(claim(tables, "readable"), main_rows(tables["baselines"]))
     if claim(tables, "amplified")["verdict"] == "holds":

@@ -13,6 +13,7 @@ from numlens.experiments.declaration import (
     Figure,
     Measures,
     ModelJob,
+    Overview,
     Section,
     Work,
 )
@@ -110,7 +111,7 @@ EXPERIMENT = Experiment(
         "amplification",
     ),
     claims=True,
-    resamples=lambda config, _: {f"{own}/resamples": own for own in prompt_settings(config)},
+    resamples=lambda config, _: {f"{s}/resamples": s for s in prompt_settings(config)},
     across_models={
         "Mean within-attribute |r|": ("prompt_specificity", "within_mean"),
         "Mean inter-attribute |r|": ("prompt_specificity", "inter_mean"),
@@ -137,6 +138,16 @@ EXPERIMENT = Experiment(
         "entities, and baselines from {{ config.statistics.shuffles }} probes fitted to "
         "shuffled values.",
         main_figure="cross_attribute",
+        opening="A probe is a linear model that reads one such number from the hidden state, "
+        "which is what a layer of the model holds as it reads a prompt.",
+        overview=Overview(
+            "Which attributes get mixed up?",
+            "Contamination is how closely a probe's readings follow the other attribute once its "
+            "own is held fixed, as a rank correlation from −1 to 1. Noisy labels, which are errors "
+            "in the true values, would give some too, so a pair is mixed up only if it is clearly "
+            "beyond that. The pairs that are judged come first (the setting probes.pairs chooses "
+            "them), then the most contaminated.",
+        ),
     ),
     figures={
         "natural_correlations": Figure(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
+from numlens.report.units import steered_answers
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -14,6 +15,7 @@ def findings(tables: Tables) -> Iterator[str]:
             f"Steering {row['source']} moves its answer by {quote(row, 'slope')} SDs for each SD "
             f"of dose. An average control moves it by {row['control_size']:.2f}, which leaves "
             f"{row['slope'] - row['control_size']:.2f}."
+            + _in_its_unit(tables["steering_doses"], row["source"])
         )
     if not moved.all():
         yield f"Steering is not shown to beat its controls for {listed(cells['source'][~moved])}."
@@ -31,6 +33,14 @@ def headlines(tables: Tables) -> Iterator[str]:
         )
     else:
         yield "Editing the hidden state is not shown to change any answer more than control edits."
+
+
+def _in_its_unit(doses: pd.DataFrame, attribute: str) -> str:
+    curve = doses.query("direction == 'pls' and source == target == @attribute")
+    return "".join(
+        f" From the lowest dose to the highest, the median answer goes {answers}."
+        for answers in steered_answers(curve)["answers"].dropna()
+    )
 
 
 def _on_the_diagonal(tables: Tables) -> tuple[pd.DataFrame, pd.Series]:

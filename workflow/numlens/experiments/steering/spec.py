@@ -47,9 +47,9 @@ def steered(config: Config) -> list[str]:
 
 
 def design(config: Config) -> Design:
-    own, names = config.section(Steering), steered(config)
+    settings, names = config.section(Steering), steered(config)
     return Design(
-        **{name: getattr(own, name) for name in Sweeping.__struct_fields__},
+        **{name: getattr(settings, name) for name in Sweeping.__struct_fields__},
         classes=config.classes(names),
         questions=config.questions(names),
         formats=config.formats(names),
@@ -63,19 +63,19 @@ TRIAL_TOKENS = 15
 
 
 def _dev_work(config: Config) -> Iterator[Work]:
-    own = config.section(Steering)
-    entities = min(own.dev_entities, config.data.sizes.dev)
-    yield Work(len(steered(config)) * entities * (2 * own.layers + 1), TRIAL_TOKENS)
+    settings = config.section(Steering)
+    entities = min(settings.dev_entities, config.data.sizes.dev)
+    yield Work(len(steered(config)) * entities * (2 * settings.layers + 1), TRIAL_TOKENS)
 
 
 def _test_work(config: Config) -> Iterator[Work]:
-    own, classes = config.section(Steering), list(config.classes(steered(config)).values())
+    settings, classes = config.section(Steering), list(config.classes(steered(config)).values())
     entities, pairs = (
-        min(own.entities, config.data.sizes.test // 2),
+        min(settings.entities, config.data.sizes.test // 2),
         sum(map(classes.count, classes)),
     )
-    doses = 1 + len(own.doses) + 2 * len(own.joint_doses or own.doses)
-    controls = own.controls * (pairs if own.controls_on_all_targets else len(classes))
+    doses = 1 + len(settings.doses) + 2 * len(settings.joint_doses or settings.doses)
+    controls = settings.controls * (pairs if settings.controls_on_all_targets else len(classes))
     yield Work(entities * (pairs * doses + controls), TRIAL_TOKENS)
 
 

@@ -88,7 +88,7 @@ LAYOUTS = {
         "What each probe reads, for attributes of the same entities. r is the Spearman correlation "
         "of its readings with the target. Fidelity is that with its own attribute when the target "
         "is held fixed, and contamination that with the target when its own is held fixed. "
-        f"{BRACKETS}",
+        f"Those two rest on the n entities that have both attributes. {BRACKETS}",
         [
             PROBE_AND_TARGET,
             _estimate("rho", "r"),
@@ -148,13 +148,13 @@ LAYOUTS = {
     ),
     "pull": Layout(
         "Pull is how far the answer moves when low examples give way to high ones, as a share of "
-        "how far the examples moved. With numbers alone, the examples keep their names. "
-        f"{BRACKETS}",
+        "how far the examples moved. With numbers alone, the examples keep their names. The median "
+        f"answer is given after low examples and after high ones. {BRACKETS}",
         [
             ATTRIBUTE,
             _estimate("pull"),
             _estimate("pull_numbers", "Numbers alone", "numbers"),
-            Field(["answers"], "Median answer, low → high", "text"),
+            Field(["answers"], "Median answer", "text"),
             COUNT,
         ],
         rows=_pulled,
@@ -213,7 +213,7 @@ LAYOUTS = {
         rows=lambda table: table.assign(change=table["after"] - table["before"]),
     ),
     "claims": Layout(
-        "The published claims that this study tests, each with what was measured and the bar that "
+        "The claims that this study tests, each with what was measured and the bar that "
         f"it had to clear. {BRACKETS}",
         [
             Field(["claim"], "Claim (measure)", "text", line_length=44),

@@ -74,6 +74,6 @@ def _character(char: str) -> str:
         return SYMBOLS[char]
     if unicodedata.category(char).startswith("C"):
         return ""
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     accented = ord(char) < 0x180 and base.isascii() and set(marks) <= set(ACCENTS)
     return char if accented or char in LETTERS else f"{GLYPH}{{{char}}}{{{ord(char):04X}}}"

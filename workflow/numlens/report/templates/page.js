@@ -11,7 +11,7 @@ modelMenu.onchange = () => refreshers.forEach((refresh) => refresh());
 // After Back, a browser may restore the menu without a change event.
 addEventListener("pageshow", () => setTimeout(modelMenu.onchange));
 keepCurrent(() => {
-  for (const own of all("[data-model]")) own.classList.toggle("other-model", own.dataset.model !== modelMenu.value);
+  for (const part of all("[data-model]")) part.classList.toggle("other-model", part.dataset.model !== modelMenu.value);
 });
 for (const holder of all("[data-table]")) {
   const fold = holder.closest("details"), build = () => keepCurrent(makeTable(holder));
@@ -19,6 +19,7 @@ for (const holder of all("[data-table]")) {
   else build();
 }
 all("[data-warnings]").forEach(listWarnings);
+for (const button of all("[data-save]")) button.onclick = () => saveTable(button.dataset.save);
 
 document.getElementById("copy").onclick = async (event) => {
   await navigator.clipboard.writeText(document.getElementById("methods-text").innerText);
@@ -26,14 +27,15 @@ document.getElementById("copy").onclick = async (event) => {
 };
 
 (async () => {
-  const packed = Uint8Array.from(atob(document.getElementById("plotly").textContent), (c) => c.charCodeAt(0));
-  const source = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  element("script", document.head, { textContent: await new Response(source).text() });
-  for (const holder of all(".chart")) keepCurrent(makeChart(holder));
+  element("script", document.head, { textContent: await unpacked(document.getElementById("plotly").textContent).text() });
+  for (const draw of all(".chart").map(makeChart)) {
+    keepCurrent(draw);
+    NARROW.addEventListener("change", draw);
+  }
   for (const figure of all("figure:has(.chart)")) {
     const label = Object.assign(document.createElement("label"), { className: "note on-screen" });
     element("input", label, { type: "checkbox" }).onchange = () => figure.classList.toggle("both");
-    label.append(" Show the figure for a paper");
+    label.append(" Show the saved figure");
     figure.querySelector(".still").before(label);
     figure.classList.add("live");
   }

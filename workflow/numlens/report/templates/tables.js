@@ -1,6 +1,9 @@
-// Tables that sort and filter. Every value goes into the page as text, never as markup.
+// Tables that sort, filter and turn pages. Every value goes into the page as text, never as markup.
 const DATA = JSON.parse(document.getElementById("tables").textContent);
 const modelMenu = document.getElementById("model");
+const ROWS_A_PAGE = 20, CARDS_A_PAGE = 10;
+// For each table on the page, the function that shows the answers to one prompt alone.
+const showAnswersIn = {};
 
 function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -16,66 +19,109 @@ function records(name, everyModel = false) {
   return table.records.filter((row) => everyModel || !("model" in row) || row.model === modelMenu.value);
 }
 
-function words(value) {
-  return (Object.hasOwn(DATA.labels, value) && DATA.labels[value]) || String(value ?? "").replaceAll("_", " ");
+function header(table, column) {
+  return table.headers[column] ?? column;
+}
+
+// Returns a key in the prose's words. Any other text, such as a name or a prompt, stays as it is.
+function words(table, column, value) {
+  const known = { ...table.words[column], ...DATA.labels[column] };
+  if (Object.hasOwn(known, value)) return known[value];
+  return DATA.keyColumns.includes(column) ? String(value ?? "").replaceAll("_", " ") : value ?? "";
 }
 
 // Returns the place of the first measured column. Those before it name the row.
 function firstMeasured(table) {
-  const fractional = (_, place) => table.rows.some((row) => typeof row[place] === "number" && row[place] % 1);
-  const found = table.columns.findIndex(fractional);
+  const isFractional = (_, place) => table.rows.some((row) => typeof row[place] === "number" && row[place] % 1);
+  const fractional = table.columns.findIndex(isFractional);
   const interval = table.columns.indexOf("low") - 1;
-  return interval > 0 && (found < 0 || interval < found) ? interval : Math.max(found, 0);
+  return interval > 0 && (fractional < 0 || interval < fractional) ? interval : Math.max(fractional, 0);
 }
 
-function rounded(value) {
-  return typeof value === "number" && Math.abs(value) >= 0.001 ? Number(value.toFixed(3)) : value;
+function rounded(value, places = 3) {
+  if (typeof value !== "number") return value;
+  return Number(Math.abs(value) >= 10 ** -places ? value.toFixed(places) : value.toPrecision(2));
 }
 
 function compare(a, b) {
-  return typeof a === "number" && typeof b === "number" ? a - b : String(a).localeCompare(String(b));
+  if (typeof a === "number" && typeof b === "number") return a - b;
+  return String(a).localeCompare(String(b), undefined, { numeric: true });
+}
+
+// Builds the buttons under a table, and returns the function that picks a page's rows.
+function makePager(holder, size, refill) {
+  const bar = element("p", holder, { className: "note pager" });
+  const [back, on] = ["Previous", "Next"].map((textContent) => element("button", bar, { textContent, className: "on-screen" }));
+  const count = element("span", bar);
+  back.onclick = () => refill(-1);
+  on.onclick = () => refill(1);
+  let page = 0;
+  return (rows, step, remark) => {
+    page = step ? page + step : 0;
+    const first = page * size, shown = rows.slice(first, first + size);
+    back.hidden = on.hidden = rows.length <= size;
+    back.disabled = !page;
+    on.disabled = first + size >= rows.length;
+    count.textContent = (rows.length ? `Rows ${first + 1} to ${first + shown.length} of ${rows.length}.` : "No rows.") + remark;
+    if (step && holder.getBoundingClientRect().top < 0) holder.scrollIntoView();
+    return shown;
+  };
 }
 
 // Builds a table in `holder`, and returns the function that fills it.
 function makeTable(holder) {
-  const name = holder.dataset.table, table = DATA.tables[name];
-  const columns = [...table.columns];
+  const { table: name, leadsTo } = holder.dataset, table = DATA.tables[name];
+  const columns = [...(leadsTo ? table.card : table.columns)];
   if (table.warnings.length) columns.splice(firstMeasured(table) + 1, 0, "warning");
   const shown = columns.filter((column) => column !== "model");
-  const filter = element("input", holder, { type: "search", placeholder: "Filter by words", ariaLabel: "Filter" });
-  const grid = element("table", element("div", holder, { className: "scroll" }));
-  const head = grid.createTHead().insertRow(), body = grid.createTBody();
-  const count = element("p", holder, { className: "note" });
-  let sortedBy = null, sign = 1;
+  const isMinor = (column) => table.card.length > 0 && !table.card.includes(column);
+  const cellText = (row, column) => String(rounded(words(table, column, row[column]))).trim();
 
-  function fill() {
+  const tools = element("div", holder, { className: "menus on-screen" });
+  const filter = element("input", tools, { type: "search", placeholder: "Filter by words", ariaLabel: "Filter" });
+  const showAll = element("button", tools, { textContent: "Show all prompts", hidden: true });
+  element("button", tools, { textContent: "Save as CSV", onclick: () => saveTable(name) });
+  const grid = element("table", element("div", holder, { className: "scroll" }), { className: table.card.length ? "cards" : "" });
+  const head = grid.createTHead().insertRow(), body = grid.createTBody();
+  const pageOf = makePager(holder, table.card.length ? CARDS_A_PAGE : ROWS_A_PAGE, fill);
+  let sortedBy = null, sign = 1, prompt = null;
+
+  function matching() {
     const wanted = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const rows = records(name).filter((row) => {
-      const text = shown.map((column) => rounded(row[column]) ?? "").join(" ").toLowerCase();
+      if (prompt && !(row.case === prompt.case && [prompt.kind, "clean"].includes(row.kind))) return false;
+      const text = wanted.length ? shown.map((column) => cellText(row, column)).join(" ").toLowerCase() : "";
       return wanted.every((word) => text.includes(word));
     });
-    if (sortedBy) {
-      const missing = (row) => row[sortedBy] === null;
-      rows.sort((a, b) => missing(a) - missing(b) || sign * compare(a[sortedBy], b[sortedBy]));
-    }
+    const key = table.sortedBy[sortedBy] ?? sortedBy, missing = (row) => row[key] === null;
+    return key ? rows.sort((a, b) => missing(a) - missing(b) || sign * compare(a[key], b[key])) : rows;
+  }
+
+  function fill(step = 0) {
+    const sample = table.rows.length < table.total
+      ? ` This page holds a sample, ${table.rows.length} of the ${table.total} in tables/${name}.csv.` : "";
+    showAll.hidden = !prompt;
     body.replaceChildren();
-    for (const row of rows.slice(0, DATA.shownRows)) {
+    for (const row of pageOf(matching(), step, sample)) {
       const line = body.insertRow();
       for (const column of shown) {
-        const value = row[column] ?? "";
-        const kind = typeof value === "number" ? "number" : String(value).length > 40 ? "prose" : "";
-        const flag = column === "warning" && value ? " warning" : "";
-        element("td", line, { textContent: rounded(value), className: kind + flag });
+        const cell = element("td", line, { textContent: cellText(row, column) });
+        cell.dataset.label = header(table, column);
+        cell.classList.toggle("number", typeof row[column] === "number");
+        cell.classList.toggle("prose", cell.textContent.length > 40);
+        cell.classList.toggle("warning", column === "warning" && row.warning !== "");
+        cell.classList.toggle("minor", isMinor(column));
+      }
+      if (leadsTo) {
+        const onclick = () => showAnswersIn[leadsTo](row);
+        element("button", element("td", line, { className: "on-screen" }), { textContent: "Answers", onclick });
       }
     }
-    const sample = table.rows.length < table.total
-      ? ` This page holds a random ${table.rows.length} of the ${table.total} in tables/${name}.csv.` : "";
-    count.textContent = `Showing ${body.rows.length} of ${rows.length} rows.${sample}`;
   }
 
   for (const column of shown) {
-    const cell = element("th", head);
-    element("button", cell, { textContent: column }).onclick = () => {
+    const cell = element("th", head, { title: column, className: isMinor(column) ? "minor" : "" });
+    element("button", cell, { textContent: header(table, column) }).onclick = () => {
       sign = sortedBy === column ? -sign : 1;
       sortedBy = column;
       for (const other of head.cells) other.removeAttribute("aria-sort");
@@ -83,8 +129,17 @@ function makeTable(holder) {
       fill();
     };
   }
-  filter.oninput = fill;
-  return fill;
+  showAnswersIn[name] = (row) => {
+    [prompt, filter.value] = [row, ""];
+    fill();
+    holder.scrollIntoView();
+  };
+  showAll.onclick = () => showAnswersIn[name](null);
+  filter.oninput = () => fill();
+  return () => {
+    if (prompt?.model !== modelMenu.value) prompt = null;
+    fill();
+  };
 }
 
 // Lists a table's warnings under its figure, which shows every model.
@@ -92,8 +147,8 @@ function listWarnings(list) {
   const table = DATA.tables[list.dataset.warnings];
   const keys = table.columns.slice(0, firstMeasured(table))
     .filter((key) => key !== "model" || modelMenu.length > 1);
-  for (const row of records(list.dataset.warnings, true).filter((own) => own.warning)) {
-    const place = keys.map((key) => `${key} ${key === "model" ? row[key] : words(row[key])}`).join(", ");
+  for (const row of records(list.dataset.warnings, true).filter((record) => record.warning)) {
+    const place = keys.map((key) => `${header(table, key)} ${words(table, key, row[key])}`).join(", ");
     element("li", list, { textContent: `For ${place}: ${row.warning}.` });
   }
 }
