@@ -11,13 +11,13 @@ from numlens.report.jobs import write_latex
 from numlens.report.latex import to_latex
 from numlens.report.latex.layouts import LAYOUTS
 from numlens.report.latex.text import escaped
-from numlens.store.tables import read_frame
+from numlens.store.tables import read_frame, write_frame
 from numlens.study.experiments import EXPERIMENTS
 from numlens.vocabulary import Labels
 from support.tex import complaints
 
 REFERENCE = Path(__file__).parents[2] / "reference/tables"
-NAMES = [*(name for experiment in EXPERIMENTS.values() for name in experiment.latex), "claims"]
+NAMES = sorted({*LAYOUTS, *(name for e in EXPERIMENTS.values() for name in e.latex)})
 CELL = {"model": "m", "setting": "question", "source": "birth_year", "target": "area"}
 MARKUP = r"[x] \input{/nowhere} 100% $a_b^c & #1 ~ <i> -- 重さ Ångström ð"
 
@@ -30,9 +30,13 @@ def rows_of(latex):
 
 
 @pytest.fixture(scope="module")
-def tables(format_2):
+def tables(format_2, tmp_path_factory):
     """The reference study's tables, which have several models and every attribute, and others."""
-    folders = [format_2 / "results/audit/tables", format_2 / "results/small/tables", REFERENCE]
+    edit = {"method": "pls", "wording": "new", "slope": -0.1, "low": -0.3, "high": 0.1, "size": 5.0}
+    invented = tmp_path_factory.mktemp("tables")
+    write_frame(invented / "disentangling.csv", pd.DataFrame([CELL | edit]))
+    stored = [format_2 / f"results/{study}/tables" for study in ("audit", "small")]
+    folders = [invented, *stored, REFERENCE]
     return {path.stem: path for folder in folders for path in folder.glob("*.csv")}
 
 

@@ -109,6 +109,12 @@ def test_the_menus_choose_the_model_pair_and_layer(page, finished, model):
     assert set(shown) == {model}
 
 
+def test_a_chart_with_no_values_gives_way_to_the_saved_figure(page, finished):
+    has_cosines = finished.table("overlap")["cosine"].notna().any()
+    assert page.locator("#overlap .plot").count() == has_cosines
+    assert page.locator("#overlap img").is_visible() != has_cosines
+
+
 def test_hovering_names_an_entity_and_markup_in_a_name_stays_text(page):
     plot = page.locator("#components .plot")
     plot.scroll_into_view_if_needed()
@@ -197,7 +203,8 @@ def test_the_methods_give_the_studys_settings_and_can_be_copied(page):
 
 def test_it_fits_a_phone_where_a_heatmaps_numbers_stay_apart(phone):
     phone.wait_for_function("document.documentElement.scrollWidth <= 390")
-    phone.wait_for_selector("#cross_attribute .colorbar", state="detached")
+    phone.wait_for_function("document.querySelector('#cross_attribute svg').clientWidth < 390")
+    assert not phone.locator("#cross_attribute .colorbar").count()
     left, right = phone.evaluate(
         "[...document.querySelectorAll('#cross_attribute .heatmap-label')]"
         ".slice(0, 2).map(number => number.getBoundingClientRect().toJSON())"

@@ -101,6 +101,7 @@ VALUES = {
         "shuffled": "shuffled labels",
         "random": "random directions",
     },
+    "method": {"pls": "PLS"},
     "read": {
         "first": "first value (R²)",
         "second": "second value (R²)",
@@ -111,7 +112,13 @@ VALUES = {
 TABLE_VALUES = {
     "distraction_layers": {"position": {"last": "last token"}},
     "repair": {
-        "measure": {"rho": "rank correlation", "uses_stated": "follows a relevant number"},
+        "measure": {
+            "accuracy_clean": "accuracy, clean",
+            "exact_clean": "exactly right, clean",
+            "readable_clean": "readable, clean",
+            "rho": "rank correlation",
+            "uses_stated": "follows a relevant number",
+        },
         "evaluation": {"seen": "new entities", "general": "ordinary text"},
     },
 }

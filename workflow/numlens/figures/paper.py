@@ -10,7 +10,7 @@ from numlens.figures.layout import legend_below
 # In inches. They suit the ACL, ICML and IEEE styles to within a few percent.
 COLUMN_WIDTH, TEXT_WIDTH, TEXT_HEIGHT = 3.25, 6.75, 8
 WIDEST_FOR_A_COLUMN = 5.6  # on screen
-HEIGHT_SHARE, LEAST_HEIGHT_SHARE = 0.7, 0.5  # of the height on screen
+HEIGHT_SHARE, LEAST_HEIGHT_SHARE = 0.7, 0.44  # of the height on screen
 LEGEND_LINE = 0.13
 LETTER_WIDTH = 0.6  # in ems
 

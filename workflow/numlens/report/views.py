@@ -15,7 +15,7 @@ _ANSWER = ["text", "number", "answer", "output", "truth", "kind"]
 CARDS = {
     WORST: ["prompt", "pull", "truth", "clean", *_ARMS, "kind"],
     ANSWERS: _ANSWER,
-    "repair_answers": ["method", *_ANSWER],
+    "repair_answers": ["method", "prompt", *_ANSWER, "reference"],
     "fewshot_answers": ["name", "attribute", "arm", "shots", "answer", "output", "truth"],
 }
 LEADING = CARDS | {

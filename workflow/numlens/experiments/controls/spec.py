@@ -23,7 +23,8 @@ EXPERIMENT = Experiment(
             "other held fixed. Only a positive one means shared storage. It is corrected for "
             "noise, so with little data it can stray past -1 or 1. In the saved figure, the "
             "grey strip counts as separate storage, and the dotted line is what noisy labels alone "
-            "would give. A model that infers one "
+            "would give. Where no cosine is defined, it shows the directions' product instead, "
+            "which noisy labels can make positive too. A model that infers one "
             "attribute from the other also shows overlap.",
             charts=(
                 Chart(

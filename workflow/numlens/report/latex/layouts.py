@@ -186,6 +186,20 @@ LAYOUTS = {
         rows=_steered,
         also_reads=("steering_doses",),
     ),
+    "disentangling": Layout(
+        "Slope of the answer against the requested value, both as quantiles, when one attribute "
+        "is set. It should be 1 for that attribute, and 0 for the others. Size is the length of "
+        f"the edit over that of the state. {BRACKETS}",
+        [
+            Field(["source", "target"], "Set → asked", "text"),
+            Field(["wording"], form="text"),
+            _estimate("slope"),
+            Field(["error"]),
+            Field(["size"]),
+            COUNT,
+        ],
+        groups=["model", "method"],
+    ),
     "distraction": Layout(
         "Pull of an irrelevant number, from 0 (immune) to 1 (a copier), by the kind of text that "
         "holds it. Copied is the share of answers that equal the number, and lost the share that "

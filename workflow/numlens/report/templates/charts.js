@@ -75,6 +75,10 @@ const TRACES = {
   },
 };
 
+function hasValue(chart, row) {
+  return (chart.kind === "heatmap" ? [chart.hue] : [chart.y].flat()).some((column) => row[column] !== null);
+}
+
 // Builds a chart's menus in `holder`, and returns the function that draws it.
 function makeChart(holder) {
   const chart = JSON.parse(holder.dataset.chart), bar = element("div", holder, { className: "menus" });
@@ -86,14 +90,11 @@ function makeChart(holder) {
     return { menu, columns };
   });
 
-  const values = chart.kind === "heatmap" ? [chart.hue] : [chart.y].flat();
-  const hasValue = (row) => values.some((column) => row[column] !== null);
-
   function draw() {
     let rows = records(holder.dataset.of);
     for (const { menu, columns } of menus) {
       const key = (row) => columns.map((column) => words(table, column, row[column])).join(" → ");
-      const options = distinct(rows.filter(hasValue).map(key)), before = menu.value;
+      const options = distinct(rows.filter((row) => hasValue(chart, row)).map(key)), before = menu.value;
       // The first layers know little, so a menu of layers starts in the middle.
       const first = options[columns[0] === "layer" ? options.length >> 1 : 0];
       menu.replaceChildren(...options.map((option) => new Option(option, option)));

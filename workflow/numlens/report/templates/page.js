@@ -28,6 +28,10 @@ document.getElementById("copy").onclick = async (event) => {
 
 (async () => {
   element("script", document.head, { textContent: await unpacked(document.getElementById("plotly").textContent).text() });
+  for (const holder of all(".chart")) {
+    const chart = JSON.parse(holder.dataset.chart);
+    if (!records(holder.dataset.of, true).some((row) => hasValue(chart, row))) holder.remove();
+  }
   for (const draw of all(".chart").map(makeChart)) {
     keepCurrent(draw);
     NARROW.addEventListener("change", draw);

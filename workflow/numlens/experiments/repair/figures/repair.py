@@ -13,6 +13,7 @@ NAMES = {
     "pull": "pull",
     "copied": "copies the number",
     "accuracy": "accuracy",
+    "accuracy_clean": "accuracy, clean",
     "rho": "rank correlation",
     "uses_stated": "follows a relevant number",
     "perplexity": "perplexity",
