@@ -119,7 +119,7 @@ TABLE_VALUES = {
             "rho": "rank correlation",
             "uses_stated": "follows a relevant number",
         },
-        "evaluation": {"seen": "new entities", "general": "ordinary text"},
+        "evaluation": {"seen": "seen wording", "general": "ordinary text"},
     },
 }
 

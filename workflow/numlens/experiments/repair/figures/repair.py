@@ -5,15 +5,11 @@ from matplotlib.figure import Figure
 
 from numlens.experiments.repair.spec import ORIGINAL
 from numlens.figures.layout import facets, finish
-from numlens.figures.theme import GREY, message, styles
-from numlens.vocabulary import label
+from numlens.figures.theme import GREY, label, message, styles
 
 TITLE = "What each repair changes"
 NAMES = {
     "pull": "pull",
-    "copied": "copies the number",
-    "accuracy": "accuracy",
-    "accuracy_clean": "accuracy, clean",
     "rho": "rank correlation",
     "uses_stated": "follows a relevant number",
     "perplexity": "perplexity",
@@ -27,17 +23,15 @@ def draw(table: pd.DataFrame) -> Figure:
     table = table.assign(measure=table["measure"].map(NAMES))
     looks = styles(table["method"])
     figure, panels = facets(
-        table, TITLE, rows="model", columns="measure", size=(3, 2.3), sharey=False
+        table, TITLE, rows="model", columns="measure", size=(2.4, 2.3), sharey=False
     )
     for ax, part in panels:
         rows = list(part["evaluation"].unique())
-        for place, (method, results) in enumerate(part.groupby("method")):
-            y = results["evaluation"].map(rows.index) + 0.16 * (place - 0.5)
-            ends = (results["before"] + results[end] for end in ("low", "high"))
+        for place, (method, own) in enumerate(part.groupby("method")):
+            y = own["evaluation"].map(rows.index) + 0.16 * (place - 0.5)
+            ends = (own["before"] + own[end] for end in ("low", "high"))
             ax.hlines(y, *ends, color=looks[method]["color"], linewidth=1)
-            ax.plot(
-                results["after"], y, linestyle="none", markersize=4, label=method, **looks[method]
-            )
+            ax.plot(own["after"], y, linestyle="none", markersize=4, label=method, **looks[method])
         before = part.drop_duplicates("evaluation")["before"]
         ax.vlines(
             before,
@@ -47,6 +41,6 @@ def draw(table: pd.DataFrame) -> Figure:
             label=ORIGINAL,
             zorder=0,
         )
-        ax.set_yticks(range(len(rows)), [label(row, "evaluation", "repair") for row in rows])
+        ax.set_yticks(range(len(rows)), map(label, rows))
         ax.set_ylim(len(rows) - 0.5, -0.5)
     return finish(figure, x="", y="")
