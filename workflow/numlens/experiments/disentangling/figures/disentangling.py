@@ -4,7 +4,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from numlens.figures.layout import facets, finish
-from numlens.figures.theme import GREY, label, message, styles
+from numlens.figures.theme import GREY, message, styles
+from numlens.vocabulary import label
 
 TITLE = "Answered against requested"
 

@@ -1,0 +1,14 @@
+# Set the birth year of the bundled sample's people, and hold their death year.
+study: disentangling
+models: [smollm2-135m]
+model_catalog: {smollm2-135m: {dtype: bfloat16}}
+attributes: [birth_year, death_year]
+experiments: [disentangling]
+data:
+  fit: sample
+  test: sample
+  sizes: {train: 240, dev: 60, test: 60}
+disentangling:
+  attributes: [birth_year]
+  entities: 40
+  training: {depths: [0.34], ranks: [32], steps: 250}
