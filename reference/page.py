@@ -30,13 +30,17 @@ def table(name: str, **wanted: object) -> pd.DataFrame:
     return rows
 
 
+def is_kept(name: str) -> bool:
+    return (HERE / f"{name}.csv").exists()
+
+
 def conclusions() -> dict[str, list[str]]:
     """Group the tested claims by their verdicts over the models."""
     claims = table("tables/claims").query("verdict != 'not tested'")
     groups: dict[str, list[str]] = {title: [] for title in CONCLUSIONS}
-    for claim, own in claims.groupby("claim", sort=False):
-        found = set(own["verdict"])
-        groups[next(title for title, most in CONCLUSIONS.items() if found <= most)].append(claim)
+    for claim, rows in claims.groupby("claim", sort=False):
+        verdicts = set(rows["verdict"])
+        groups[next(title for title, most in CONCLUSIONS.items() if verdicts <= most)].append(claim)
     return {title: members for title, members in groups.items() if members}
 
 
@@ -73,7 +77,8 @@ def render() -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"number": number, "interval": interval, "code": "`{}`".format}
-    helpers = {own.__name__: own for own in (table, conclusions, row, used, papers, warning)}
+    functions = table, is_kept, conclusions, row, used, papers, warning
+    helpers = {function.__name__: function for function in functions}
     return environment.get_template("page.md.jinja").render(helpers)
 
 

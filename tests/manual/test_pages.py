@@ -27,7 +27,7 @@ def test_the_reference_page_is_what_the_committed_tables_give():
 
 def test_no_number_is_typed_into_the_reference_page():
     template = (ROOT / "reference/page.md.jinja").read_text(encoding="utf-8")
-    names = r"float32|CC0|e654c8f|usc-isi-i2|202[14]"
+    names = r"float32|numlens 0\.2|CC0|e654c8f|usc-isi-i2|202[14]"
     definitions = r"are 95%|is 0 for|and 1 for"
     prose = re.sub(rf"\{{[{{%].*?[}}%]\}}|{names}|{definitions}", "", template, flags=re.S)
     assert re.findall(r"\d+", prose) == []
