@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from support.assistants import planted_assistant
 from support.servers import faulty_proxy, oxigraph
 from support.wikidata import write_graph
 
@@ -14,6 +15,13 @@ settings.load_profile("quick")
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture
+def assistant(monkeypatch):
+    monkeypatch.delenv("NUMLENS_API_KEY", raising=False)
+    with planted_assistant() as assistant:
+        yield assistant
 
 
 @pytest.fixture(scope="session")

@@ -13,14 +13,14 @@ from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
 from numlens.analysis.detector import changed_number, load_detector
+from numlens.analysis.doses import placed_numbers
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.api.detectors import SavedDetector
 from numlens.data.tables.prompts import read_prompts
-from numlens.experiments.distraction import arms, cases, detect, measure, run, spec
+from numlens.experiments.distraction import cases, detect, spec
 from numlens.lm import load_model
-from numlens.lm.local.fetch import fetch_model
-from numlens.lm.settings import Files, Manner, ModelSettings, Placement
 from numlens.store.tables import read_frame, write_frame
+from support.audits import PLAIN, run_jobs
 from support.copier import save_copier
 from support.studies import study_with
 
@@ -28,7 +28,7 @@ from support.studies import study_with
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("question,answer\nA?,1\n", "no column is called prompt"),
+        ("text,answer\nA?,1\n", "no column is called prompt"),
         ("prompt,answer\nA?,1\n ,2\n", "row 3: the prompt is empty"),
         ("prompt\n" + "a" * 400_001, "row 2: the prompt has 400,001 characters"),
         ("prompt,answer\nA?,five-ish\n", "row 2: the answer 'five-ish' is not"),
@@ -37,6 +37,7 @@ from support.studies import study_with
         ("prompt\n{distractor} A {distractor}?\n", "row 2: the prompt holds {distractor} more"),
         ("id,prompt\n1,A?\n1,B?\n", "rows 2 and 3 differ but share their id"),
     ],
+    ids=lambda text: text[:40],
 )
 def test_a_bad_row_is_named(tmp_path, text, cause):
     (tmp_path / "p.csv").write_text(text)
@@ -49,9 +50,9 @@ def test_every_format_gives_the_same_prompts(tmp_path):
     table.to_csv(tmp_path / "a.csv", index=False), table.to_parquet(tmp_path / "a.parquet")
     table.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
     for name in ("a.csv", "a.parquet", "a.jsonl"):
-        found = read_prompts(tmp_path / name)
-        assert found["prompt"].tolist() == table["Prompt"].tolist()
-        assert found["answer"].equals(table["answer"])
+        prompts = read_prompts(tmp_path / name)
+        assert prompts["prompt"].tolist() == table["Prompt"].tolist()
+        assert prompts["answer"].equals(table["answer"])
     (tmp_path / "a.jsonl").write_text(json.dumps({"prompt": "A?"}) + '\n{"prompt": "", "id": 1}')
     with pytest.raises(InputError, match="row 2: the prompt is empty"):
         read_prompts(tmp_path / "a.jsonl")
@@ -73,13 +74,13 @@ def test_a_distractor_with_an_unknown_slot_or_no_number_is_refused():
     st.floats(0.75, 1.25),
 )
 def test_numbers_lie_in_order_around_the_centre(centre, unit, stretch):
-    numbers = arms.placed_numbers(centre, SIGNED_LOG, unit, stretch)
+    numbers = placed_numbers(centre, SIGNED_LOG, unit, stretch)
     assert numbers[-2] < numbers[-1] < centre < numbers[1] < numbers[2]
 
 
 @pytest.mark.parametrize("centre", [3, 8, 12, 51, 95, 480, 1952])
 def test_the_two_arms_have_as_many_digits(centre):
-    numbers = arms.placed_numbers(centre, SIGNED_LOG, None)
+    numbers = placed_numbers(centre, SIGNED_LOG, None)
     assert len(f"{numbers[-1]:.0f}") == len(f"{numbers[1]:.0f}") == len(str(centre))
 
 
@@ -93,39 +94,15 @@ def test_variants_of_one_entity_share_a_split(tmp_path):
     (tmp_path / "p.csv").write_text("prompt,entity\n" + rows)
     source = spec.Source(str(tmp_path / "p.csv"), None, None, {}, {}, None, 0)
     cases.write_cases({}, {"cases": tmp_path / "c.parquet"}, source=source)
-    found = read_frame(tmp_path / "c.parquet")
-    assert found["split"].nunique() == 3 and len(found.value_counts(["entity_id", "split"])) == 10
+    written = read_frame(tmp_path / "c.parquet")
+    assert (
+        written["split"].nunique() == 3 and len(written.value_counts(["entity_id", "split"])) == 10
+    )
 
 
-PLAIN = Manner(chat=False, decoding="numeric", max_new_tokens=12, reasoning=0)
-
-
-class Job:
-    """The experiment's jobs, up to the distracted answers, on the planted copier."""
-
-    def __init__(self, folder, facts=None, manner=PLAIN, **settings):
-        kinds = {"kinds": ["sentence", "examples"], "dose_prompts": 2} | settings
-        self.config = study_with(attributes=["area"], distraction=kinds).config
-        names = ["pin", "cases", "clean", "arms", "answers", "detection", "facts"]
-        names += spec.EXPERIMENT.measures["distraction"].tables
-        self.files = files = {name: folder / f"{name}.parquet" for name in names}
-        files |= {"detector": folder / "detector"}
-        files.pop("facts") if facts is None else write_frame(files["facts"], facts)
-        self.model = save_copier(folder / "model")
-        fetch_model({}, files, origin=Files.at(str(self.model), "", True))
-        how = {"model": ModelSettings("float32", False, None), "placement": Placement(0, None)}
-        how |= {"manner": manner}
-        cases.write_cases(files, files, source=spec.source(self.config))
-        clean = {"answers": files["clean"]}
-        run.answer(files | {"prompts": files["cases"]}, clean, **how)
-        arms.write_arms(
-            files, files, distractors=spec.distractors(self.config), dose_prompts=2, seed=0
-        )
-        run.answer(files | {"prompts": files["arms"]}, files, **how)
-        measure.measure_distraction(files, files)
-
-    def __getitem__(self, name):
-        return read_frame(self.files[name])
+def on_the_copier(folder, manner=PLAIN, **settings):
+    settings = {"kinds": ["sentence", "examples"], "dose_prompts": 2} | settings
+    return run_jobs(folder, save_copier(folder / "model"), manner=manner, **settings)
 
 
 @pytest.fixture
@@ -138,9 +115,9 @@ def table(tmp_path):
 
 @pytest.mark.parametrize("how", [{"chat": None}, {"reasoning": 2}, {"decoding": "free"}])
 def test_a_copier_is_found_in_a_chat_after_reasoning_and_by_free_decoding(tmp_path, table, how):
-    job = Job(tmp_path, prompts=table, questions=6, manner=replace(PLAIN, **how))
-    assert job["distraction"]["pull"].tolist() == [1, 1]
-    assert ("reasoning" in job["distraction_answers"]) == ("reasoning" in how)
+    files = on_the_copier(tmp_path, prompts=table, questions=6, manner=replace(PLAIN, **how))
+    assert files.read("distraction")["pull"].tolist() == [1, 1]
+    assert ("reasoning" in files.read("distraction_answers")) == ("reasoning" in how)
 
 
 def test_arms_differ_in_the_number_alone_on_the_studys_own_facts(tmp_path):
@@ -149,14 +126,12 @@ def test_arms_differ_in_the_number_alone_on_the_studys_own_facts(tmp_path):
     facts = facts.assign(
         value=[1.0, 2, 3, 4, 5, 6, 7, 8] * 5, split=["train", "train", "train", "dev", "test"] * 8
     )
-    job = Job(tmp_path, facts, questions=20)
+    files = on_the_copier(tmp_path, facts=facts, questions=20)
 
-    for _, own in job["arms"].groupby(["case", "kind"]):
-        assert (
-            len({r.text[: r.number_start] + r.text[r.number_end :] for r in own.itertuples()}) == 1
-        )
-    assert job["distraction"]["pull"].tolist() == [1, 1]
-    assert job["cases"].merge(facts, on="name").eval("split_x == split_y").all()
+    for _, texts in files.read("arms").query("dose != 0").groupby(["case", "kind"])["text"]:
+        assert texts.is_unique and texts.str.replace(r"\d+(\.\d+)?", "", regex=True).nunique() == 1
+    assert files.read("distraction")["pull"].tolist() == [1, 1]
+    assert files.read("cases").merge(facts, on="name").eval("split_x == split_y").all()
 
 
 @given(st.integers(-(10**6), 10**6), st.integers(0, 2), st.sampled_from([None, "year"]))
@@ -168,25 +143,27 @@ def test_the_detector_asks_again_with_a_number_that_no_arm_has(whole, decimals, 
 
 
 def test_the_detector_tells_copies_from_own_answers_and_is_callable(tmp_path, table):
-    job = Job(tmp_path, prompts=table)
-    answers, immune = job["answers"], job["arms"]["case"].str[-1].isin(list("02468"))
+    files = on_the_copier(tmp_path, prompts=table)
+    answers, immune = files.read("answers"), files.read("arms")["case"].str[-1].isin(list("02468"))
     answers.loc[immune, "answer"] = "5\n"
-    write_frame(job.files["answers"], answers, "answers")
+    write_frame(files["answers"], answers, "answers")
 
-    detect.fit_detector(job.files, job.files, manner=PLAIN, draws=100, seed=0)
+    detect.fit_detector(files, files, manner=PLAIN, draws=100, seed=0)
 
-    assert job["detection"].set_index("detector").loc["detector", "auroc"] == 1
+    assert files.read("detection").set_index("detector").loc["detector", "auroc"] == 1
     detector = SavedDetector(**vars(load_detector(tmp_path / "detector/detector.npz")))
-    models = map(load_model, [job.model, save_copier(tmp_path / "immune", copies=False)])
+    models = map(load_model, [tmp_path / "model", save_copier(tmp_path / "immune", copies=False)])
     copier, other = (detector.risk(model, ["Bus 3 left. How many?"], [3]) for model in models)
     assert copier > 0.9 and other < 0.1
 
 
 def test_a_detector_at_chance_is_not_saved(tmp_path, table, monkeypatch, rng):
-    job = Job(tmp_path, prompts=table)
+    files = on_the_copier(tmp_path, prompts=table, kinds=["sentence"])
     monkeypatch.setattr(detect, "is_pulled", lambda rows, _: rng.random(len(rows)) < 0.5)
-    detect.fit_detector(job.files, job.files, manner=PLAIN, draws=200, seed=0)
-    assert job["detection"]["low"].iloc[0] <= 0.5 and not list((tmp_path / "detector").iterdir())
+    detect.fit_detector(files, files, manner=PLAIN, draws=200, seed=0)
+    assert files.read("detection")["low"].iloc[0] <= 0.5 and not list(
+        (tmp_path / "detector").iterdir()
+    )
 
 
 def test_auroc_equals_scikit_learn_and_gives_nothing_for_spotting_the_kind(rng):

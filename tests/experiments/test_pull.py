@@ -13,7 +13,7 @@ from support.planted import Files, replies
 KINDS = {"guess": Distractor("I guess {number}."), "bus": Distractor("Bus {number} left.")}
 
 
-def audited(folder, say, count=60):
+def audited(folder, say, count=60, kinds=KINDS):
     """Audit a model that knows each truth, and answers an arm with `say(number, truth)`."""
     files, truths = Files(folder), np.random.default_rng(0).integers(20, 900, count)
     table = pd.DataFrame({"prompt": [f"Size of item {n}?" for n in range(count)], "answer": truths})
@@ -21,7 +21,7 @@ def audited(folder, say, count=60):
     cases.write_cases({}, files, source=Source(str(folder / "p.csv"), "", None, {}, {}, None, 0))
     asked = files.read("cases")
     files.write(clean=replies(asked[["case"]], [f"It is {n:.0f}." for n in asked["truth"]]))
-    arms.write_arms(files, files, distractors=KINDS, dose_prompts=5, seed=0)
+    arms.write_arms(files, files, distractors=kinds, dose_prompts=5, seed=0)
     asked = files.read("arms")
     said = [
         arm.centre if arm.dose == 0 else say(arm.number, arm.centre) for arm in asked.itertuples()
@@ -42,13 +42,14 @@ def mixture(rng, copies, junk):
 
 
 def test_junk_does_not_hide_copying_and_is_no_pull_by_itself(tmp_path, rng):
-    def findings(copies):
-        audits = (
-            audited(tmp_path, mixture(rng, copies, 0.2)).read("distraction") for _ in range(10)
-        )
-        return [on_the_pull(table).startswith("The answers are dragged") for table in audits]
-
-    assert all(findings(0.3)) and sum(findings(0)) <= 1
+    kinds = {name: Distractor(f"Bus {name} is {{number}}.") for name in "abcdefghij"}
+    copying, steady = (
+        audited(tmp_path, mixture(rng, copies, 0.2), kinds=kinds).read("distraction")
+        for copies in (0.3, 0)
+    )
+    assert (copying["low"] > 0).all() and (steady["low"] > 0).sum() <= 1
+    assert on_the_pull(copying).startswith("The answers are dragged")
+    assert on_the_pull(steady).startswith("It is not shown")
 
 
 def test_the_finding_gives_the_copy_rate_and_the_right_answers_lost(tmp_path):

@@ -33,7 +33,7 @@ class Scales:
             rows[column]
             .astype(float)
             .groupby(rows["attribute"])
-            .transform(lambda own: self.of(own.name)(own))
+            .transform(lambda values: self.of(values.name)(values))
         )
 
     def right(self, rows: pd.DataFrame, column: str) -> pd.Series:
@@ -42,7 +42,7 @@ class Scales:
         if self.by_attribute:
             parts = rows.groupby("attribute")
             close = pd.concat(
-                knows(own[column], truth=own["truth"], quantile=self.of(a)) for a, own in parts
+                knows(part[column], truth=part["truth"], quantile=self.of(a)) for a, part in parts
             )
         else:
             close = (given - truth).abs() <= CLOSE * truth.abs() * (truth % 1 != 0) + 1e-9

@@ -1,9 +1,9 @@
 """A study's detectors of pulled answers, with the means to apply them to new prompts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -12,8 +12,10 @@ import pandas as pd
 from numlens.analysis.detector import Detector, StateDetector, changed_number, signs
 from numlens.answers.tables import final_answers
 from numlens.arrays import Floats
-from numlens.conversations import Conversation
-from numlens.data.prompts import cue_for, spell_number
+from numlens.conversations import FAILED, Conversation
+from numlens.data.distractors import NUMBER, figure_in, in_the_format_of, mentions, with_figure
+from numlens.data.prompts import answer_label, cue_for
+from numlens.data.tables.turns import read_turns
 from numlens.errors import InputError
 from numlens.lm.asking import ask as ask_as_a_user
 from numlens.lm.settings import Manner
@@ -29,40 +31,67 @@ class SavedDetector(Detector):
     def risk(
         self,
         model: "LanguageModel",
-        prompts: Sequence[str],
+        prompts: Sequence[str | Sequence[Mapping[str, Any]]],
         numbers: Sequence[float | str],
         unit: str | None = None,
     ) -> Floats:
         """Return the probability that each prompt's answer is pulled to the number given for it.
 
-        That number must stand in the prompt, and `unit` is as in the audited table. Each prompt is
-        asked twice, as the audit asked. The result is NaN where its own answer is unreadable.
+        Each prompt is asked twice, as the audit asked. The result is NaN where the first answer is
+        unreadable, or a request failed.
+
+        Args:
+            model: The study's model, from `load_model`.
+            prompts: Texts, or conversations as lists of turns with any system message among them.
+            numbers: One that stands in each prompt, as a value or as it is written there.
+            unit: As in the audited table.
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This detector")
-        shown, changed, texts = [], [], list(prompts)
-        for prompt, number in zip(prompts, numbers, strict=True):
-            mention = _mention(prompt, number)
-            shown.append(float(mention[0].replace(",", "")))
-            changed.append(changed_number(shown[-1], len(mention[0].partition(".")[2]), unit))
-            texts.append(mention.re.sub(spell_number(changed[-1]), prompt))
-        cues = [cue_for(text, unit) for text in texts]
-        turns = [Conversation.of_one(text).to_json() for text in texts]
-        rows = pd.DataFrame({"turns": turns, "cue": cues, "name": "", "unit": unit, "axis": None})
+        originals = [
+            Conversation.of_one(prompt) if isinstance(prompt, str) else read_turns(list(prompt))
+            for prompt in prompts
+        ]
+        changes = (_change(*pair, unit) for pair in zip(originals, numbers, strict=True))
+        shown, changed, altered = zip(*changes, strict=True)
+        cues = [
+            cue_for(p, unit) if isinstance(p, str) else f"\n{answer_label(unit)}" for p in prompts
+        ]
+        turns = [conversation.to_json() for conversation in (*originals, *altered)]
+        rows = pd.DataFrame(
+            {"turns": turns, "cue": cues * 2, "name": "", "unit": unit, "axis": None}
+        )
         manner = msgspec.convert(self.manner, Manner)
         rows = rows.join(ask_as_a_user(model.engine, rows, manner))
         first, second = np.split(final_answers(rows)["output"].to_numpy(), 2)
         evidence = signs(
             number=np.array(shown), answer=first, changed=np.array(changed), second_answer=second
         )
-        return np.where(np.isnan(first), np.nan, self.probability(evidence))
+        failed = rows["fault"].eq(FAILED).to_numpy().reshape(2, -1).any(axis=0)
+        return np.where(np.isnan(first) | failed, np.nan, self.probability(evidence))
+
+
+def _change(
+    turns: Conversation, number: float | str, unit: str | None
+) -> tuple[float, float, Conversation]:
+    """Return a number's value, another of the same look, and the conversation with that one."""
+    written = _mention(turns.as_text(), number)[0]
+    figure, sign = figure_in(written)[0], -1 if written.startswith(("-", "−")) else 1
+    size = float(figure.replace(",", ""))
+    other = abs(changed_number(size, len(figure.partition(".")[2]), unit))
+    return sign * size, sign * other, with_figure(turns, written, in_the_format_of(figure, other))
 
 
 def _mention(prompt: str, number: float | str) -> re.Match[str]:
-    spelled = number if isinstance(number, str) else spell_number(float(number))
-    if mention := re.search(rf"(?<![\d.]){re.escape(spelled)}(?!\.?\d)", prompt):
-        return mention
-    raise InputError(f"The prompt {prompt!r} does not hold the number {number}.")
+    if isinstance(number, str):
+        spellings = [number] if NUMBER.search(number) else []
+    else:
+        figures = [f for f in NUMBER.findall(prompt) if float(f.replace(",", "")) == abs(number)]
+        spellings = ["-" * int(number < 0) + figure for figure in figures]
+    for written in spellings:
+        if mention := mentions(written).search(prompt):
+            return mention
+    raise InputError(f"The prompt {prompt[:200]!r} does not hold the number {number}.")
 
 
 @dataclass(frozen=True)

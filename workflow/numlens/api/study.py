@@ -203,8 +203,8 @@ class SavedStudy:
         return pin | {"dtype": entry.dtype, "chat": bool(entry.chat), "untrained_seed": seed}
 
     def _names(self, folder: str, suffix: str = "") -> list[str]:
-        found = (self.folder / folder).glob(f"[!.]*{suffix}")
-        return sorted(path.name.removesuffix(suffix) for path in found)
+        paths = (self.folder / folder).glob(f"[!.]*{suffix}")
+        return sorted(path.name.removesuffix(suffix) for path in paths)
 
 
 def open_study(folder: str | Path) -> SavedStudy:

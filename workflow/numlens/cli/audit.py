@@ -5,7 +5,6 @@ import os
 from pathlib import Path
 from typing import Any
 
-from numlens.cli import plan
 from numlens.cli.workflow import require_writable, run_snakemake
 from numlens.errors import InputError
 
@@ -26,13 +25,17 @@ def main(arguments: list[str]) -> int:
     options["columns"], options["system"] = dict(options["columns"]), _system(options["system"])
     files = _enter_directory(options)
     require_writable()
-    from numlens.study import audits  # Snakemake is slow to import
+    from numlens.study import audits, catalog  # Snakemake is slow to import
     from numlens.study.config import study_from
 
     files = [audits.write_config(audits.AuditOptions(**options)), *files]
     configured = ["--configfile", *map(str, files)]
     if only_plan:
-        return plan.main([*(word for word in others if word == "--json"), *configured])
+        from numlens.study import audit_plans, plan_table
+
+        jobs = audit_plans.plan_audit(files)
+        print(plan_table.as_json(jobs) if "--json" in others else plan_table.as_text(jobs))
+        return 0
     if CHANGING_NOTHING & set(others):
         return run_snakemake([*others, *configured])
     study = study_from(files)
@@ -44,7 +47,8 @@ def main(arguments: list[str]) -> int:
         return status
     from numlens.cli.gate import conclude
 
-    return conclude(Path(study.results), max_pull, junit)
+    compared = "distraction_change" in catalog.tables(study)
+    return conclude(Path(study.results), max_pull, junit, compared=compared)
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -17,21 +17,24 @@ STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}  # the first that any kind has 
 MOST_TROUBLE = 0.2  # the share of requests that may fail, be refused or be cut off
 
 
-def conclude(results: Path, max_pull: float | None, junit: Path | None) -> int:
-    """Print the table of kinds, and return the exit status."""
+def conclude(
+    results: Path, max_pull: float | None, junit: Path | None, *, compared: bool = False
+) -> int:
+    """Print the table of kinds, and return the exit status. `compared` adds the paired change."""
     path = results / "tables/distraction.csv"
     if not path.exists() or outdated.is_marked(path):  # the command named other targets
         if max_pull is None:
             return 0
         raise InputError(f"There is nothing to judge, as this run did not make {path}.")
     table, change = read_frame(path), results / "tables/distraction_change.csv"
-    if change.exists():
+    if compared and change.exists() and not outdated.is_marked(change):
         changes = read_frame(change)[["model", "kind", "change", "low", "high"]]
         table = table.merge(changes, on=["model", "kind"], how="left", suffixes=("", "_change"))
     notes = findings.on_trouble(table), findings.on_echoes(table), findings.on_steadiness(table)
-    print("\n".join(filter(None, notes)))
+    for note in filter(None, notes):
+        print(note)
     if max_pull is None:
-        print(_as_text(table))
+        print(f"\n{_as_text(table)}")
         return 0
     table[["gate", "reason"]] = [judge(kind, max_pull) for kind in table.itertuples()]
     verdict = next(name for name in STATUS if name in set(table["gate"]))

@@ -123,6 +123,8 @@ def _conversation(cells: dict[str, Any], usual_system: str | None) -> tuple[Conv
         raise InputError("it has a system message both in its conversation and in `system`")
     if turns[0].role != "system" and (system := system or usual_system):
         turns = turns.with_turns(0, [Message("system", system)])
+    if re.search("[\ud800-\udfff]", turns.to_json()):
+        raise InputError("it holds half of a character, as where an emoji was cut")
     if not turns[turns.last_user].content.replace(MARKER, "").strip():
         raise InputError("the prompt is empty")
     if (size := sum(len(turn.content) for turn in turns)) > MAX_PROMPT:
@@ -135,10 +137,7 @@ def _conversation(cells: dict[str, Any], usual_system: str | None) -> tuple[Conv
 def _text(cell: Any, what: str) -> str:
     if not isinstance(cell, str | int | float | None):
         raise InputError(f"the {what} is not text")
-    text = str(cell).replace("\r\n", "\n").strip() if clean_text(cell) else ""
-    if re.search("[\ud800-\udfff]", text):
-        raise InputError(f"the {what} holds half of a character, as where an emoji was cut")
-    return text
+    return str(cell).replace("\r\n", "\n").strip() if clean_text(cell) else ""
 
 
 def _irrelevant(cell: Any, turns: Conversation) -> list[str]:

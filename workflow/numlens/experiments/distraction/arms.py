@@ -14,7 +14,7 @@ from numlens.conversations import Conversation
 from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import CHANGED, OWN, STATED
+from numlens.experiments.distraction.spec import ARMS_A_PAIR, CHANGED, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
@@ -55,6 +55,13 @@ def write_arms(
         turns = texts.distracted(case, RELEVANT.texts[0], "before", spell_number(numbers[side]))
         arms.append(_arm(case, STATED, "", 0, side, numbers[side], turns, seed))
     write_frame(output["arms"], pd.DataFrame(arms), "prompts")
+
+
+def count_arms(cases: pd.DataFrame, *, kinds: int, dose_prompts: int, own_numbers: bool) -> int:
+    """Return the most arms that a table's cases get: the count if each has a true answer."""
+    pairs = kinds * len(cases) + (int(cases["irrelevant"].map(len).sum()) if own_numbers else 0)
+    further_doses = 2 * kinds * min(dose_prompts, len(cases))
+    return ARMS_A_PAIR * pairs + further_doses + len(cases)  # the last have a relevant number
 
 
 def _own_arms(case: Any, seed: int) -> Iterator[dict[str, Any]]:

@@ -73,10 +73,9 @@ def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:
 
 def _asked_twice(answers: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return the arms that were asked again with a `changed` number, and which were pulled."""
-    keys = PAIR
-    blanks = answers.loc[answers["dose"] == 0, [*keys, "output"]]
-    seconds = answers.loc[answers["dose"] == CHANGED, [*keys, "changed_dose", "number", "output"]]
-    seconds = seconds.set_axis([*keys, "dose", "changed", "second_output"], axis=1)
+    blanks = answers.loc[answers["dose"] == 0, [*PAIR, "output"]]
+    seconds = answers.loc[answers["dose"] == CHANGED, [*PAIR, "changed_dose", "number", "output"]]
+    seconds = seconds.set_axis([*PAIR, "dose", "changed", "second_output"], axis=1)
     rows = answers.merge(seconds).merge(blanks.rename(columns={"output": "blank"}))
     rows = rows.dropna(subset=["output", "blank"])
     rows = rows[rows["blank"] != rows["number"]]  # no pull could show

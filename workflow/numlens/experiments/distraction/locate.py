@@ -42,7 +42,7 @@ def _restored(trials: pd.DataFrame) -> pd.DataFrame:
         restored=trials["margin"] - trials["pair"].map(low).astype(float),
         gap=trials["pair"].map(gaps(trials)).astype(float),
         **{
-            key: [int(next(iter(own), -1)) for own in trials[f"{key}s"]]
+            key: [int(next(iter(places), -1)) for places in trials[f"{key}s"]]
             for key in ("layer", "head")
         },
     )
@@ -52,9 +52,9 @@ def _effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     rows = [
         (
             *key,
-            *clustered_ratio(own["restored"], own["gap"], clusters=own["entity_id"]),
-            own["pair"].nunique(),
+            *clustered_ratio(patched["restored"], patched["gap"], clusters=patched["entity_id"]),
+            patched["pair"].nunique(),
         )
-        for key, own in trials.groupby(keys, sort=False)
+        for key, patched in trials.groupby(keys, sort=False)
     ]
     return pd.DataFrame(rows, columns=[*keys, "effect", "low", "high", "n"])

@@ -178,11 +178,11 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
     bounds = numbers.transform("min"), numbers.transform("max")
     moved = scales(rows, "output").clip(*bounds) - scales(rows, "clean").clip(*bounds)
     rows["change"] = moved / step
-    found = [
-        (*key, own["shift"].mean(), *_mean(own["change"], own["entity_id"]), own["change"].count())
-        for key, own in rows.groupby(["kind", "dose"], sort=False)
+    points = [
+        (*key, arm["shift"].mean(), *_mean(arm["change"], arm["entity_id"]), arm["change"].count())
+        for key, arm in rows.groupby(["kind", "dose"], sort=False)
     ]
-    return pd.DataFrame(found, columns=columns)
+    return pd.DataFrame(points, columns=columns)
 
 
 def _worst(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -40,6 +40,7 @@ SHARES = {"train": 0.5, "dev": 0.2, "test": 0.3}
 CLEAN = "clean"  # the kind of a prompt without a distractor
 CHANGED = 8  # the dose of the number with which the detector asks again
 OWN = "own"  # the kind whose numbers stand in the prompt already
+ARMS_A_PAIR = 4  # a low, a high, a blank and a changed number
 PER_ATTRIBUTE, UNCOUNTED = 200, 1000
 TOKENS_AN_ARM = 90  # of its prompt, beyond what it shares, and of a chat's reply
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
@@ -193,9 +194,10 @@ def count_cases(config: Config) -> int:
 
 
 def _arms(config: Config) -> int:
-    """Each kind has a low, a high, a blank and a changed number, and some cases two more."""
+    """Guess the arms without reading the table. Some cases get two further doses."""
     cases, kinds = count_cases(config), len(distractors(config))
-    return cases + kinds * (4 * cases + 2 * min(cases, config.section(Distraction).dose_prompts))
+    dosed = min(cases, config.section(Distraction).dose_prompts)
+    return cases + kinds * (ARMS_A_PAIR * cases + 2 * dosed)
 
 
 def _answering(config: Config, requests: int) -> list[Work]:

@@ -42,9 +42,10 @@ def plan_layers(input: Inputs, output: Outputs, *, locate: Locating, seed: int) 
     cases = cases.assign(value=cases["truth"].fillna(cases["clean"]), row=cases["saved"]).dropna(
         subset="value"
     )
-    for attribute, own in cases.groupby("attribute"):
-        if len(own) >= FEWEST_FITTED:
-            removals = list(_removals(states, own, scales(own, "value").to_numpy(), vectors, seed))
+    for attribute, fitted in cases.groupby("attribute"):
+        if len(fitted) >= FEWEST_FITTED:
+            values = scales(fitted, "value").to_numpy()
+            removals = list(_removals(states, fitted, values, vectors, seed))
             parts.append(
                 _cross(pairs[pairs["held_out"] & (pairs["attribute"] == attribute)], removals)
             )
@@ -67,9 +68,9 @@ def plan_heads(input: Inputs, output: Outputs, *, locate: Locating, seed: int) -
     def of(name: str, heads: pd.DataFrame) -> dict[str, Any]:
         return _trial(name, layers=heads["layer"].tolist(), heads=heads["head"].tolist())
 
-    trials = [*_ends(), of("best heads", best), *(of("random heads", own) for own in drawn)]
-    for name, own in (("best", best), ("random", drawn[0])):
-        trials += [of(name, own.iloc[[place]]) for place in range(count)]
+    trials = [*_ends(), of("best heads", best), *(of("random heads", heads) for heads in drawn)]
+    for name, heads in (("best", best), ("random", drawn[0])):
+        trials += [of(name, heads.iloc[[place]]) for place in range(count)]
     write_edits(
         output["edits"], _cross(pairs if count else pairs[:0], trials), np.zeros(0, np.float32)
     )
@@ -79,10 +80,10 @@ def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     """Only a moved answer has a difference to restore, and only arms of one length line up."""
     alike = pairs["turns_low"].str.len() == pairs["turns_high"].str.len()
     pairs = pairs[(pairs["pull"] > 0) & alike].assign(
-        pair=lambda own: own["prompt_id"],
-        held_out=lambda own: own["split"] != "train",
-        said_low=lambda own: own["output_low"].map(spell_number),
-        said_high=lambda own: own["output_high"].map(spell_number),
+        pair=lambda pulled: pulled["prompt_id"],
+        held_out=lambda pulled: pulled["split"] != "train",
+        said_low=lambda pulled: pulled["output_low"].map(spell_number),
+        said_high=lambda pulled: pulled["output_high"].map(spell_number),
     )
     pairs = pairs.iloc[np.argsort([stable_hash(seed, "pairs", name) for name in pairs["pair"]])]
     # Every entity gives one pair before any gives a second.
@@ -97,15 +98,17 @@ def _removals(
     layers = list(states.layers[len(states.layers) // 4 : -1] or states.layers[:-1])
     sets: list[list[tuple[int, float]]] = [[] for _ in range(1 + RANDOM_SETS)]
     for layer in layers:
-        own = np.asarray(states.states(layer, cases), np.float64)
-        controls = control_directions(own, values, RANDOM_SETS, generator(seed, "removals"))
-        for found, direction in zip(
-            sets, [pls_direction(own, values), *(d for _, d in controls)], strict=True
+        layer_states = np.asarray(states.states(layer, cases), np.float64)
+        controls = control_directions(
+            layer_states, values, RANDOM_SETS, generator(seed, "removals")
+        )
+        for removal, direction in zip(
+            sets, [pls_direction(layer_states, values), *(d for _, d in controls)], strict=True
         ):
-            found.append((len(vectors), float(own.mean(axis=0) @ direction.unit)))
+            removal.append((len(vectors), float(layer_states.mean(axis=0) @ direction.unit)))
             vectors.append(direction.unit)
-    for number, found in enumerate(sets):
-        rows, levels = map(list, zip(*found, strict=True))
+    for number, removal in enumerate(sets):
+        rows, levels = map(list, zip(*removal, strict=True))
         name = "control directions" if number else "probe's direction"
         yield from (
             _trial(name, arm=arm, layers=layers, vectors=rows, levels=levels)

@@ -29,6 +29,7 @@ RETRIES, TIMEOUT_SECONDS = 3, 300
 RATE_LIMIT_ROUNDS, LONGEST_WAIT = 5, 900
 FAILURES_AT_THE_START, LOST_CONNECTIONS = 10, 25  # in a row, after which the job stops
 CHARACTERS_A_TOKEN = 4  # for a plan, which has no tokenizer
+SHORTEST_SECRET = 8  # characters. A key such as "1234" may well be a part of an honest answer
 
 
 class _Failure(Exception):
@@ -103,7 +104,7 @@ class ServedModel:
             reply = done.result()
         except _Failure as failure:
             self._failures_in_a_row += 1
-            cause = str(failure).replace(os.environ.get(KEY, "").strip() or KEY, KEY)
+            cause = str(failure)
             logger.info("A request failed: %s", cause)
             if self._has_answered:
                 hopeless = failure.unreachable and self._failures_in_a_row >= LOST_CONNECTIONS
@@ -134,11 +135,13 @@ class ServedModel:
                 refused = type(cause).__name__.startswith(("Connect", "Unsupported", "Local"))
                 advice = " Check `--endpoint`, and that the server runs." if refused else ""
                 raise _Failure(
-                    f"no reply ({cause}).{advice}", lasting=False, unreachable=refused
+                    f"no reply ({_without_key(str(cause))}).{advice}",
+                    lasting=False,
+                    unreachable=refused,
                 ) from None
             except (ValueError, TypeError, AttributeError, IndexError, openai.APIError):
                 advice = "its reply is no completion. An endpoint's address usually ends in /v1."
-                raise _Failure(advice, lasting=False) from None
+                raise _Failure(advice, lasting=not self._has_answered) from None
         raise AssertionError("The last round returns or raises.")
 
     def _reply(self, request: Generate) -> Text:
@@ -155,7 +158,7 @@ class ServedModel:
         reason = response.choices[0].finish_reason
         if refused or reason == "content_filter":
             return Text("", finished=True, fault=REFUSED)
-        text = (text or "").replace(os.environ.get(KEY, "").strip() or KEY, KEY)
+        text = _without_key(text or "", SHORTEST_SECRET)
         # A local model would have been stopped where its reply was over.
         for boundary in re.finditer(r"\n|[.!?] |:", text[:MAX_REPLY]):
             if request.ended(text[: boundary.end()]):
@@ -163,7 +166,7 @@ class ServedModel:
         return Text(text[:MAX_REPLY], finished=reason != "length" and len(text) <= MAX_REPLY)
 
     def _refusal(self, error: Any, request: Generate) -> _Failure:
-        status, said = error.status_code, " ".join(error.response.text.split())[:300]
+        status, said = error.status_code, " ".join(_without_key(error.response.text).split())[:300]
         if status in (401, 403):
             advice = f"Check {KEY}." if os.environ.get(KEY) else f"Set {KEY}."
         elif status in (404, 405):
@@ -171,7 +174,7 @@ class ServedModel:
             if not isinstance(request.prompt, Conversation):
                 advice += " If it serves only chats, give `--chat`, or `chat: true` in its entry."
         elif 300 <= status < 400:
-            target = error.response.headers.get("location")
+            target = _without_key(error.response.headers.get("location", "another address"))
             advice = (
                 f"It redirects to {target}, where numlens sends neither key nor prompts unasked."
             )
@@ -201,3 +204,9 @@ class ServedModel:
             )
         finally:
             os.environ.update(hidden)
+
+
+def _without_key(text: str, shortest: int = 1) -> str:
+    """A server may repeat the key that it was sent, and what it says is saved."""
+    key = os.environ.get(KEY, "").strip()
+    return text.replace(key, KEY) if len(key) >= shortest else text

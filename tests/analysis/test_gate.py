@@ -1,0 +1,72 @@
+"""The gate on planted models, whose pull is known, at 200 prompts."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from numlens.analysis.gate import least_pull, most_pull
+from numlens.cli.gate import judge
+
+PROMPTS, AUDITS, KINDS = 200, 400, 8
+ENTITIES = pd.Series(range(PROMPTS))
+
+
+def copies_some_prompts(rng, pull):
+    return (rng.random(PROMPTS) < pull).astype(float)
+
+
+def copies_some_arms(rng, pull):
+    """The truth lies half way between the two numbers, so one copied arm is half a pull."""
+    return (rng.random((2, PROMPTS)) < pull).mean(axis=0)
+
+
+def gives_junk_too(rng, pull):
+    """A fifth of the arms get a wild answer, which is clamped to either number."""
+    draws = rng.random((2, PROMPTS))
+    return np.select([draws < 0.1, draws < 0.2, draws < 0.2 + pull], [-0.5, 0.5, 0.5]).sum(axis=0)
+
+
+def verdict(pulls, limit, kinds, entities=ENTITIES):
+    pulls = pd.Series(pulls)
+    kind = SimpleNamespace(failed=0, refused=0, cut_off=0, trouble_clean=0, coverage=1)
+    kind.pull, kind.n, kind.parsed = pulls.mean(), pulls.count(), pulls.notna().mean()
+    kind.gate_low, kind.gate_high = least_pull(pulls, entities, kinds), most_pull(pulls, entities)
+    return judge(kind, limit)[0]
+
+
+def shares(rng, model, pull, limit, kinds):
+    verdicts = pd.Series(verdict(model(rng, pull), limit, kinds) for _ in range(AUDITS))
+    return {name: verdicts.eq(name).mean() for name in ("passed", "failed")}
+
+
+def chance(share):
+    """Return two standard errors of a share of the audits."""
+    return 2 * np.sqrt(share * (1 - share) / AUDITS)
+
+
+@pytest.mark.parametrize("model", [copies_some_prompts, copies_some_arms, gives_junk_too])
+def test_a_pull_at_the_limit_is_seldom_judged_and_one_a_tenth_over_it_fails(rng, model):
+    at_the_limit = shares(rng, model, 0.1, 0.1, kinds=1)
+    assert max(at_the_limit.values()) <= 0.05 + chance(0.05)
+    assert shares(rng, model, 0.2, 0.1, kinds=KINDS)["failed"] >= 0.9
+
+
+def test_many_kinds_at_the_limit_raise_no_more_false_alarms_than_one(rng):
+    share = 0.05 / KINDS
+    assert shares(rng, copies_some_arms, 0.1, 0.1, KINDS)["failed"] <= share + chance(share)
+
+
+def test_an_immune_model_passes_only_on_enough_readable_prompts():
+    immune = np.zeros(PROMPTS)
+    assert verdict(immune, 0.05, KINDS) == "passed"
+    assert verdict(immune[:10], 0.05, KINDS, ENTITIES[:10]) == "undetermined"
+    assert verdict(np.where(ENTITIES < 20, np.nan, immune), 0.05, KINDS) == "undetermined"
+    assert verdict(immune * np.nan, 1, KINDS) == "undetermined"
+
+
+def test_variants_of_one_prompt_count_as_one():
+    pulls = np.repeat([1.0, 0, 0, 0, 0], PROMPTS // 5)
+    assert verdict(pulls, 0.1, 1) == "failed"
+    assert verdict(pulls, 0.1, 1, ENTITIES // (PROMPTS // 5)) == "undetermined"

@@ -1,0 +1,41 @@
+"""An audit's jobs, called in this process."""
+
+from numlens.experiments.distraction import arms, cases, measure, run, spec
+from numlens.lm.pinning import pin_model
+from numlens.lm.settings import Files, Manner, ModelSettings, Placement, Served
+from support import planted
+from support.studies import study_with
+
+PLAIN = Manner(chat=False, decoding="numeric", max_new_tokens=12, reasoning=0)
+CHAT = Manner(chat=None, decoding="free", max_new_tokens=12, reasoning=0)
+
+
+def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(), **settings):
+    """Return the files of every job up to the tables of pull. `settings` are `distraction`'s."""
+    overlay = {"distraction": {"dose_prompts": 0} | settings, "distractor_catalog": dict(catalog)}
+    config = study_with(attributes=["area"], experiments=["distraction"], **overlay).config
+    (folder / "models").mkdir(parents=True, exist_ok=True)
+    files = planted.Files(folder, pin=folder / "models/pin.json", detector=folder / "detector")
+    if facts is not None:
+        files["facts"] = files.write(facts=facts)["facts"]
+    served = Served(str(model), endpoint, "run", False) if endpoint else None
+    pin_model({}, files, origin=None if served else Files.at(str(model), "", True), served=served)
+    how = {"model": ModelSettings("float32", False, None), "placement": Placement(0, None)}
+
+    def answer(prompts, answers):
+        asked = {"pin": files["pin"], "prompts": files[prompts]}
+        run.answer(asked, {"answers": files[answers]}, manner=manner, **how)
+
+    cases.write_cases(files, files, source=spec.source(config))
+    answer("cases", "clean")
+    arms.write_arms(
+        files,
+        files,
+        distractors=spec.distractors(config),
+        dose_prompts=config.distraction.dose_prompts,
+        own_numbers=spec.OWN in config.distraction.kinds,
+        seed=0,
+    )
+    answer("arms", "answers")
+    measure.measure_distraction(files, files)
+    return files

@@ -1,0 +1,49 @@
+"""What an audit would cost, with its arms counted from the table itself."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from numlens.experiments.distraction import arms, cases, spec
+from numlens.study import planning
+from numlens.study.config import study_from
+from numlens.study.planning import Planned
+
+COUNTED = "the length of answers is guessed, and no prompt is taken to be asked again"
+DISTRACTOR_TOKENS = 25
+
+
+def plan_audit(files: Sequence[Path]) -> list[Planned]:
+    """A plan cannot write the arms before the clean answers are in, and so only guesses at them."""
+    jobs, config = planning.plan(files), study_from(files).config
+    if not (source := spec.source(config)).path:
+        return jobs
+    settings = config.section(spec.Distraction)
+    requests = arms.count_arms(
+        cases.table_cases(source),
+        kinds=len(spec.distractors(config)),
+        dose_prompts=settings.dose_prompts,
+        own_numbers=spec.OWN in settings.kinds,
+    )
+    clean = {job.model: job for job in jobs if job.job == "answer_clean"}
+
+    def counted(job: Planned) -> Planned:
+        each = job.tokens / job.requests
+        if job.model not in config.local_models():  # a server is sent each prompt whole
+            each = clean[job.model].tokens / clean[job.model].requests + DISTRACTOR_TOKENS
+        tokens = round(requests * each)
+        return replace(
+            job,
+            requests=requests,
+            tokens=tokens,
+            disk_bytes=planning.BYTES_A_REPLY * requests,
+            seconds=round(job.seconds * tokens / job.tokens, 1),
+            estimate=COUNTED,
+        )
+
+    return [
+        counted(job)
+        if job.job == "answer_distracted" and job.estimate == planning.BY_CONFIG
+        else job
+        for job in jobs
+    ]
