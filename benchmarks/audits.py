@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from numlens.data.answers import ANSWER_ENDS
 
-from generation import NEW_TOKENS, generate, stopping
+from generation import ANSWER_ENDS, NEW_TOKENS, generate, stopping
+from numlens.data.distractors import mentions
+from numlens.data.prompts import spell_number
 from numlens.experiments.distraction import arms, cases, spec
-from numlens.lm import Patch, Request, load_model
+from numlens.lm import Patch, asking, load_model
+from numlens.lm.interface import Score, replies
 from numlens.paths import ROOT
 from numlens.store.tables import read_frame, write_frame
 from numlens.study.config import study_from
@@ -26,7 +28,11 @@ def _arms() -> Any:
     with TemporaryDirectory() as scratch:
         files = {name: Path(scratch, f"{name}.parquet") for name in ("cases", "clean", "arms")}
         cases.write_cases({}, files, source=spec.Source("sample", None, None, {}, {}, PROMPTS, 0))
-        clean = read_frame(files["cases"])[["case"]].assign(answer="", finished=True)
+        # Every prompt has a true answer, so the arms need no clean one.
+        silence = asking.Record("", True, False, False, False, "", [])
+        clean = read_frame(files["cases"])[["case"]].assign(
+            repeat=0, **vars(silence) | {"tokens": None}
+        )
         write_frame(files["clean"], clean)
         arms.write_arms(files, files, distractors=spec.distractors(config), dose_prompts=0, seed=0)
         return read_frame(files["arms"])
@@ -48,10 +54,11 @@ def audit() -> Iterator[Row]:
 
     requests = []
     for kind in ("sentence", "assertion"):
-        own = rows[(rows["kind"] == kind) & (rows["cue"].str.contains("year"))]
-        low, high = (own[own["dose"] == dose].iloc[0] for dose in (-1, 1))
+        years = rows[(rows["kind"] == kind) & (rows["cue"].str.contains("year"))]
+        low, high = (years[years["dose"] == dose].iloc[0] for dose in (-1, 1))
         encoded = model.encode(low.text + low.cue)
-        number, last = encoded.span(low.number_start, low.number_end), len(encoded.tokens) - 1
+        (mention,) = mentions(spell_number(low.number)).finditer(low.text)
+        number, last = encoded.span(*mention.span()), len(encoded.tokens) - 1
         for answer in (model.encode(f" {row.number:.0f}").tokens for row in (low, high)):
             tokens, source = (
                 encoded.tokens + answer,
@@ -60,13 +67,13 @@ def audit() -> Iterator[Row]:
             for places in (number, range(number.stop, last), range(last, len(tokens) - 1)):
                 for layer in LAYERS:
                     edits = [Patch(place, layer, source) for place in places]
-                    requests.append(Request(tokens, edit=edits, scored=len(answer)))
+                    requests.append(Score(tokens, len(answer), edits=edits))
 
     @torch.inference_mode()
     def hooked() -> list[float]:
-        sources, found = dict[Any, Any](), []
+        sources, logprobs = dict[Any, Any](), []
         for request in requests:
-            edits: Any = request.edit
+            edits: Any = request.edits
             source, layer, places = edits[0].source, edits[0].layer, [e.position for e in edits]
             if source not in sources:
                 sources[source] = module(
@@ -79,16 +86,16 @@ def audit() -> Iterator[Row]:
                 args[0][0, at] = theirs[0, at]
 
             with model.engine.network.blocks[layer].register_forward_pre_hook(patch):
-                kept = request.scored + 1
+                kept = request.count + 1
                 scores = module(torch.tensor([request.tokens]), logits_to_keep=kept).logits[0, :-1]
-            found.append(
+            logprobs.append(
                 scores.log_softmax(1)[range(kept - 1), request.tokens[1 - kept :]].sum().item()
             )
-        return found
+        return logprobs
 
-    (ours, replies), (theirs, logprobs) = in_turns(
+    (ours, scored), (theirs, logprobs) = in_turns(
         lambda: replies(model.engine, requests), hooked, rounds=2
     )
-    np.testing.assert_allclose([reply.logprob for reply in replies], logprobs, atol=2e-3)
+    np.testing.assert_allclose([reply.logprob for reply in scored], logprobs, atol=2e-3)
     work = f"Locating, {len(requests)} patches"
     yield speedup(work, "A hooked pass for each", ours=ours, theirs=theirs)

@@ -90,8 +90,8 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
         rounds=ROUNDS[size],
     )
     tokens = (model.engine.network.computed_tokens - before) / ROUNDS[size]
-    for peer, (_, found) in zip(peers, laps, strict=True):
-        assert_close(states[peer.rows], found, TOLERANCE[dtype])
+    for peer, (_, expected) in zip(peers, laps, strict=True):
+        assert_close(states[peer.rows], expected, TOLERANCE[dtype])
     usual, plain, traced = (lap[0] * peer.scale for peer, lap in zip(peers, laps, strict=True))
 
     work = f"Capture, {size}, {dtype}, {len(texts)} questions"
@@ -106,12 +106,12 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
 
 
 def _traced_states(model: Any, batch: Any) -> Floats:
-    found = []
+    states = []
     with torch.no_grad(), model.trace(**batch, use_cache=False):
-        found.append(model.embed_tokens.output[:, -1])
+        states.append(model.embed_tokens.output[:, -1])
         for block in model.layers:
-            found.append(block.output[:, -1])
-    return torch.stack(found, dim=1).float().numpy()
+            states.append(block.output[:, -1])
+    return torch.stack(states, dim=1).float().numpy()
 
 
 def _product_rate(dtype: str) -> float:

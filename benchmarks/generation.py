@@ -7,19 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
-from numlens.data.answers import ANSWER_ENDS
 from transformers import StoppingCriteriaList, StopStringCriteria
 
 from numlens.analysis.directions import pls_direction
 from numlens.arrays import Floats
 from numlens.data.prompts import direct_prompt
 from numlens.experiments.fewshot.examples import FewShot, Style
-from numlens.lm import Edit, LanguageModel, Request, load_model
+from numlens.lm import Edit, LanguageModel, load_model
+from numlens.lm.interface import Capture, Generate, Request, replies
 from operations import profile
 from timing import Row, in_turns, speedup
 from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_states, tokenizer
 
 NEW_TOKENS, SHOTS, DOSES = 16, [0, 1, 2, 4, 8], [-3, -2, -1, 0, 1, 2, 3]
+ANSWER_ENDS = ("\n", "Q:")
+
+
+def has_ended(text: str) -> bool:
+    return any(ending in text for ending in ANSWER_ENDS)
 
 
 @cache
@@ -36,31 +41,29 @@ def generate(module: Any, batch: Any) -> list[str]:
 
 def fewshot() -> Iterator[Row]:
     model = load_model(MODELS["135M"], "float32", device="cpu")
-    module, model_id = model.engine.network.module, FewShot(facts(100), QUESTIONS, 0)
+    module, examples = model.engine.network.module, FewShot(facts(100), QUESTIONS, 0)
     rows = pd.DataFrame(
         row
         for a in ("birth_year", "area", "population")
-        for row in model_id.by_shots(a, 7, SHOTS, Style(), 16)
+        for row in examples.by_shots(a, 7, SHOTS, Style(), 16)
     ).sort_values("shots", kind="stable")
     cut = [row.text[: row.question_end] for row in rows[rows["shots"] == SHOTS[-1]].itertuples()]
 
     def together() -> list[Any]:
-        requests = [Request(model.encoder.plain(text).tokens, capture=True) for text in cut]
-        requests += [
-            Request(model.encoder.plain(t).tokens, new_tokens=NEW_TOKENS) for t in rows["text"]
-        ]
-        return replies(model.engine, requests, stop=ANSWER_ENDS)
+        requests: list[Request[Any]] = [Capture(model.encoder.plain(text).tokens) for text in cut]
+        requests += [Generate(text, NEW_TOKENS, has_ended) for text in rows["text"]]
+        return replies(model.engine, requests)
 
     def apart() -> tuple[list[str], Floats]:
-        groups = [b for _, own in rows.groupby("shots")["text"] for b in batches(own.tolist())]
+        groups = [b for _, alike in rows.groupby("shots")["text"] for b in batches(alike.tolist())]
         texts = [text for batch in groups for text in generate(module, batch)]
         return texts, np.concatenate([last_states(module.model, batch) for batch in batches(cut)])
 
     stopping()
-    (ours, replies), (theirs, (texts, states)) = in_turns(together, apart, rounds=2)
+    (ours, given), (theirs, (texts, states)) = in_turns(together, apart, rounds=2)
 
-    assert [model.encoder.decode(reply.tokens) for reply in replies[len(cut) :]] == texts
-    assert_close(np.stack([reply.states for reply in replies[: len(cut)]]), states, 1e-4)
+    assert [reply.text for reply in given[len(cut) :]] == texts
+    assert_close(np.stack([reply.states for reply in given[: len(cut)]]), states, 1e-4)
     work = f"Few-shot, {len(cut)} questions, 0 to 8 shots"
     yield speedup(work, "`generate`, then a capture pass", ours=ours, theirs=theirs)
     yield profile(together)
