@@ -110,7 +110,10 @@ def test_a_bare_nan_is_a_missing_answer(read):
         ({"messages": TURNS, "prompt": "A?"}, "both a prompt and messages"),
         ({"messages": TURNS, "irrelevant": "7"}, "'7' is listed as irrelevant, and is not in"),
         ({"messages": TURNS, "irrelevant": "77 | Bill"}, "holds no number"),
-        ({"messages": [HELLO] * (MAX_PROMPT // 5)}, f"the limit is {MAX_PROMPT:,}"),
+        (
+            {"messages": [HELLO | {"content": "a" * MAX_PROMPT}, HELLO]},
+            f"the limit is {MAX_PROMPT:,}",
+        ),
     ],
 )
 def test_a_malformed_conversation_names_its_row(read, row, cause):

@@ -41,6 +41,7 @@ class Checkout:
             *TRACKED,
             "data/sample.csv",
             "data/prompts.csv",
+            "data/billing.jsonl",
             "data/ordinary.txt",
             "data/README.md",
         ]:

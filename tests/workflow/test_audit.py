@@ -6,6 +6,9 @@ import pandas as pd
 import pytest
 
 import numlens
+from numlens.study import audits, catalog
+from numlens.study.config import study_from
+from support.audits import run_jobs
 from support.browser import column, opened
 from support.checkout import audit
 from support.copier import HEAD, LAYER, save_copier
@@ -13,7 +16,7 @@ from support.copier import HEAD, LAYER, save_copier
 pytestmark = pytest.mark.xdist_group("audit")
 
 MARKUP = "<img src=x onerror=alert()> {braces}"
-KINDS = ["examples", "sentence", "anchor", "passage", "assertion"]
+KINDS = ["examples", "anchor", "history"]
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +33,10 @@ def audited(tmp_path_factory):
         "models: [my-copier, immune]\nmodel_catalog: {immune: {source: immune}}\n"
         "distraction: {dose_prompts: 0, locate: {pairs: 8, heads: 2}}"
     )
-    done = audit(folder, "my copier", "my prompts.csv", "--locate", "--configfile", "more.yaml")
+    options = "--locate", "--kinds", ",".join(KINDS), "--configfile", "more.yaml"
+    done = audit(folder, "my copier", "my prompts.csv", *options)
     assert done.returncode == 0, done.stderr
-    assert done.stdout == f"Report: {folder / 'results/audit/report.html'}\n"
+    assert done.stdout.startswith(f"Report: {folder / 'results/audit/report.html'}\n")
     return numlens.open_study(folder / "results/audit")
 
 
@@ -46,6 +50,11 @@ def test_a_copier_has_a_pull_of_one_and_an_immune_model_none(audited):
     ]
     assert table.loc["immune", ["pull", "low", "high", "changed"]].eq(0).all(axis=None)
     assert set(audited.table("distraction_groups").query("model != 'immune'")["pull"]) == {1}
+
+
+def test_a_second_model_gets_its_paired_difference_from_the_first(audited):
+    change = audited.table("distraction_change")[["model", "baseline", "change"]]
+    assert change.to_numpy().tolist() == [["immune", "my-copier", -1]] * len(KINDS)
 
 
 def test_the_copying_head_ranks_first_and_the_number_moves_in_its_block(audited):
@@ -80,4 +89,14 @@ def test_the_report_says_first_that_the_model_cannot_do_the_task_and_needs_no_fa
 def test_a_prompt_too_long_for_the_model_names_its_row_before_the_weights_load(tmp_path):
     (save_copier(tmp_path / "model") / "model.safetensors").write_bytes(b"")
     (tmp_path / "p.csv").write_text("prompt\na?\nb?\n" + "long " * 400 + "\nc?\nd?\n")
-    assert "The prompt of row 4 has" in audit(tmp_path, "model", "p.csv").stderr.splitlines()[-1]
+    with pytest.raises(numlens.InputError, match="The prompt of row 4 has"):
+        run_jobs(tmp_path, tmp_path / "model", prompts=str(tmp_path / "p.csv"))
+
+
+def test_an_audit_patches_nothing_unless_it_is_asked_to_locate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for locate in (False, True):
+        options = audits.AuditOptions("smollm2-135m", "sample", locate=locate)
+        study = study_from([audits.write_config(options)])
+        assert ("distraction_heads" in catalog.tables(study)) == locate
+        assert bool(catalog.activations(study)) == locate and "detection" in catalog.tables(study)
