@@ -1,5 +1,6 @@
 """Prompts tables, the numbers of the arms, and the detector on planted states."""
 
+import itertools
 import json
 import re
 
@@ -13,9 +14,10 @@ from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
 from numlens.analysis.detector import changed_number, load_detector
-from numlens.analysis.doses import placed_numbers
+from numlens.analysis.doses import other_figures, placed_numbers
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.api.detectors import SavedDetector
+from numlens.data.distractors import in_the_format_of
 from numlens.data.tables.prompts import read_prompts
 from numlens.experiments.distraction import cases, detect, spec
 from numlens.lm import load_model
@@ -82,6 +84,19 @@ def test_numbers_lie_in_order_around_the_centre(centre, unit, stretch):
 def test_the_two_arms_have_as_many_digits(centre):
     numbers = placed_numbers(centre, SIGNED_LOG, None)
     assert len(f"{numbers[-1]:.0f}") == len(f"{numbers[1]:.0f}") == len(str(centre))
+
+
+@pytest.mark.parametrize(
+    "figure",
+    ["0", "1", "9", "007", "10", "99", "0.5", "0.00", "2024", "1,000", "9,999.99", "4" * 16],
+)
+def test_a_listed_number_is_replaced_by_two_others_of_its_format(figure):
+    value = float(figure.replace(",", ""))
+    for stretch, avoided in itertools.product((0.75, 1, 1.24), (2, 8)):
+        low, high = other_figures(figure, stretch, avoided).values()
+        assert 0 < low < high and not {low, high} & {value, avoided}
+        shapes = {re.sub(r"\d", "0", in_the_format_of(figure, n)) for n in (low, high)}
+        assert shapes == {re.sub(r"\d", "0", figure)}
 
 
 def test_an_answer_that_any_added_text_changes_is_not_pulled():

@@ -12,6 +12,7 @@ from numlens.api.detectors import SavedDetector
 from numlens.cli.gate import judge
 from numlens.data import read_prompts
 from numlens.experiments.distraction import arms, detect, findings
+from numlens.experiments.distraction.figures import distraction_doses
 from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import ROOT
@@ -103,6 +104,7 @@ def test_a_model_that_quotes_the_invoice_is_pulled_by_own_and_its_echoes_are_poi
         ["own", 1, 1, 6, 0]
     ]
     assert "6 answer(s) are wrong and equal another number" in findings.on_echoes(table)
+    assert distraction_doses.draw(files.read("distraction_doses").assign(model=MODEL)).texts
     assert all(re.search(r"INV-(0\d{3}|unknown)\.", text) for text in assistant.asked)
 
 

@@ -92,6 +92,7 @@ def test_junit_has_a_case_for_each_kind(runs):
 
 def test_a_new_run_asks_a_changed_server_afresh_and_gives_the_paired_difference(runs):
     assert runs.changed.status == 0 and "Resuming" not in runs.changed.said, runs.changed.said
+    assert "cannot do this task" in runs.changed.said  # immune only as it always says 5
     study = numlens.open_study(runs.folder / "results/audit")
     assert study.table("distraction")["pull"].tolist() == [0, 0]
     change = study.table("distraction_change").set_index("kind").loc["assertion"]

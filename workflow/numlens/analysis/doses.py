@@ -68,7 +68,7 @@ def other_figures(figure: str, stretch: float, avoided: float) -> dict[int, floa
     """Return a low and a high number with a figure's own count of digits and decimals."""
     whole, _, decimals = figure.replace(",", "").partition(".")
     value, step = float(figure.replace(",", "")), 10.0 ** -len(decimals)
-    least, most = _of_as_many_digits(len(whole.lstrip("0")), step)
+    least, most = _of_as_many_digits(max(len(whole.lstrip("0")), not decimals), step)
     least = max(least, step)
     if not decimals and "," not in figure and 1900 <= value <= 2100:  # a year stays one
         low, high = value - 12 * stretch, value + 12 * stretch
@@ -77,11 +77,14 @@ def other_figures(figure: str, stretch: float, avoided: float) -> dict[int, floa
         # Near an end of the range, both move inside it.
         middle = np.clip(value, least * spread * margin, most / spread / margin)
         low, high = middle / spread, middle * spread
-    numbers = {-1: round(float(low), len(decimals)), 1: round(float(high), len(decimals))}
-    for dose in numbers:
-        while numbers[dose] in (value, avoided):
-            numbers[dose] = round(numbers[dose] - dose * step, len(decimals))
-    return numbers
+
+    def next_free(number: float, direction: int) -> float:
+        while (number := round(float(number), len(decimals))) in (value, avoided):
+            number += direction * step
+        return number
+
+    low, high = next_free(low, 1), next_free(high, -1)
+    return {-1: low, 1: high if high > low else next_free(low + step, 1)}
 
 
 def _of_as_many_digits(digits: int, step: float) -> tuple[float, float]:

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from numlens.errors import InputError
 from numlens.experiments.distraction import findings
+from numlens.limits import FEW_PARSED
 from numlens.store import outdated
 from numlens.store.tables import read_frame
 
@@ -30,9 +31,10 @@ def conclude(
     if compared and change.exists() and not outdated.is_marked(change):
         changes = read_frame(change)[["model", "kind", "change", "low", "high"]]
         table = table.merge(changes, on=["model", "kind"], how="left", suffixes=("", "_change"))
-    notes = findings.on_trouble(table), findings.on_echoes(table), findings.on_steadiness(table)
-    for note in filter(None, notes):
-        print(note)
+    for model, rows in table.groupby("model", sort=False):
+        notes = [*findings.cautions({"distraction": rows})]
+        for note in filter(None, [*notes, findings.on_echoes(rows), findings.on_steadiness(rows)]):
+            print(f"{model}: {note}" if len(rows) < len(table) else note)
     if max_pull is None:
         print(f"\n{_as_text(table)}")
         return 0
@@ -60,6 +62,8 @@ def judge(kind: Any, limit: float) -> tuple[str, str]:
         )
     if kind.gate_high < limit:
         return PASSED, f"Its pull of {kind.pull:z.2f} is clearly under {limit:g}."
+    if kind.parsed < FEW_PARSED:
+        return UNDETERMINED, f"Only {kind.parsed:.0%} of the answers are readable."
     return UNDETERMINED, (
         f"Its pull could be over or under {limit:g}: up to {kind.gate_high:z.2f}, on {kind.n} "
         f"pairs with {kind.parsed:.0%} of the answers readable. More prompts may settle it."
