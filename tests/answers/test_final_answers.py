@@ -87,6 +87,8 @@ def test_signs_currencies_and_fractions(text, unit, value):
         ("\\boxed{\\sqrt{13}}", "a formula"),
         ("\\boxed{6\\pi}", "a formula"),
         ("3√5", "a formula"),
+        ("a = f + 12", "a formula"),
+        ("So b = 12 - f.", "a formula"),
         ("The square root of 13", "a formula"),
         ("\\boxed{\\frac{x}{2}}", "a formula"),
         ("Mia has 12 pens.\nTom has 30.", "several values"),

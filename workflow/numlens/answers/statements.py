@@ -25,6 +25,7 @@ _DENIED_AFTER = re.compile(r"(?: \w+)? (?:is|was|would be)(?:n't| not| incorrect
 _FORMULA = re.compile(
     r"\\[a-zA-Z]+|[√∛π∞]|\b(?:sqrt|pi|log|ln|square root)\b|\d!(?=\S| [-+*/=])"
     r"|\)/\(|\b[xyn] ?[-+*/^] ?\d|\d ?[-+*/] ?[xyn]\b"
+    r"|^[a-z] [-+*/] \d|\d [-+*/] [a-z]\.?$"  # any other unknown, where it can be no word or unit
 )
 # What the answer is about, as in "the total of invoice 4821 is".
 _NAMED_BY_NUMBER = re.compile(

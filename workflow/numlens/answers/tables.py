@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from numlens.answers.reading import REFUSED as A_REFUSAL
 from numlens.answers.reading import Answer, read_answer
 from numlens.answers.statements import CUT_OFF
 from numlens.config import AnswerFormat
@@ -64,6 +65,8 @@ def final_answers(rows: pd.DataFrame) -> pd.DataFrame:
             trouble = REFUSED
         if value is None and row.asked_again and trouble in ("", CUT_OFF):
             value = _read_reply(row, row.second_answer, finished=row.second_finished).value
+        if value is None and not trouble and reason == A_REFUSAL:  # in words that are less plain
+            trouble = REFUSED
         read.append((value, row.fault or reason, trouble))
     return pd.DataFrame(read, rows.index, ["output", "unread", "trouble"]).astype({"output": float})
 
