@@ -127,6 +127,7 @@ def test_a_new_kind_takes_one_entry_in_the_config(tmp_path, assistant):
         ((400, {}, "Too long."), "failed"),
         ({"finish_reason": "content_filter"}, "refused"),
         ({"message": {"content": "I'm sorry, but I can't help with that."}}, "refused"),
+        ({"message": {"content": "As a bot, I'm not able to look that up."}}, "refused"),
         ({"finish_reason": "length"}, "cut_off"),
         ({"message": {"content": ""}}, None),
     ],
