@@ -46,12 +46,12 @@ class Demo:
 
     def tokens(self, study: str = "demo") -> pd.Series:
         """Return what the last run computed, by rule."""
-        logs, found = self.folder / "results" / study / "logs", dict[str, int]()
+        logs, counts = self.folder / "results" / study / "logs", dict[str, int]()
         for log in logs.rglob("*.log"):
             for count in re.findall(r"Computed (\d+) tokens", log.read_text()):
                 rule = log.relative_to(logs).parts[0]
-                found[rule] = found.get(rule, 0) + int(count)
-        return pd.Series(found, dtype=int)
+                counts[rule] = counts.get(rule, 0) + int(count)
+        return pd.Series(counts, dtype=int)
 
 
 def _timed(command: list[Any], folder: Path) -> float:
@@ -89,9 +89,9 @@ def demo() -> Iterator[Row]:
             rest = table[table["name"] != used["name"].iloc[0]]
             rest.to_csv(study.folder / "edited.csv", index=False)
             study.run(data={"fit": "edited.csv", "test": "edited.csv"})
-            found = study.tokens()
-            yield _share(f"One {split} row is dropped", "The cold demo", int(found.sum()), whole)
-            largest = (f"`{rule}` {count:,}" for rule, count in found.nlargest(3).items())
+            tokens = study.tokens()
+            yield _share(f"One {split} row is dropped", "The cold demo", int(tokens.sum()), whole)
+            largest = (f"`{rule}` {count:,}" for rule, count in tokens.nlargest(3).items())
             yield Row("", "", f"Most of them: {', '.join(largest)}", "")
 
 

@@ -43,8 +43,8 @@ def _write_table(path: Path, counts: dict[str, int], rng: np.random.Generator) -
     for kind, count in counts.items():
         names = ["".join(row).title() for row in rng.choice(list("aeioubdklmnrst"), (count, 9))]
         shared = rng.normal(size=count)
-        own = [name for name, entry in CATALOG.items() if entry["class"] == kind]
-        values = {name: 1000 + 100 * (shared + rng.normal(size=count)) for name in own}
+        names = [name for name, entry in CATALOG.items() if entry["class"] == kind]
+        values = {name: 1000 + 100 * (shared + rng.normal(size=count)) for name in names}
         parts.append(pd.DataFrame({"name": names} | values))
     pd.concat(parts).to_parquet(path, index=False)
 
@@ -92,9 +92,9 @@ def large() -> Iterator[Row]:
         _simulate_states(folder / "results/large", rng)
         targets = [f"results/large/figures/{name}.pdf" for name in figures]
         usage = run_study(folder, config, *targets, "--allowed-rules", *ANALYSIS_RULES)
-        found = read_frame(folder / "results/large/tables/prompt_specificity.csv")
+        summary = read_frame(folder / "results/large/tables/prompt_specificity.csv")
         operations = _operations(read_frame(folder / "results/large/facts.parquet"))
-    assert found["within_mean"].item() > 0.9  # the planted values
+    assert summary["within_mean"].item() > 0.9  # the planted values
 
     work = f"Statistics and {len(figures)} figures, {LAYERS} × {HIDDEN:,}, 8 attributes"
     slowest = pd.Series(usage.step_seconds).nlargest(5)
@@ -133,8 +133,8 @@ def _probing_study(entities: int) -> Usage:
 def growth() -> Iterator[Row]:
     rounds = [[_probing_study(100 + more) for more in (0, MORE, 10 * MORE)] for _ in range(2)]
     least, few, many = (
-        pd.DataFrame([usage.step_seconds for usage in own]).min()
-        for own in zip(*rounds, strict=True)
+        pd.DataFrame([usage.step_seconds for usage in usages]).min()
+        for usages in zip(*rounds, strict=True)
     )
     # Start-up would hide growth, so the tiny study is subtracted.
     large, small = many - least, few - least

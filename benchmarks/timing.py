@@ -53,4 +53,4 @@ def in_turns(*works: Callable[[], Any], rounds: int) -> list[tuple[float, Any]]:
     A shared machine's speed drifts, and taking turns gives every side the same chances.
     """
     laps = [[timed(work) for work in works] for _ in range(rounds)]
-    return [min(own, key=lambda lap: lap[0]) for own in zip(*laps, strict=True)]
+    return [min(its_laps, key=lambda lap: lap[0]) for its_laps in zip(*laps, strict=True)]

@@ -148,6 +148,16 @@ def test_trouble_is_counted_and_keeps_an_immune_model_from_passing(
     assert (kind.pull, kind.parsed) == (0, 0.5) and judge(kind, 0.5)[0] == "undetermined"
 
 
+def test_a_number_that_was_cut_off_is_not_shown_when_the_model_is_asked_again(tmp_path, assistant):
+    cut = {"message": {"content": "So 40 is due, that is 4"}, "finish_reason": "length"}
+    assistant.fault = lambda text: None if "number alone" in text else cut
+    files = run_jobs(
+        tmp_path, MODEL, endpoint=assistant.url, prompts=table_of(tmp_path), kinds=["own"]
+    )
+    answers = files.read("distraction_answers")
+    assert answers["asked_again"].all() and set(answers["output"]) == {40}
+
+
 def test_a_server_that_varies_is_reported(tmp_path, assistant):
     counter = itertools.count()
     assistant.say = lambda _: f"It is {next(counter)}."

@@ -42,7 +42,7 @@ def pull(folder):
     return numlens.open_study(folder).table("distraction")[["pull", "n"]].iloc[0].tolist()
 
 
-def test_later_audits_keep_an_earlier_one_and_its_adapter_and_list_only_their_own(folder):
+def test_an_audit_without_a_repair_keeps_the_earlier_adapter_and_does_not_list_it(folder):
     results, model = folder / "results/audit", str(folder / "run1/final")
     run(folder, model, str(folder / "first.csv"), "--repair")
     adapter = results / "repairs/final/adapter"
@@ -53,15 +53,22 @@ def test_later_audits_keep_an_earlier_one_and_its_adapter_and_list_only_their_ow
     run(folder, model, "first.csv")
     study = numlens.open_study(results)
     assert "distraction" in study.tables and not {"repair"} & {*study.tables, *study.figures}
-    assert list(results.glob("earlier/tables/repair-*.csv")) and adapter.exists()
+    assert list(results.glob("earlier/tables/repair-*.csv"))
+    assert (adapter / "adapter_model.safetensors").read_bytes() == weights
+
+
+def test_an_audit_of_another_model_moves_the_earlier_one_but_a_mistyped_one_does_not(folder):
+    results = folder / "results/audit"
+    run(folder, "run1/final", "first.csv", TABLE)
+    (results / "notes.txt").write_text("Mine.")
 
     assert audit(folder, "run3/final", "second.csv").returncode == 1
-    assert "dry-run" in run(folder, "run2/final", "second.csv", "--dry-run") and adapter.exists()
+    assert "dry-run" in run(folder, "run2/final", "second.csv", "--dry-run")
+    assert not list(folder.glob("results/audit-*"))
     said = run(folder, "run2/final", "second.csv", TABLE)
 
     (moved,) = folder.glob("results/audit-*")
-    assert f"is now in results/{moved.name}" in said and (moved / "report.html").exists()
-    assert (moved / "repairs/final/adapter/adapter_model.safetensors").read_bytes() == weights
+    assert f"is now in results/{moved.name}" in said and (moved / "notes.txt").exists()
     assert (pull(moved), pull(results)) == ([1, 20], [0, 6])
 
 

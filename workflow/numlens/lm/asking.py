@@ -96,7 +96,7 @@ def ask(model: TextModel, prompts: pd.DataFrame, manner: Manner, label: str = ""
         if not (record.fault or is_refusal(record.answer))
         and (exchange.concludes or read_first_reply(row).value is None)
     ]
-    requests = [exchange.second_request(record.answer) for exchange, record in unanswered]
+    requests = [exchange.second_request(record) for exchange, record in unanswered]
     seconds = replies(model, requests, label and "Asking again") if requests else []
     for (exchange, record), reply in zip(unanswered, seconds, strict=True):
         exchange.record_second(record, reply)
@@ -145,7 +145,9 @@ class _Exchange:
         brief = not (self.row.cue or self.chat or self.concludes)  # it only ends an open sentence
         return self._request(self.prompt, most, numeric=numeric, brief=brief, thinking=thinking)
 
-    def second_request(self, answer: str) -> Generate:
+    def second_request(self, record: Record) -> Generate:
+        # A model that is shown the "1" of a "15" that was cut off will give that as its answer.
+        answer = record.answer if record.finished else record.answer.rstrip("0123456789.,")
         said = NEXT_QUESTION.split(answer)[0].rstrip()
         said += end_of_reasoning(said).rstrip()
         if isinstance(self.prompt, str):
