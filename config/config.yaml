@@ -205,7 +205,7 @@ repair:
     # It changes the attention of the blocks from this share of the way up.
     from_depth: 0.34
     steps: 240
-    # Distracted prompts in a step. Five more, for a batch of 8, hold the rest of the model in place.
+    # Distracted prompts in a step. As many again hold the rest of the model in place.
     batch: 8
     learning_rate: 0.0015
     # After a relevant number, the share of the probability that is moved to a reply with it.

@@ -1,12 +1,6 @@
-# Every repair on the bundled sample's facts.
+# The repair of a small model on records and birth years. reference/tasks.py writes its prompts.
 study: repair
 models: [smollm2-135m]
-attributes: [birth_year, death_year, elevation, population, latitude]
-experiments: [distraction, repair]
-data:
-  fit: sample
-  test: sample
-  sizes: {train: 300, dev: 100, test: 150}
-distraction: {questions: 120, dose_prompts: 5}
-repair:
-  held_out: {attributes: [death_year, elevation], kinds: [assertion]}
+model_catalog: {smollm2-135m: {dtype: bfloat16}}
+experiments: [repair]
+distraction: {prompts: results/tasks.csv, max_new_tokens: 80}

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from numlens.errors import InputError
 from numlens.experiments.distraction import findings
+from numlens.limits import FEW_PARSED
 from numlens.store import outdated
 from numlens.store.tables import read_frame
 
@@ -17,21 +18,25 @@ STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}  # the first that any kind has 
 MOST_TROUBLE = 0.2  # the share of requests that may fail, be refused or be cut off
 
 
-def conclude(results: Path, max_pull: float | None, junit: Path | None) -> int:
-    """Print the table of kinds, and return the exit status."""
+def conclude(
+    results: Path, max_pull: float | None, junit: Path | None, *, compared: bool = False
+) -> int:
+    """Print the table of kinds, and return the exit status. `compared` adds the paired change."""
     path = results / "tables/distraction.csv"
     if not path.exists() or outdated.is_marked(path):  # the command named other targets
         if max_pull is None:
             return 0
         raise InputError(f"There is nothing to judge, as this run did not make {path}.")
     table, change = read_frame(path), results / "tables/distraction_change.csv"
-    if change.exists():
+    if compared and change.exists() and not outdated.is_marked(change):
         changes = read_frame(change)[["model", "kind", "change", "low", "high"]]
         table = table.merge(changes, on=["model", "kind"], how="left", suffixes=("", "_change"))
-    notes = findings.on_trouble(table), findings.on_echoes(table), findings.on_steadiness(table)
-    print("\n".join(filter(None, notes)))
+    for model, rows in table.groupby("model", sort=False):
+        notes = [*findings.cautions({"distraction": rows})]
+        for note in filter(None, [*notes, findings.on_echoes(rows), findings.on_steadiness(rows)]):
+            print(f"{model}: {note}" if len(rows) < len(table) else note)
     if max_pull is None:
-        print(_as_text(table))
+        print(f"\n{_as_text(table)}")
         return 0
     table[["gate", "reason"]] = [judge(kind, max_pull) for kind in table.itertuples()]
     verdict = next(name for name in STATUS if name in set(table["gate"]))
@@ -57,6 +62,8 @@ def judge(kind: Any, limit: float) -> tuple[str, str]:
         )
     if kind.gate_high < limit:
         return PASSED, f"Its pull of {kind.pull:z.2f} is clearly under {limit:g}."
+    if kind.parsed < FEW_PARSED:
+        return UNDETERMINED, f"Only {kind.parsed:.0%} of the answers are readable."
     return UNDETERMINED, (
         f"Its pull could be over or under {limit:g}: up to {kind.gate_high:z.2f}, on {kind.n} "
         f"pairs with {kind.parsed:.0%} of the answers readable. More prompts may settle it."

@@ -52,7 +52,7 @@ def write_examples(
     adapter: Adapter,
     seed: int,
 ) -> None:
-    """Give each step its distracted and relevant prompts, a clean one, and a line of text."""
+    """Give each step its distracted, relevant and clean prompts, and a line of text."""
     cases = answered_cases(input).query("split == 'train'")
     cases = cases[~cases["group"].isin(left_out.attributes or ())]
     if cases.empty:
@@ -70,7 +70,7 @@ def write_examples(
         examples = [
             *(writer.distracted(chosen[number // 2]) for number in range(adapter.batch)),
             *map(writer.relevant, chosen[: max(1, round(RELEVANT_SHARE * adapter.batch))]),
-            _clean(chosen[-1]),
+            *map(_clean, chosen),
             Example(line.case, line.entity_id, ORDINARY, line.text),
         ]
         rows += [example._asdict() | {"step": step} for example in examples]

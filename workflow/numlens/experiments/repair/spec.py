@@ -93,7 +93,7 @@ def _testing(config: Config) -> list[Work]:
 def _training(config: Config) -> list[Work]:
     """Count three passes for each token: forward, backward and the original's."""
     recipe = config.section(Repair).adapter
-    return [Work(recipe.steps * round(1.4 * recipe.batch + 2), 3 * 60)]
+    return [Work(recipe.steps * 2 * recipe.batch, 3 * 40)]
 
 
 EXPERIMENT = Experiment(
