@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PINS := .venv/constraints.txt
 
-.PHONY: always install demo test test-slurm lint benchmark calibration reference
+.PHONY: always install demo test test-quick test-slurm lint benchmark calibration reference
 
 install: $(INSTALLED)
 
@@ -21,6 +21,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# The tests that load no model and start no workflow.
+test-quick: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 tests/analysis tests/answers tests/store
 
 test-slurm: $(INSTALLED)
 	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
@@ -43,5 +47,5 @@ reference: $(INSTALLED)
 	PATH="$(CURDIR)/$(BIN):$$PATH" CORES=$(CORES) reference/run.sh $(OVERLAY)
 
 docs/images/rules.svg: $(INSTALLED) $(wildcard workflow/rules/*.smk)
-	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,fewshot,comparison,steering,distraction,repair]' \
+	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,fewshot,comparison,steering,disentangling,distraction,repair]' \
 		| gvpr -c 'N[label=="all"]{delete($$G, $$)}' | tred | dot -Grankdir=LR -Tsvg > $@
