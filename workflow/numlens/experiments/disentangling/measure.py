@@ -26,7 +26,7 @@ def measure_editors(
 ) -> None:
     facts = read_frame(input["facts"])
     trials = _scored(read_frame(input["answers"]), facts, formats)
-    cells, statistics = [], {}
+    cells, statistics = [], dict[str, Resampled]()
     for key, rows in trials.groupby(CELL, sort=False):
         # Every cell of a source has the same entities, and so the same resamples.
         bootstrap = Bootstrap(rows["entity_id"], draws, generator(seed, "editing"))
