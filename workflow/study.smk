@@ -15,7 +15,6 @@ from numlens.study import costs, leftovers, served_runs
 from numlens.study.config import Study, load_study
 from numlens.study.preflight import preflight
 from numlens.study.resources import Site
-from numlens.vocabulary import Labels
 
 min_version("9.27")
 

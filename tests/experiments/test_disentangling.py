@@ -12,7 +12,9 @@ from numlens.experiments.disentangling.measure import measure_editors
 from numlens.experiments.disentangling.run.train import train_editors
 from numlens.experiments.disentangling.run.trials import try_editors
 from numlens.experiments.disentangling.spec import Recipe, design
+from numlens.lm.editors import load_editor
 from numlens.lm.local.fetch import fetch_model
+from numlens.lm.local.training.editing import Editing
 from numlens.lm.settings import Files as ModelFiles
 from numlens.lm.settings import ModelSettings, Placement
 from support.planted import Files
@@ -59,6 +61,17 @@ def test_separate_storage_is_found_where_the_pls_edit_drags_the_other_attribute(
     assert verdicts["stored apart made"] == verdicts["set alone made"] == "holds", tables
     assert slopes(tables, "pls")["sold"] > 0.3 > 2 * abs(slopes(tables, "subspace")["sold"])
     assert next(findings(tables)).startswith("Made can be set without moving the other attributes")
+
+
+def test_a_job_that_is_tried_again_under_another_name_repeats_no_step(apart, monkeypatch):
+    files = apart[0]
+    again = Files(files.folder, editors=files.folder / "editors/.partial.m")
+    monkeypatch.setattr(Editing, "learn", lambda *_: pytest.fail("It trained again."))
+
+    train_editors(files, again, recipe=RECIPE, seed=0, **MODEL)
+
+    first, second = (load_editor(f["editors"] / "made/learned.npz") for f in (files, again))
+    assert first.write.any() and (first.write == second.write).all()
 
 
 def test_one_shared_feature_is_not_called_separate(tmp_path):

@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from peft import PeftModel
 
 import numlens
@@ -14,6 +13,7 @@ from numlens.data.wikidata import job
 from numlens.data.wikidata.client import Client
 from numlens.lm import load_model
 from numlens.store.activations import Activations
+from numlens.store.configs import read_saved_config
 from numlens.store.records import read_arrays, read_record
 from numlens.store.tables import read_frame
 from support.models import Plain
@@ -155,7 +155,7 @@ def test_the_crawl_is_repeated_from_its_cache_alone(release, tmp_path, monkeypat
     monkeypatch.setattr(Client, "select", lambda _, query: pytest.fail(f"Not cached: {query}"))
     saved = release / "results/crawled"
     study, files = (
-        study_with(**yaml.safe_load((saved / "config.yaml").read_bytes())),
+        study_with(**read_saved_config(saved / "config.yaml")),
         Files(tmp_path),
     )
 

@@ -44,6 +44,8 @@ def pull(folder):
 
 def test_an_audit_without_a_repair_keeps_the_earlier_adapter_and_does_not_list_it(folder):
     results, model = folder / "results/audit", str(folder / "run1/final")
+    prompts = [f"{a}{b} is here. How many?" for a in "abcdefghij" for b in "abcdefghij"]
+    pd.DataFrame({"prompt": prompts, "answer": 4}).to_csv(folder / "first.csv")
     run(folder, model, str(folder / "first.csv"), "--repair")
     adapter = results / "repairs/final/adapter"
     weights = (adapter / "adapter_model.safetensors").read_bytes()

@@ -68,15 +68,20 @@ def test_plain_peft_loads_the_adapter_and_gives_the_answers_behind_the_table(stu
     assert json.loads(done.stdout) == {ADAPTER: rows["answer"].tolist()}
 
 
+def test_the_checkpoints_lie_where_another_try_of_the_job_would_look(study):
+    saved = (study.folder / "repairs/copier/trained").rglob("*.pt")
+    assert {path.parent.name for path in saved} == {"examples_adapter", "examples_held_out"}
+
+
 def test_a_plan_trains_nothing(study):
     folder = study.folder.parents[1]
-    (folder / "longer.yaml").write_text("repair: {adapter: {steps: 1000000}}")
+    (folder / "longer.yaml").write_text("repair: {adapter: {steps: 100}}")
     with chdir(folder):
         jobs = {
             job.job: job for job in plan([study.folder / "config.yaml", folder / "longer.yaml"])
         }
 
-    assert jobs["train_adapter"].requests >= 8_000_000 and jobs["train_adapter"].estimate
+    assert jobs["train_adapter"].requests >= 800 and jobs["train_adapter"].estimate
     assert jobs["answer_clean"].up_to_date and not jobs["test_repair"].up_to_date
 
 

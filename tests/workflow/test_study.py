@@ -183,6 +183,8 @@ def test_the_reference_page_draws_its_conclusions_from_the_claims(finished, resu
     claims.loc[first | third, "verdict"] = "holds"
     claims.loc[(second | third) & (claims["model"] == "random"), "verdict"] = "fails"
     claims.to_csv(here / "tables/claims.csv", index=False)
+    unswept = claims.assign(variant="base", flipped=False, fragile=False)
+    unswept.to_csv(here / "tables/robustness.csv", index=False)
 
     page = runpy.run_path(here / "page.py")["render"]()
 

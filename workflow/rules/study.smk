@@ -5,6 +5,7 @@ from numlens.jobs.launch import RUN, Launcher
 from numlens.paths import ROOT
 from numlens.study import catalog
 from numlens.study.experiments import EXPERIMENTS
+from numlens.vocabulary import Labels
 
 CONFIG = STUDY.config
 MODELS, PROBES, RESULTS = CONFIG.models, CONFIG.probes, STUDY.results

@@ -16,6 +16,12 @@ OUTSIDE = "outside"  # `learned`, trained at the token before the name
 UNEDITED = "unedited"
 # What is asked beside the seen and the new wordings.
 CARRY_OVER, OTHER_ENTITY = "carry_over", "other_entity"
+USES = {
+    "birth_year": "In what year did {entity} first go to school?",
+    "death_year": "In what year was {entity} buried?",
+    "area": "How much land lies inside the borders of {entity}?",
+    "population": "How many households are there in {entity}?",
+}
 REQUESTS = 4  # values for each entity
 
 
@@ -33,7 +39,7 @@ class Disentangling(Settings, frozen=True):
     attributes: Attributes | None = None
     entities: Several = 60
     judged_on: Literal["test", "dev"] = "test"
-    uses: dict[str, Question] = field(default_factory=dict)
+    uses: dict[str, Question] = field(default_factory=USES.copy)
     training: Recipe = Recipe()
 
 

@@ -46,8 +46,9 @@ def train_adapter(
         ]
         blocks = range(int(adapter.from_depth * engine.layers), engine.layers)
         adapted = low_rank.with_lora(engine.network, blocks, adapter.rank, seed)
+        work = output["adapter"].parent / ".training" / input["examples"].stem
         saved = loop.state_file(
-            output["adapter"], checkpoint.identity, (steps, adapter, seed), (consistency, forcing)
+            work, checkpoint.identity, (steps, adapter, seed), (consistency, forcing)
         )
         learn = consistency.Consistency(engine, adapted).learn
         loop.train(adapted, steps, learn, adapter.learning_rate, saved)

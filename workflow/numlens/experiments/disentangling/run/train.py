@@ -37,7 +37,7 @@ def train_editors(
 ) -> None:
     """Save each source's editors. A killed job goes on from its last checkpoint."""
     examples, scales, choices = read_frame(input["examples"]), read_frame(input["scales"]), []
-    work = output["editors"].with_name(f".{output['editors'].name}")
+    work = output["editors"].parent / ".training" / input["pin"].stem
     with run_model(input["pin"], model, placement) as session:
         examples["reply"] = _replies(session, examples)
         for source, rows in examples.groupby("source"):

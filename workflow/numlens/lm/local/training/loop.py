@@ -60,16 +60,16 @@ def train(
                 losses.clear()
 
 
-def state_file(output: Path, model: str, recipe: object, code: Iterable[ModuleType]) -> Path:
-    """Return the checkpoint's file beside a job's output, and remove any of another training.
+def state_file(folder: Path, model: str, recipe: object, code: Iterable[ModuleType]) -> Path:
+    """Return the checkpoint's file in a training's own folder, and remove any earlier one there.
 
     It outlasts the job, so that the same training is never done twice. Its name covers the
-    `model`'s identity, the `recipe`'s repr, and the source of the `code` that learns.
+    `model`'s identity, the `recipe`'s repr, and the source of the `code` that learns. The folder
+    must not be named after a job's output, whose name is another in each try.
     """
     sources = [Path(__file__), *(Path(str(module.__file__)) for module in code)]
-    key = digest([model, repr(recipe), *map(file_digest, sources)])
-    path = output.with_name(f".{output.name}.{key[:16]}.pt")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for stale in set(path.parent.glob(f".{output.name}.*.pt")) - {path}:
+    path = folder / f"{digest([model, repr(recipe), *map(file_digest, sources)])[:16]}.pt"
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in set(folder.iterdir()) - {path}:
         stale.unlink()
     return path
