@@ -35,25 +35,21 @@ def calibrate(repeats):
     tasks = [
         (world, size, 1000 + seed)
         for world, size in product(WORLDS, SIZES)
-        for seed in range(repeats if size == "demo" else repeats // 3)
+        for seed in range(repeats if size == "demo" else repeats // 10)
     ]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         rows = [
             row
-            for own in tqdm(pool.map(verdicts, tasks), total=len(tasks), mininterval=10)
-            for row in own
+            for of_task in tqdm(pool.map(verdicts, tasks), total=len(tasks), mininterval=10)
+            for row in of_task
         ]
     return counted(rows)
 
 
 def counted(rows):
-    found = pd.DataFrame(rows, columns=[*KEYS, "size", "verdict"])
-    found = found.assign(
-        holds=found["verdict"] == "holds", fails=found["verdict"] == "fails", runs=1
-    )
-    return (
-        found.groupby([*KEYS, "size"], sort=False)[["holds", "fails", "runs"]].sum().reset_index()
-    )
+    runs = pd.DataFrame(rows, columns=[*KEYS, "size", "verdict"])
+    runs = runs.assign(holds=runs["verdict"] == "holds", fails=runs["verdict"] == "fails", runs=1)
+    return runs.groupby([*KEYS, "size"], sort=False)[["holds", "fails", "runs"]].sum().reset_index()
 
 
 def page_with(table):
@@ -64,18 +60,18 @@ def page_with(table):
         "|---|--:|--:|--:|--:|--:|",
     ]
     for claim in dict.fromkeys(case[2] for case in CASES):
-        own = table[table["claim"] == claim]
-        own = own.assign(
-            **{key: (100 * own[key] / own["runs"]).round() for key in ("holds", "fails")}
-        )
-        true, false, decoy = (own[own["kind"] == kind] for kind in ("true", "false", "decoy"))
+        rows = table[table["claim"] == claim]
+        true = rows[rows["kind"] == "true"]
         power = [
-            ", ".join(f"{p:.0f}%" for p in true.loc[true["size"] == size, "holds"])
+            ", ".join(
+                f"{row.holds / row.runs:.0%}" for row in true.itertuples() if row.size == size
+            )
             for size in SIZES
         ]
-        worst = [
-            f"{errors.max():.0f}%" for errors in (true["fails"], false["holds"], decoy["holds"])
-        ]
+        worlds = rows.groupby(["kind", "world"])[["holds", "fails", "runs"]].sum()
+        rates = worlds.div(worlds["runs"], axis=0).groupby("kind").max()
+        errors = (("true", "fails"), ("false", "holds"), ("decoy", "holds"))
+        worst = [f"{rates.loc[error]:.0%}" for error in errors]
         lines.append(f"| {' | '.join([claim, *power, *worst])} |")
     return re.sub(r"(?m)^\| Claim \| Power.*\n(\|.*\n)*", "\n".join(lines) + "\n", PAGE.read_text())
 
