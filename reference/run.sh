@@ -27,4 +27,12 @@ keep reference-raw tables/raw cross_attribute prompt_specificity
 run results/reference-sweep/tables/robustness.csv --configfile "${configs[@]}" "$here/sweep.yaml"
 keep reference-sweep tables robustness
 
+# docs/disentangling.md and docs/repair.md quote these.
+run --configfile "$here/disentangling.yaml"
+keep disentangling tables/disentangling disentangling disentangling_controls
+cp results/disentangling/figures/disentangling.png "$here/figures"
+python "$here/tasks.py" results/tasks.csv
+run --configfile "$here/repair.yaml"
+keep repair tables/repair repair repair_parts repair_verdicts
+
 python "$here/page.py"

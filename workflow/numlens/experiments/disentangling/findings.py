@@ -14,7 +14,7 @@ VERDICTS = {
     },
     "stored apart": {
         "holds": "is stored apart from them",
-        "fails": "is stored together with them",
+        "fails": "could not be separated from them within the natural states",
         "undetermined": "is not shown to be stored apart",
     },
 }
