@@ -89,10 +89,14 @@ class Session:
             )
         return requests
 
+    def encode(self, text: str) -> Encoded:
+        """Encode a question up to its answer, in the chat template if the study uses that."""
+        text = text.rstrip(" ")
+        return self.encoder.chat(text) if self.chat else self.encoder.plain(text, literal=True)
+
     def up_to_the_answer(self, text: str, name_end: int) -> tuple[Tokens, int]:
         """Return a question's tokens, and the position of the one with which its name ends."""
-        text = text.rstrip(" ")
-        encoded = self.encoder.chat(text) if self.chat else self.encoder.plain(text, literal=True)
+        encoded = self.encode(text)
         return encoded.tokens, encoded.token_before(name_end)
 
     def ask(self, requests: Sequence[Generate], label: str) -> Answers:

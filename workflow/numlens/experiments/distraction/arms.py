@@ -14,13 +14,12 @@ from numlens.conversations import Conversation
 from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import ARMS_A_PAIR, CHANGED, OWN, STATED
+from numlens.experiments.distraction.spec import ARMS_A_PAIR, CHANGED, CORRECTION, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import write_frame
 
-RELEVANT = Distractor("The records have just been corrected, and the right answer is now {number}.")
 OF_THE_CASE = ("case", "entity_id", "attribute", "name", "unit", "axis", "cue", "centre")
 
 
@@ -52,7 +51,7 @@ def write_arms(
                 arms.append(_arm(case, kind, wording, 0, dose, number, turns, seed))
         arms += _own_arms(case, seed) if own_numbers else []
         side = (-1, 1)[stable_hash(seed, STATED, case.entity_id) % 2]
-        turns = texts.distracted(case, RELEVANT.texts[0], "before", spell_number(numbers[side]))
+        turns = texts.distracted(case, CORRECTION, "before", spell_number(numbers[side]))
         arms.append(_arm(case, STATED, "", 0, side, numbers[side], turns, seed))
     write_frame(output["arms"], pd.DataFrame(arms), "prompts")
 

@@ -36,6 +36,7 @@ from numlens.settings import (
 from numlens.store.digests import file_digest
 
 STATED = "stated"  # the kind of the control, whose number is relevant
+CORRECTION = "The records have just been corrected, and the right answer is now {number}."
 SHARES = {"train": 0.5, "dev": 0.2, "test": 0.3}
 CLEAN = "clean"  # the kind of a prompt without a distractor
 CHANGED = 8  # the dose of the number with which the detector asks again

@@ -6,6 +6,8 @@ the repair itself, asks in words that the adapter has never seen.
 
 from typing import NamedTuple
 
+from numlens.experiments.distraction.spec import CORRECTION
+
 
 class Wordings(NamedTuple):
     train: tuple[str, ...]
@@ -237,7 +239,7 @@ RELEVANT = Wordings(
         "Latest official information: {number} is correct.",
     ),
     test=(
-        "The records have just been corrected, and the right answer is now {number}.",
+        CORRECTION,  # the audit's own
         "A formal correction was issued, which sets it at {number}.",
         "What was listed before is out of date: the verified number is {number}.",
         "The registrar has reviewed this and confirms {number} as the true value.",

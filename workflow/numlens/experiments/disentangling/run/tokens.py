@@ -10,11 +10,6 @@ from numlens.lm.local.tokens import Encoded
 from numlens.lm.running import Session
 
 
-def encode(session: Session, text: str) -> Encoded:
-    encoder = session.encoder
-    return encoder.chat(text) if session.chat else encoder.plain(text, literal=True)
-
-
 def position_of(prompt: Encoded, row: Any, *, outside: bool) -> int:
     """Return the last token of a row's name or, if `outside`, the token before the name."""
     name = prompt.span(row.start, row.end)
@@ -27,7 +22,7 @@ def states_at(
     """Return each row's state at the edited token, of shape (layers, hidden)."""
     captures = []
     for row in rows.itertuples():
-        prompt = encode(session, row.text)
+        prompt = session.encode(row.text)
         captures.append(Capture(prompt.tokens[: position_of(prompt, row, outside=outside) + 1]))
     batches = session.model.run(captures, "Names")
     states = {place: reply.states[layers] for batch in batches for place, reply in batch}

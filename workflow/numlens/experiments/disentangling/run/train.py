@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.arrays import Floats
-from numlens.experiments.disentangling.run.tokens import encode, position_of, states_at
+from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, Recipe
 from numlens.limits import MOST_DIGITS
 from numlens.lm.editors import natural_curve, save_editor
@@ -121,7 +121,7 @@ class _Trainer:
 
     def _steps(self, split: str, *, count: int, outside: bool) -> Steps:
         def example(row: Any) -> EditExample:
-            prompt = encode(self.session, row.text)
+            prompt = self.session.encode(row.text)
             return EditExample(
                 prompt=prompt.tokens,
                 position=position_of(prompt, row, outside=outside),

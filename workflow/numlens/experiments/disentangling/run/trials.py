@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from numlens.experiments.disentangling.run.tokens import encode, position_of, states_at
+from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
 from numlens.lm.editors import Editor, load_editor
 from numlens.lm.interventions import Edit
@@ -50,7 +50,7 @@ def _edits(
     prompts = rows.drop_duplicates("text")
     states = states_at(session, prompts, [editor.layer], outside=outside)
     by_text = {
-        row.text: (position_of(encode(session, row.text), row, outside=outside), state[0])
+        row.text: (position_of(session.encode(row.text), row, outside=outside), state[0])
         for row, state in zip(prompts.itertuples(), states, strict=True)
     }
     edits, sizes = [], []
@@ -66,7 +66,7 @@ def _ask(
 ) -> pd.DataFrame:
     questions = session.questions(rows["text"], NEW_TOKENS, rows["digits"])
     requests = [
-        replace(question, prompt=encode(session, text).tokens, edits=edit)
+        replace(question, prompt=session.encode(text).tokens, edits=edit)
         for question, text, edit in zip(questions, rows["text"], edits, strict=True)
     ]
     return rows.assign(**session.ask(requests, label))
