@@ -77,5 +77,5 @@ def page_with(table):
 
 
 if __name__ == "__main__":
-    calibrate(int(sys.argv[1]) if sys.argv[1:] else 50).to_csv(TABLE, index=False)
+    calibrate(int(sys.argv[1]) if sys.argv[1:] else 40).to_csv(TABLE, index=False)
     PAGE.write_text(page_with(pd.read_csv(TABLE, dtype={"kind": str})))

@@ -43,6 +43,8 @@ def with_luck(statistic: Resampled, by_refit: Floats) -> Resampled:
     if np.isnan(statistic.value) or np.isfinite(by_refit).sum() < 2:
         return statistic
     deviations = np.nan_to_num(by_refit - np.nanmean(by_refit))
-    mixture = generator(0, "luck").normal(size=(len(statistic.draws), REFITS))
-    luck = WIDENING * mixture @ deviations / np.sqrt(REFITS - 1)
+    rng, draws = generator(0, "luck"), len(statistic.draws)
+    # So few refits only estimate the spread, and so the luck follows Student's t.
+    mixture = rng.normal(size=(draws, REFITS)) / np.sqrt(rng.chisquare(REFITS - 1, (draws, 1)))
+    luck = WIDENING * mixture @ deviations
     return Resampled(statistic.value, statistic.draws + luck, statistic.n)
