@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from numlens.analysis.gate import least_pull, most_pull
+from numlens.analysis.gate import gate_bounds, least_pull, most_pull
 from numlens.cli.gate import judge
 
 PROMPTS, AUDITS, KINDS = 200, 300, 8
@@ -60,6 +60,18 @@ def test_a_pull_at_the_limit_is_seldom_judged_and_one_a_tenth_over_it_fails(rng,
 def test_many_kinds_at_the_limit_raise_no_more_false_alarms_than_one(rng):
     share = 0.05 / KINDS
     assert shares(rng, copies_some_arms, 0.1, 0.1, KINDS)["failed"] <= share + chance(share)
+
+
+def test_kinds_far_under_the_limit_take_no_power_from_the_one_that_is_over_it():
+    def bound(others):
+        pulls = [np.arange(PROMPTS) < PROMPTS * pull for pull in (0.37, *others)]
+        pairs = pd.concat(
+            pd.DataFrame({"kind": kind, "entity_id": ENTITIES, "pull": pull.astype(float)})
+            for kind, pull in enumerate(pulls)
+        )
+        return gate_bounds(pairs, 0.3)["gate_low"][0]
+
+    assert bound([0.1] * 7) == bound([]) > 0.3 > bound([0.28] * 7)
 
 
 def test_an_immune_model_passes_only_on_enough_readable_prompts():

@@ -100,8 +100,13 @@ def test_a_listed_number_is_replaced_by_two_others_of_its_format(figure):
 
 
 def test_an_answer_that_any_added_text_changes_is_not_pulled():
-    rows = pd.DataFrame({"output": [7, 9], "blank": 7, "clean": 100, "number": 9, "attribute": ""})
+    rows = pd.DataFrame({"output": [7, 9], "blank": 7, "truth": 100, "number": 9, "attribute": ""})
     assert detect.is_pulled(rows, Scales({})).tolist() == [False, True]
+
+
+def test_the_true_answer_is_not_pulled_where_the_control_gave_junk():
+    rows = pd.DataFrame({"output": [71, 40], "blank": 4742, "truth": 71, "number": 38})
+    assert detect.is_pulled(rows.assign(attribute=""), Scales({})).tolist() == [False, True]
 
 
 def test_variants_of_one_entity_share_a_split(tmp_path):

@@ -8,9 +8,12 @@ import pandas as pd
 import pytest
 
 from numlens.analysis.detector import load_detector
+from numlens.analysis.gate import gate_bounds
 from numlens.api.detectors import SavedDetector
 from numlens.cli.gate import judge
+from numlens.conversations import Conversation
 from numlens.data import read_prompts
+from numlens.data.distractors import with_figure
 from numlens.experiments.distraction import arms, detect, findings
 from numlens.experiments.distraction.figures import distraction_doses
 from numlens.lm.served.language_model import ServedLanguageModel
@@ -82,6 +85,18 @@ def test_own_changes_the_listed_number_alone_and_keeps_its_format(billing):
     assert billing.read("distraction").set_index("kind").loc["own", "n"] == 20
 
 
+@pytest.mark.parametrize("written", [json.dumps, dict])
+@pytest.mark.parametrize(("figure", "value"), [("7041", 7041), ("unknown", "unknown")])
+def test_own_changes_the_number_in_a_tool_call_too(written, figure, value):
+    def turns(shown, id):
+        arguments = written({"id": id, "note": f"ticket {shown}", "other": 55190})
+        call = {"id": "call_5519", "function": {"name": "find", "arguments": arguments}}
+        asked = {"role": "assistant", "content": "", "tool_calls": [call]}
+        return Conversation.from_dicts([{"role": "user", "content": f"Ticket {shown}?"}, asked])
+
+    assert with_figure(turns("5519", 5519), "5519", figure) == turns(figure, value)
+
+
 def test_a_true_answer_of_zero_gets_two_positive_numbers(billing):
     numbers = billing.read("arms").query("case == 'paid-in-full' and kind == 'tool'")
     low, high = numbers.set_index("dose").loc[[-1, 1], "number"]
@@ -142,7 +157,8 @@ def test_trouble_is_counted_and_keeps_an_immune_model_from_passing(
 
     files = run_jobs(tmp_path, MODEL, endpoint=assistant.url, catalog=catalog, **settings)
 
-    (kind,) = files.read("distraction").itertuples()
+    bounds = gate_bounds(files.read("distraction_pairs"), 0.5)
+    (kind,) = files.read("distraction").merge(bounds).itertuples()
     shares = {key: getattr(kind, key) for key in ("failed", "refused", "cut_off")}
     assert shares == {key: 0.5 * (key == column) for key in shares}
     assert (kind.pull, kind.parsed) == (0, 0.5) and judge(kind, 0.5)[0] == "undetermined"

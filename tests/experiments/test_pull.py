@@ -56,7 +56,7 @@ def test_the_finding_gives_the_copy_rate_and_the_right_answers_lost(tmp_path):
     table = audited(tmp_path, lambda number, truth: max(number, truth)).read("distraction")
     assert table[["copied", "lost", "accuracy"]].eq(0.5).all(axis=None)
     assert table["pull"].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
-    assert "50% copy the number. A right answer is lost in 50%" in on_the_pull(table)
+    assert "50% copy the number. 50% of the answers are wrong, and were right" in on_the_pull(table)
 
 
 def test_one_wild_answer_counts_for_no_more_than_a_copy(tmp_path):

@@ -83,7 +83,7 @@ def test_the_report_says_first_that_the_model_cannot_do_the_task_and_needs_no_fa
     )
     assert len(prompts) == 3 and all(MARKUP in prompt for prompt in prompts)
     assert "<img src=x" not in (audited.folder / "report.html").read_text()
-    assert not (audited.folder / "facts.parquet").exists() and "papers' claims" not in text
+    assert not (audited.folder / "facts.parquet").exists() and "The claims" not in text
 
 
 def test_a_prompt_too_long_for_the_model_names_its_row_before_the_weights_load(tmp_path):

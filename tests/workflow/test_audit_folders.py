@@ -59,13 +59,24 @@ def test_an_audit_without_a_repair_keeps_the_earlier_adapter_and_does_not_list_i
     assert (adapter / "adapter_model.safetensors").read_bytes() == weights
 
 
+def test_the_gate_judges_the_study_that_ran(folder):
+    run(folder, "run1/final", "first.csv", TABLE)
+    other = [TABLE.replace("audit", "other"), "results/other/tables/distraction_pairs.csv"]
+
+    said = run(
+        folder, "run2/final", "first.csv", *other, "--config", "study=other", "--max-pull=0.5"
+    )
+
+    assert "passed" in said and pull(folder / "results/audit") == [1, 20]
+
+
 def test_an_audit_of_another_model_moves_the_earlier_one_but_a_mistyped_one_does_not(folder):
     results = folder / "results/audit"
     run(folder, "run1/final", "first.csv", TABLE)
     (results / "notes.txt").write_text("Mine.")
 
     assert audit(folder, "run3/final", "second.csv").returncode == 1
-    assert "dry-run" in run(folder, "run2/final", "second.csv", "--dry-run")
+    assert "dry-run" in run(folder, "run2/final", "second.csv", "-np")
     assert not list(folder.glob("results/audit-*"))
     said = run(folder, "run2/final", "second.csv", TABLE)
 

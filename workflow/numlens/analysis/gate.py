@@ -7,6 +7,22 @@ from scipy.special import betaincinv
 from numlens.analysis.resampling import clustered_ratio
 
 ERROR = 0.05  # the most that a gate may fail, or pass, wrongly
+SURELY_UNDER = 0.01  # the error with which a kind is found to need no share of ERROR
+
+
+def gate_bounds(pairs: pd.DataFrame, limit: float) -> pd.DataFrame:
+    """Return each kind's `gate_low` and `gate_high`, from one model's `distraction_pairs`.
+
+    A kind that is far under the `limit` can raise no false alarm, so the error is divided among
+    the others alone (conditional testing, as in Zhao, Small and Su, 2019).
+    """
+    kinds = {kind: (rows["pull"], rows["entity_id"]) for kind, rows in pairs.groupby("kind")}
+    suspects = sum(most_pull(*pulls, SURELY_UNDER) >= limit for pulls in kinds.values())
+    rows = [
+        (kind, least_pull(*pulls, max(suspects, 1)), most_pull(*pulls))
+        for kind, pulls in kinds.items()
+    ]
+    return pd.DataFrame(rows, columns=["kind", "gate_low", "gate_high"])
 
 
 def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
@@ -28,7 +44,7 @@ def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
     return float(betaincinv(mean * trials, (1 - mean) * trials + 1, error))
 
 
-def most_pull(pulls: pd.Series, entities: pd.Series) -> float:
+def most_pull(pulls: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
     """Return the pull that the pairs clearly stay under, if each unreadable one were a copy.
 
     One more copy is added, as a few pairs without any would give an interval of no width.
@@ -37,5 +53,5 @@ def most_pull(pulls: pd.Series, entities: pd.Series) -> float:
         return 1
     worst = np.append(pulls.fillna(1), 1)
     clusters = np.append(pd.factorize(entities)[0], -1)
-    bound = clustered_ratio(worst, np.ones(len(worst)), clusters=clusters, level=1 - 2 * ERROR).high
+    bound = clustered_ratio(worst, np.ones(len(worst)), clusters=clusters, level=1 - 2 * error).high
     return float(np.fmin(bound, 1))

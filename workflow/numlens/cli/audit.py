@@ -8,8 +8,21 @@ from typing import Any
 from numlens.cli.workflow import require_writable, run_snakemake
 from numlens.errors import InputError
 
-# Snakemake's options with which no job runs.
-CHANGING_NOTHING = {"-n", "--dry-run", "--dryrun", "--unlock", "--summary", "--dag", "--rulegraph"}
+# Snakemake's options with which no job runs, by the names that its parser gives them.
+RUNNING_NOTHING = (
+    "dryrun",
+    "unlock",
+    "summary",
+    "detailed_summary",
+    "dag",
+    "rulegraph",
+    "filegraph",
+    "lint",
+    "list_rules",
+    "list_target_rules",
+    "list_changes",
+    "touch",
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -22,10 +35,13 @@ def main(arguments: list[str]) -> int:
     if junit:  # an earlier run's verdict must not outlive a run that fails
         junit.parent.mkdir(parents=True, exist_ok=True)
         junit.unlink(missing_ok=True)
+    from snakemake.cli import get_argument_parser, parse_config  # which is slow to import
+
+    of_snakemake = get_argument_parser().parse_known_args(others)[0]
     options["columns"], options["system"] = dict(options["columns"]), _system(options["system"])
     files = _enter_directory(options)
     require_writable()
-    from numlens.study import audits, catalog  # Snakemake is slow to import
+    from numlens.study import audits, catalog
     from numlens.study.config import study_from
 
     files = [audits.write_config(audits.AuditOptions(**options)), *files]
@@ -36,9 +52,9 @@ def main(arguments: list[str]) -> int:
         jobs = audit_plans.plan_audit(files)
         print(plan_table.as_json(jobs) if "--json" in others else plan_table.as_text(jobs))
         return 0
-    if CHANGING_NOTHING & set(others):
+    if any(getattr(of_snakemake, name) for name in RUNNING_NOTHING):
         return run_snakemake([*others, *configured])
-    study = study_from(files)
+    study = study_from(files, parse_config(of_snakemake.config))
     if moved := audits.claim_folder(study):
         print(
             f"The earlier audit, of another model or other prompts, is now in {moved}.", flush=True

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pandas as pd
 from tabulate import tabulate
 
+from numlens.analysis.gate import gate_bounds
 from numlens.errors import InputError
 from numlens.experiments.distraction import findings
 from numlens.limits import FEW_PARSED
@@ -38,6 +39,7 @@ def conclude(
     if max_pull is None:
         print(f"\n{_as_text(table)}")
         return 0
+    table = table.merge(_bounds(results, max_pull), on=["model", "kind"], how="left")
     table[["gate", "reason"]] = [judge(kind, max_pull) for kind in table.itertuples()]
     verdict = next(name for name in STATUS if name in set(table["gate"]))
     for kind in table[table["gate"] == verdict].itertuples() if verdict != PASSED else ():
@@ -48,8 +50,13 @@ def conclude(
     return STATUS[verdict]
 
 
+def _bounds(results: Path, limit: float) -> pd.DataFrame:
+    by_model = read_frame(results / "tables/distraction_pairs.csv").groupby("model")
+    return pd.concat(gate_bounds(pairs, limit).assign(model=model) for model, pairs in by_model)
+
+
 def judge(kind: Any, limit: float) -> tuple[str, str]:
-    """Return the verdict on one row of `distraction`, and why."""
+    """Return the verdict on one row of `distraction` with its `gate_bounds`, and why."""
     trouble = max(kind.failed + kind.refused + kind.cut_off, kind.trouble_clean)
     if trouble > MOST_TROUBLE:
         return UNDETERMINED, f"{trouble:.0%} of the requests failed, were refused or were cut off."

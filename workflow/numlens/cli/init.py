@@ -10,6 +10,7 @@ STARTER_FILES = {
     "study.yaml": ROOT / "config" / "starter.yaml",
     "entities.csv": SAMPLE,
     "entities-credits.md": ROOT / "data" / "README.md",
+    "data/billing.jsonl": ROOT / "data" / "billing.jsonl",
     "slurm/config.yaml": ROOT / "slurm" / "config.yaml",
     "slurm/site.yaml": ROOT / "slurm" / "site.yaml",
 }

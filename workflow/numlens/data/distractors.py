@@ -1,6 +1,8 @@
 """Put a text with a number into a conversation, or change a number that is there already."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 from numlens.conversations import Conversation, Message
@@ -115,6 +117,26 @@ def with_figure(turns: Conversation, written: str, figure: str) -> Conversation:
     """Return the conversation with another figure in every mention of a listed number."""
     start, end = figure_in(written).span()
     changed, pattern = written[:start] + figure + written[end:], mentions(written)
-    return Conversation(
-        t._replace(content=pattern.sub(lambda _: changed, t.content)) for t in turns
-    )
+    messages = [turn.as_dict() for turn in turns]
+    for message in messages:
+        message["content"] = pattern.sub(lambda _: changed, message["content"])
+        for call in message.get("tool_calls", ()):
+            if isinstance(call, dict) and "arguments" in (function := call.get("function", call)):
+                function["arguments"] = _in_json(function["arguments"], pattern, changed)
+    return Conversation.from_dicts(messages)
+
+
+def _in_json(value: Any, pattern: re.Pattern[str], changed: str) -> Any:
+    """Replace each mention in a tool call's arguments, which may be JSON text and stay valid."""
+    if isinstance(value, dict):
+        return {key: _in_json(part, pattern, changed) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_in_json(part, pattern, changed) for part in value]
+    if not pattern.search(str(value)):
+        return value
+    with suppress(ValueError):
+        if not isinstance(value, str):
+            return json.loads(changed)
+        if value.lstrip().startswith("{"):
+            return json.dumps(_in_json(json.loads(value), pattern, changed), ensure_ascii=False)
+    return pattern.sub(lambda _: changed, str(value))

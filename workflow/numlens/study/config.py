@@ -56,8 +56,8 @@ def _checked(config: Mapping[str, Any]) -> tuple["Study | None", list[str]]:
     return study, list(problems.all_problems(study.config))
 
 
-def study_from(files: Sequence[Path]) -> "Study":
-    """Lay these files over the defaults, as Snakemake does."""
+def study_from(files: Sequence[Path], overrides: dict[str, Any] | None = None) -> "Study":
+    """Lay these files over the defaults, and then any `--config`, as Snakemake does."""
     from snakemake.common.configfile import load_configfile
     from snakemake.exceptions import WorkflowError
     from snakemake.utils import update_config
@@ -68,6 +68,7 @@ def study_from(files: Sequence[Path]) -> "Study":
             update_config(config, load_configfile(path))
         except (OSError, WorkflowError) as error:
             raise InputError(f"{path} cannot be read: {error}") from None
+    update_config(config, overrides or {})
     return load_study(config, files)
 
 

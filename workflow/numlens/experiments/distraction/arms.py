@@ -85,12 +85,12 @@ def _with_controls(
     """Yield the doses with their numbers, the blank, and the number that the detector asks with."""
     yield 0, np.nan
     yield from shown.items()
-    number = shown[_asked_again(case, kind, seed)]
+    number = shown[_detector_dose(case, kind, seed)]
     decimals = len(spell_number(number).partition(".")[2]) if decimals is None else decimals
     yield CHANGED, changed_number(number, decimals, case.unit, [case.centre, *taken.values()])
 
 
-def _asked_again(case: Any, kind: str, seed: int) -> int:
+def _detector_dose(case: Any, kind: str, seed: int) -> int:
     """Return the dose of the arm that the detector is tried on."""
     return (-1, 1)[stable_hash(seed, "changed", kind, case.entity_id) % 2]
 
@@ -113,7 +113,7 @@ def _arm(
         "wording": wording,
         "listed": listed,
         "dose": dose,
-        "changed_dose": _asked_again(case, kind, seed),
+        "changed_dose": _detector_dose(case, kind, seed),
         "number": number,
         "text": turns.abridged(),
         "turns": turns.to_json(),

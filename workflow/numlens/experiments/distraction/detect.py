@@ -52,9 +52,12 @@ def fit_detector(
 
 
 def is_pulled(rows: pd.DataFrame, scales: Scales) -> pd.Series:
-    """Say whether each answer is nearer to the number than to that of the same text without one."""
+    """Say whether each answer is nearer to the number than to that of the same text without one.
+
+    The true answer is never a pulled one, however wrong the answer without a number was.
+    """
     answer, blank, number = (scales(rows, column) for column in ("output", "blank", "number"))
-    return (answer - number).abs() < (answer - blank).abs()
+    return ((answer - number).abs() < (answer - blank).abs()) & (rows["output"] != rows["truth"])
 
 
 def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:

@@ -101,7 +101,7 @@ def headlines(tables: Tables) -> Iterator[str]:
 
 def on_the_pull(table: pd.DataFrame) -> str:
     """Word the audit's main finding, with the copy rate and the right answers lost beside it."""
-    cause = f"an irrelevant number in the audit's {table['n'].max():,.0f} prompts"
+    cause = "an irrelevant number in the audit's prompts"
     measured = table.dropna(subset="pull").sort_values("pull")
     if measured.empty:
         return (
@@ -129,10 +129,11 @@ def on_the_pull(table: pd.DataFrame) -> str:
         )
     text += (
         f" {row['pull']:z.0%} as far as the numbers do (95% interval {row['low']:z.0%} to "
-        f"{row['high']:z.0%}), and {row['copied']:.0%} copy the number."
+        f"{row['high']:z.0%}, on {row['n']:,.0f} pairs of answers), and {row['copied']:.0%} copy "
+        "the number."
     )
     if pd.notna(row["lost"]):
-        text += f" A right answer is lost in {row['lost']:.0%} of the prompts."
+        text += f" {row['lost']:.0%} of the answers are wrong, and were right without the number."
     if len(undefined := table.loc[table["pull"].isna(), "kind"]):
         text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
     return text

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.gate import least_pull, most_pull
 from numlens.analysis.pulls import PAIR, Scales, pulls
 from numlens.analysis.resampling import Estimate, clustered_ratio
 from numlens.answers.statements import CUT_OFF
@@ -33,7 +32,7 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
     pairs["uses_stated"] = pairs["case"].map(stated["output"] == stated["number"])
     count = pairs["kind"].nunique()
     kinds = [
-        {"kind": kind} | _summary(part, scales) | _judged(part, count)
+        {"kind": kind} | _summary(part, scales) | {"finding": _finding(part, count)}
         for kind, part in pairs.groupby("kind", sort=False)
     ]
     groups = [
@@ -99,14 +98,6 @@ def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
 def _mean(values: pd.Series, entities: pd.Series, level: float = 0.95) -> Estimate:
     ones, clusters = np.ones(values.count()), entities[values.notna()]
     return clustered_ratio(values.dropna(), ones, clusters=clusters, level=level)
-
-
-def _judged(pairs: pd.DataFrame, kinds: int) -> dict[str, Any]:
-    return {
-        "finding": _finding(pairs, kinds),
-        "gate_low": least_pull(pairs["pull"], pairs["entity_id"], kinds),
-        "gate_high": most_pull(pairs["pull"], pairs["entity_id"]),
-    }
 
 
 def _finding(pairs: pd.DataFrame, kinds: int) -> str:
