@@ -157,15 +157,19 @@ disentangling:
     population: "How many households are there in {entity}?"
   training:
     # Layers, as shares of the model's depth, and ranks. Each pair trains for `trial_steps`, and
-    # the one with the least loss on dev for `steps`, of `batch` entities each.
-    depths: [0.2, 0.4]
-    ranks: [16, 64]
-    trial_steps: 30
+    # the one with the least loss on dev for `steps`, of `batch` entities each. Deeper layers
+    # learn faster, but an edit there only writes the answer in.
+    depths: [0.2, 0.34]
+    # A low rank can win the short trial, and then never learn the edit.
+    ranks: [64]
+    trial_steps: 20
     steps: 300
+    # The subspace editor has far less to learn.
+    subspace_steps: 120
     batch: 6
     learning_rate: 0.01
     # How much a held answer counts in the loss, beside the requested one.
-    hold_weight: 2
+    hold_weight: 4
 
 distraction:
   # A table of prompts, or sample for the bundled one. null asks about the study's own facts.
@@ -209,7 +213,7 @@ repair:
     batch: 8
     learning_rate: 0.0015
     # After a relevant number, the share of the probability that is moved to a reply with it.
-    label_weight: 0.5
+    label_weight: 0.25
 
 statistics:
   # Resamples of the entities behind each interval.

@@ -8,7 +8,4 @@ data:
   fit: sample
   test: sample
   sizes: {train: 240, dev: 60, test: 60}
-disentangling:
-  attributes: [birth_year]
-  entities: 40
-  training: {depths: [0.34], ranks: [32], steps: 250}
+disentangling: {attributes: [birth_year], training: {ranks: [16, 64]}}

@@ -24,7 +24,7 @@ from worlds.base import judged
 
 pytestmark = pytest.mark.xdist_group("disentangling")
 
-RECIPE = Recipe(depths=(0,), ranks=(4,), steps=90, batch=5, learning_rate=0.04)
+RECIPE = Recipe(depths=(0,), ranks=(4,), steps=90, subspace_steps=90, batch=5, learning_rate=0.04)
 MODEL = {"model": ModelSettings("float32", None, None), "placement": Placement(0, None)}
 
 

@@ -20,7 +20,7 @@ rule write_editor_examples:
         **job(
             "disentangling.prompts.write_examples",
             design=EDITING,
-            steps=CONFIG.disentangling.training.steps,
+            steps=CONFIG.disentangling.training.most_steps,
             batch=CONFIG.disentangling.training.batch,
         ),
     shell:

@@ -9,11 +9,21 @@ from numpy.typing import ArrayLike
 from numlens.arrays import Floats
 from numlens.store.records import read_arrays, write_arrays
 
-FEATURES = 24
+FEATURES = 32
+UNIT_SHARE = 0.4  # of `spread_levels`
+
+
+def spread_levels(knots: Floats, quantiles: Floats) -> Floats:
+    """Return a scale from 0 to 1 that lies between these values' quantiles and their own unit.
+
+    By quantiles alone, all of antiquity is one point: no curve could tell its years apart, and
+    training would hardly ever request one.
+    """
+    return (1 - UNIT_SHARE) * quantiles + UNIT_SHARE * (knots - knots[0]) / np.ptp(knots)
 
 
 def features(levels: ArrayLike) -> Floats:
-    """Return smooth functions of quantiles, (..., FEATURES): a constant, a line, and cosines."""
+    """Return smooth functions of levels, (..., FEATURES): a constant, a line, and cosines."""
     centred, waves = np.asarray(levels, float)[..., None] - 0.5, np.arange(2, FEATURES)
     cosines = np.cos(np.pi * waves * (centred + 0.5)) / np.sqrt(waves)
     return np.concatenate([np.ones_like(centred), 2 * centred, cosines], axis=-1)
@@ -33,7 +43,7 @@ class Editor:
     curve: Floats  # (FEATURES, rank)
     is_relative: bool
     knots: Floats  # the distinct training values, ascending
-    levels: Floats  # their quantiles
+    levels: Floats  # their places along the curve, from 0 to 1
 
     @property
     def rank(self) -> int:

@@ -1,6 +1,7 @@
 """The examples that train and choose the editors, and the trials that judge them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numlens.data.prompts import spell_number, with_decoding
 from numlens.errors import InputError
 from numlens.experiments.disentangling import wordings
 from numlens.experiments.disentangling.spec import CARRY_OVER, OTHER_ENTITY, Design
+from numlens.lm.editors import spread_levels
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator, stable_hash
 from numlens.store.tables import read_frame, write_frames
@@ -31,12 +33,13 @@ def write_examples(
     scales = fit_scales(facts, "quantile")
     for source in design.sources:
         rng, scale = generator(design.seed, "editing", source), scales[source]
+        spread = replace(scale, levels=spread_levels(scale.knots, scale.levels))
         train, dev = (_entities(facts, split, source, design) for split in ("train", "dev"))
         rounds = -(-steps * batch // len(train))
         order = np.concatenate([rng.permutation(len(train)) for _ in range(rounds)])
         drawn = train.iloc[order[: steps * batch]].assign(step=np.arange(steps * batch) // batch)
         for entity in pd.concat([drawn, dev.head(DEV_ENTITIES).assign(step=0)]).itertuples():
-            value = _request(scale, rng.random(), design, source)
+            value = _request(spread, rng.random(), design, source)
             lead = wordings.LEADS[rng.integers(len(wordings.LEADS))]
             for target in [source, *design.held(source)]:
                 asked = design.attributes[target]
@@ -45,7 +48,7 @@ def write_examples(
                 rows.append(
                     _row(source, target, entity, prompt)
                     | {"split": entity.split, "step": entity.step}
-                    | {"level": float(scale(value)), "true_level": float(scale(entity.value))}
+                    | {"value": value, "true_level": float(scale(entity.value))}
                     | {"requested": spell_number(value)}
                     | {"question": wordings.direct(asked.questions[0], asked, entity.name).text}
                 )

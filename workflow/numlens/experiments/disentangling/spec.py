@@ -26,13 +26,18 @@ REQUESTS = 4  # values for each entity
 
 
 class Recipe(Settings, frozen=True):
-    depths: Depths = (0.2, 0.4)
-    ranks: Annotated[tuple[Count, ...], SOME, UNIQUE] = (16, 64)
-    trial_steps: Count = 30
+    depths: Depths = (0.2, 0.34)
+    ranks: Annotated[tuple[Count, ...], SOME, UNIQUE] = (64,)
+    trial_steps: Count = 20
     steps: Count = 300
+    subspace_steps: Count = 120
     batch: Count = 6
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.01
-    hold_weight: Annotated[float, Meta(gt=0)] = 2
+    hold_weight: Annotated[float, Meta(gt=0)] = 4
+
+    @property
+    def most_steps(self) -> int:
+        return max(self.trial_steps, self.steps, self.subspace_steps)
 
 
 class Disentangling(Settings, frozen=True):
@@ -107,7 +112,8 @@ def problems(config: Config) -> Iterator[str]:
 def _training(config: Config) -> Iterator[Work]:
     """Count two passes for each token, forward and backward."""
     plan, recipe = design(config), config.section(Disentangling).training
-    steps = 3 * recipe.steps + 2 * len(recipe.depths) * len(recipe.ranks) * recipe.trial_steps
+    trials = 2 * len(recipe.depths) * len(recipe.ranks) * recipe.trial_steps
+    steps = 2 * recipe.steps + recipe.subspace_steps + trials
     for source in plan.sources:
         yield Work(steps * recipe.batch * (1 + len(plan.held(source))), 2 * 22)
 

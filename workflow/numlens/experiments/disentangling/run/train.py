@@ -13,7 +13,7 @@ from numlens.arrays import Floats
 from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, Recipe
 from numlens.limits import MOST_DIGITS
-from numlens.lm.editors import natural_curve, save_editor
+from numlens.lm.editors import natural_curve, save_editor, spread_levels
 from numlens.lm.local.training import editing, forcing, loop
 from numlens.lm.local.training.editing import EditExample, TrainableEdit
 from numlens.lm.running import Session, run_model
@@ -22,6 +22,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
 
 ANSWER_TOKENS = 12
+FREE = ("learned", OUTSIDE)  # to write anything, where the others keep to natural states
 
 Steps = list[list[EditExample]]
 
@@ -43,7 +44,7 @@ def train_editors(
         for source, rows in examples.groupby("source"):
             (folder := output["editors"] / str(source)).mkdir(parents=True)
             scale = scales.loc[scales["source"] == source, ["knot", "level"]].to_numpy().T
-            trainer, chosen = _Trainer(session, rows, recipe, work / str(source), seed), {}
+            trainer, chosen = _Trainer(session, rows, scale, recipe, work / str(source), seed), {}
             for method in METHODS:
                 losses = trainer.dev_losses(method)
                 chosen[method] = min(losses, key=losses.__getitem__)
@@ -53,8 +54,9 @@ def train_editors(
                     for (layer, rank), loss in losses.items()
                 ]
             for method, (layer, rank) in (chosen | {OUTSIDE: chosen["learned"]}).items():
-                edit = trainer.trained(method, layer, rank, recipe.steps)
-                save_editor(folder / f"{method}.npz", edit.frozen(layer, *scale))
+                count = recipe.steps if method in FREE else recipe.subspace_steps
+                edit = trainer.trained(method, layer, rank, count)
+                save_editor(folder / f"{method}.npz", edit.frozen(layer, *trainer.scale(method)))
     write_frames(output, choices=pd.DataFrame(choices))
 
 
@@ -64,16 +66,22 @@ class _Trainer:
 
     session: Session
     examples: pd.DataFrame
+    quantiles: Floats  # (2, values): the training values, and their quantiles
     recipe: Recipe
     work: Path
     seed: int
+
+    def scale(self, method: str) -> tuple[Floats, Floats]:
+        """Return the training values, and where each lies along the method's curve."""
+        knots, levels = self.quantiles
+        return knots, spread_levels(knots, levels) if method in FREE else levels
 
     def dev_losses(self, method: str) -> dict[tuple[int, int], float]:
         """Return the loss on dev of each (layer, rank), after a short training."""
         candidates = list(product(self._layers, (1,) if method == "pls" else self.recipe.ranks))
         if len(candidates) == 1:
             return {candidates[0]: np.nan}
-        (dev,) = self._steps("dev", count=1, outside=False)
+        (dev,) = self._steps("dev", method, count=1)
         return {
             (layer, rank): self._editing.loss(
                 self.trained(method, layer, rank, self.recipe.trial_steps), layer, dev
@@ -84,13 +92,13 @@ class _Trainer:
     def trained(self, method: str, layer: int, rank: int, count: int) -> TrainableEdit:
         """Return the method's edit after `count` steps."""
         edit: TrainableEdit
-        if method in ("learned", OUTSIDE):
+        if method in FREE:
             edit = editing.Learned(self.session.checkpoint.hidden, rank, self.seed)
         else:
             edit = editing.Subspace(self._natural_curves[layer], rank, self.seed)
         if method == "pls":  # the subspace of one direction, as it is before any training
             return edit
-        steps = self._steps("train", count=count, outside=method == OUTSIDE)
+        steps = self._steps("train", method, count=count)
         saved = loop.state_file(
             self.work / f"{method}-{layer}-{rank}-{count}",
             self.session.checkpoint.identity,
@@ -119,13 +127,15 @@ class _Trainer:
             for place, layer in enumerate(self._layers)
         }
 
-    def _steps(self, split: str, *, count: int, outside: bool) -> Steps:
+    def _steps(self, split: str, method: str, *, count: int) -> Steps:
+        scale = self.scale(method)
+
         def example(row: Any) -> EditExample:
             prompt = self.session.encode(row.text)
             return EditExample(
                 prompt=prompt.tokens,
-                position=position_of(prompt, row, outside=outside),
-                level=row.level,
+                position=position_of(prompt, row, outside=method == OUTSIDE),
+                level=float(np.interp(row.value, *scale)),
                 reply=self.session.encoder.continuation(prompt, row.reply),
                 is_held=row.source != row.target,
             )

@@ -17,7 +17,7 @@ from numlens.lm.local.training.forcing import Target, along
 
 @dataclass(frozen=True)
 class EditExample:
-    """With the token at `position` set to the quantile `level`, `prompt` should get `reply`.
+    """With the token at `position` set to its curve's `level`, `prompt` should get `reply`.
 
     If it `is_held`, the unedited model's whole prediction along that reply should stay.
     """
