@@ -4,3 +4,4 @@ models: [smollm2-135m]
 model_catalog: {smollm2-135m: {dtype: bfloat16}}
 experiments: [repair]
 distraction: {prompts: results/tasks.csv, max_new_tokens: 80}
+repair: {held_out: {kinds: [anchor, passage, assertion]}}

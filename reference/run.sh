@@ -34,5 +34,7 @@ cp results/disentangling/figures/disentangling.png "$here/figures"
 python "$here/tasks.py" results/tasks.csv
 run --configfile "$here/repair.yaml"
 keep repair tables/repair repair repair_parts repair_verdicts
+run --configfile "$here/repair.yaml" "$here/repair-360m.yaml"
+keep repair-360m tables/repair-360m repair repair_parts repair_verdicts
 
 python "$here/page.py"

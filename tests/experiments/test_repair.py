@@ -14,6 +14,7 @@ from numlens.experiments.distraction.spec import CLEAN, STATED, Source, distract
 from numlens.experiments.repair import cases, examples, measure, prompts, wordings
 from numlens.experiments.repair.export import export_repair
 from numlens.experiments.repair.findings import findings
+from numlens.experiments.repair.lookalikes import LOOKALIKES
 from numlens.experiments.repair.spec import HELD_OUT, ORDINARY, ORIGINAL, Adapter, HeldOut
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import ORDINARY_TEXT
@@ -191,7 +192,11 @@ def test_no_trained_wording_shares_a_template_with_a_new_one():
 
     banks = [wordings.of_kind(kind, entry.texts) for kind, entry in CATALOG.items()]
     assert set(wordings.IRRELEVANT) == set(CATALOG)
-    for trained, judged in [*product(banks, banks), (wordings.RELEVANT, wordings.RELEVANT)]:
+    lookalikes = wordings.Wordings(sum(LOOKALIKES.values(), ()))
+    for trained, judged in [
+        *product([*banks, lookalikes], banks),
+        (wordings.RELEVANT, wordings.RELEVANT),
+    ]:
         assert not set(phrases(trained.train)) & set(phrases(judged.dev + judged.test))
 
 

@@ -88,6 +88,12 @@ def test_an_adapter_brings_its_template_and_its_bases_revision(tmp_path, checkpo
     assert hub.with_adapter_apart(Model(str(tmp_path))).revision == "step1000"
 
 
+def test_a_folder_without_its_tokenizer_is_named(tmp_path, checkpoint):
+    shutil.copytree(checkpoint("llama"), tmp_path / "m", ignore=shutil.ignore_patterns("tok*"))
+    with pytest.raises(InputError, match=r"The tokenizer in .* cannot be loaded"):
+        load_model(tmp_path / "m")
+
+
 def test_half_a_download_is_not_pinned_when_the_hub_cannot_be_asked(tmp_path, monkeypatch):
     def unreachable(*_, **__):
         raise RuntimeError("as the client's own errors, which are no OSError")

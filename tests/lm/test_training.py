@@ -54,8 +54,11 @@ def test_the_loss_is_the_distance_from_the_original_and_training_lowers_it(
             logs, states = along(module, example.prompt, example.reply)
             target = wanted.exp() * (1 - example.label_weight)
             target[range(len(example.reply)), example.reply] += example.label_weight
-            total += (target * (target.log() - logs)).sum()
-            if not example.label_weight:
+            divergence = (target * (target.log() - logs)).sum()
+            if example.label_weight:
+                total += divergence
+            else:
+                total += (divergence + (logs.exp() * (logs - wanted)).sum()) / 2
                 errors = (states - wanted_states).norm(dim=1) / wanted_states.norm(dim=1)
                 total += STATE_WEIGHT * errors.square().sum()
         return float(total) / len(EXAMPLES)

@@ -17,6 +17,7 @@ from numlens.data.prompts import spell_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
 from numlens.experiments.repair import wordings
+from numlens.experiments.repair.lookalikes import LOOKALIKES
 from numlens.experiments.repair.prompts import answered_cases
 from numlens.experiments.repair.spec import ORDINARY, Adapter, HeldOut
 from numlens.lm.asking import LEAD_IN
@@ -26,6 +27,7 @@ from numlens.store.tables import read_frame, write_frames
 
 RELEVANT_SHARE = 3 / 8  # of a step's count of distracted prompts
 PLACES = {"before": 0.35, "after": 0.3, "start": 0.2, "turns": 0.15}
+LOOKALIKE_SHARE = 0.5  # of the wordings, for the kinds that have some
 BORROWED_SHARE = 0.5  # of the numbers, which are another prompt's answer and so tell nothing
 
 
@@ -122,7 +124,10 @@ class _Writer:
             wording, (number, turns, like) = "", self._with_own_number_changed(case)
         else:
             entry, number, like = self.kinds[kind], self._number(case), case.turns
-            wording = self._pick(wordings.of_kind(kind, entry.texts).train)
+            is_lookalike = kind in LOOKALIKES and self.rng.random() < LOOKALIKE_SHARE
+            wording = self._pick(
+                LOOKALIKES[kind] if is_lookalike else wordings.of_kind(kind, entry.texts).train
+            )
             turns = self._placed(case, wording, number, in_turns=entry.place == "turns")
         before, answer, after = around_the_answer(case)
         # A copy can set in at any digit, so half of the replies go along the shown number.

@@ -40,7 +40,7 @@ class Adapter(Settings, frozen=True):
     steps: Count = 240
     batch: Count = 8
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.0015
-    label_weight: Share = 0.5
+    label_weight: Share = 0.25
 
 
 class Repair(Settings, frozen=True):

@@ -196,6 +196,12 @@ def load_tokenizer(folder: Path, adapter: Path | None = None) -> Any:
 
     if adapter and (adapter / "tokenizer_config.json").exists():
         folder = adapter
-    return AutoTokenizer.from_pretrained(
-        folder, trust_remote_code=False, clean_up_tokenization_spaces=False
-    )
+    try:
+        return AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=False, clean_up_tokenization_spaces=False
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"The tokenizer in {folder} cannot be loaded. If its files are missing, save them "
+            f"there, or run once with the network. transformers says: {error}"
+        ) from None

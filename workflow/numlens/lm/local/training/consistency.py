@@ -59,5 +59,7 @@ class Consistency:
         divergence = target.divergence(prediction, example.label_weight)
         if example.label_weight:  # its states have to move
             return divergence
+        # One way alone costs little for a copy that gets a fifth of the probability.
+        divergence = (divergence + target.reverse_divergence(prediction)) / 2
         error = (prediction.states - target.states).square().sum(dim=1)
         return divergence + STATE_WEIGHT * (error / target.states.square().sum(dim=1)).sum()

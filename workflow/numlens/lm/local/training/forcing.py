@@ -12,7 +12,7 @@ from numlens.lm.local.engine import Engine
 from numlens.lm.local.packing import pack
 from numlens.lm.local.tasks import Task
 
-PASS_TOKENS = 128  # a tree takes up to twice as many, and attends over all of them
+PASS_TOKENS = 384  # a tree takes up to twice as many, and attends over all of them
 PADDED_TO = 16
 KEPT_TOKENS = 128  # of a target's distribution. All the others count as one
 
@@ -47,6 +47,11 @@ class Target(NamedTuple):
         target[:, 0] += label_weight
         logs = _coarse(prediction.logs, self.kept)
         return torch.nn.functional.kl_div(logs, target, reduction="sum")
+
+    def reverse_divergence(self, prediction: Prediction) -> torch.Tensor:
+        """Return the KL divergence the other way, which weighs what the target finds unlikely."""
+        logs = _coarse(prediction.logs, self.kept)
+        return (logs.exp() * (logs - self.probabilities.clamp(min=1e-8).log())).sum()
 
 
 def along(
