@@ -67,23 +67,24 @@ def render(
     claims = sentences.within_reach(tables["claims"], config["attributes"])
     # What the sentences are made from. The page's own tables are embedded as they were saved.
     described = {name: labels.with_units(table) for name, table in tables.items()}
+    names = {model: labels.models.get(model, model) for model in models}
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
         provenance=provenance,
         tables=described,
         labels=labels,
-        model_names=[labels.models.get(name, name) for name in models],
+        model_names=list(names.values()),
         attribute_names=[
             labels.attributes.get(name) or vocabulary.label(name) for name in config["attributes"]
         ],
         parts=parts,
-        cautions=sentences.cautions(tables, models, [part.writer("cautions") for part in parts]),
+        cautions=sentences.cautions(tables, names, [part.writer("cautions") for part in parts]),
         headlines={model: headlines(parts, described, model) for model in models},
         tallies={
             m: worded(sentences.on_the_verdicts(sentences.of_model(tables, m))) for m in models
         },
-        across=worded(sentences.across_models(tables, across)),
+        across=worded(sentences.across_models(tables, across, names)),
         claims=claims,
         fragile=sentences.fragilities(tables["robustness"]) if "robustness" in tables else {},
         figures=shown,

@@ -27,7 +27,7 @@ def on_the_verdicts(tables: Tables) -> Iterator[str]:
     counts = tables["claims"]["verdict"].value_counts().drop("not tested", errors="ignore")
     if len(counts):
         tally = listed(f"{n} {verdict}" for verdict, n in counts.items())
-        yield f"Verdicts on the papers' claims: {tally}."
+        yield f"Verdicts on the claims: {tally}."
     if short := tables["claims"].get("needed", pd.Series()).dropna().tolist():
         least, most = f"{min(short):,.0f}", f"{max(short):,.0f}"
         amount = f"about {most}" if least == most else f"from {least} to {most}"
@@ -38,10 +38,13 @@ def on_the_verdicts(tables: Tables) -> Iterator[str]:
     yield from _on_the_sweep(tables["robustness"]) if "robustness" in tables else ()
 
 
-def cautions(tables: Tables, models: list[str], writers: Sequence[Writer]) -> list[str]:
-    """Return what a reader must know before any finding."""
+def cautions(tables: Tables, labels: Mapping[str, str], writers: Sequence[Writer]) -> list[str]:
+    """Return what a reader must know before any finding. `labels` has each model's."""
     return [
-        f"{m}: {line}" for m in models for write in writers for line in write(of_model(tables, m))
+        f"{label}: {line}"
+        for model, label in labels.items()
+        for write in writers
+        for line in write(of_model(tables, model))
     ]
 
 
@@ -92,11 +95,12 @@ def main_rows(table: pd.DataFrame) -> pd.DataFrame:
     return asked if len(asked) else table
 
 
-def across_models(tables: Tables, across: Across) -> Iterator[str]:
+def across_models(tables: Tables, across: Across, labels: Mapping[str, str]) -> Iterator[str]:
     for subject, (name, column) in across.items():
         if name in tables:
             table = main_rows(tables[name]) if "setting" in tables[name] else tables[name]
             means = table.groupby("model")[column].mean().dropna().sort_values(ascending=False)
+            means = means.rename(dict(labels))
             if len(means) > 1:
                 yield (
                     f"{subject} is "
