@@ -1,10 +1,8 @@
 """The private parts of Snakemake and its Slurm plugins that numlens.jobs.patches relies on."""
 
-import inspect
-import pkgutil
-
-import pytest
-import snakemake.api  # noqa: F401
+import json
+import subprocess
+import sys
 
 # Each patched or overridden name, with text that its source must still hold.
 RELIED_ON = {
@@ -29,7 +27,15 @@ RELIED_ON = {
 }
 
 
-@pytest.mark.parametrize("name", RELIED_ON)
-def test_what_is_patched_is_still_there(name):
-    source = inspect.getsource(pkgutil.resolve_name(name))
-    assert source and [text for text in RELIED_ON[name] if text not in source] == []
+SOURCES = """
+import inspect, json, pkgutil, sys, snakemake.api
+print(json.dumps({name: inspect.getsource(pkgutil.resolve_name(name)) for name in sys.argv[1:]}))
+"""
+
+
+def test_what_is_patched_is_still_there():
+    # In a process of its own, as an earlier test may have applied the patches in this one.
+    sources = json.loads(subprocess.check_output([sys.executable, "-c", SOURCES, *RELIED_ON]))
+
+    for name, texts in RELIED_ON.items():
+        assert [text for text in texts if text not in sources[name]] == [], name
