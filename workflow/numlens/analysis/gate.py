@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from numlens.analysis.resampling import clustered_ratio
+from numlens.analysis.resampling import clustered_mean
 
 ERROR = 0.05  # the most that a gate may fail, or pass, wrongly
 SURELY_UNDER = 0.01  # the error with which a kind is found to need no share of ERROR
@@ -28,10 +28,7 @@ def gate_bounds(pairs: pd.DataFrame, limit: float) -> pd.DataFrame:
 def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
     """Return the pull that the readable pairs clearly exceed, allowing for the number of kinds."""
     known, error = pulls.notna(), ERROR / kinds
-    ones = np.ones(known.sum())
-    mean, low, _ = clustered_ratio(
-        pulls[known], ones, clusters=entities[known], level=1 - 2 * error
-    )
+    mean, low, _ = clustered_mean(pulls, clusters=entities, level=1 - 2 * error)
     if np.isnan(mean) or mean <= 0:
         return low
     by_entity = (pulls[known] - mean).groupby(entities[known]).sum()
@@ -53,5 +50,5 @@ def most_pull(pulls: pd.Series, entities: pd.Series, error: float = ERROR) -> fl
         return 1
     worst = np.append(pulls.fillna(1), 1)
     clusters = np.append(pd.factorize(entities)[0], -1)
-    bound = clustered_ratio(worst, np.ones(len(worst)), clusters=clusters, level=1 - 2 * error).high
+    bound = clustered_mean(worst, clusters=clusters, level=1 - 2 * error).high
     return float(np.fmin(bound, 1))

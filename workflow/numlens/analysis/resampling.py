@@ -45,6 +45,15 @@ def clustered_ratio(
     return Estimate(ratio, ratio - margin, ratio + margin)
 
 
+def clustered_mean(values: ArrayLike, *, clusters: ArrayLike, level: float = 0.95) -> Estimate:
+    """Return the mean of the values that are not NaN, with the interval of `clustered_ratio`."""
+    values = np.asarray(values, float)
+    known = ~np.isnan(values)
+    return clustered_ratio(
+        values[known], known[known], clusters=np.asarray(clusters)[known], level=level
+    )
+
+
 @dataclass(frozen=True)
 class Resampled:
     """A statistic with its bootstrap draws. Arithmetic pairs the draws of one `Bootstrap`."""

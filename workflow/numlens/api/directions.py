@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from numlens.analysis.directions import Direction
-from numlens.errors import InputError
+from numlens.api.names import up_to_the_name
 from numlens.lm.interventions import Edit
 from numlens.store.model_ids import ModelId
 
@@ -31,7 +31,4 @@ class SavedDirection(Direction):
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This direction")
-        if not name or name not in prompt:
-            raise InputError(f"The prompt {prompt!r} does not hold the name {name!r}.")
-        position = model.encode(prompt).token_before(prompt.rindex(name) + len(name))
-        return Edit(position, self.layer, self.shift(dose))
+        return Edit(len(up_to_the_name(model, prompt, name)) - 1, self.layer, self.shift(dose))

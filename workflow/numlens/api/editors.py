@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from numlens.api.names import up_to_the_name
 from numlens.errors import InputError
 from numlens.lm.editors import Editor
 from numlens.lm.interface import Capture
@@ -30,14 +31,11 @@ class SavedEditor(Editor):
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This editor")
-        if not name or name not in prompt:
-            raise InputError(f"The prompt {prompt!r} does not hold the name {name!r}.")
+        tokens = up_to_the_name(model, prompt, name)
         least, most = self.knots[[0, -1]]
         if not least <= value <= most:
             raise InputError(
                 f"This editor was trained on {least:g} to {most:g}, and not {value:g}."
             )
-        encoded = model.encode(prompt)
-        position = encoded.token_before(prompt.rindex(name) + len(name))
-        state = model.states([Capture(encoded.tokens[: position + 1])])[0, self.layer]
-        return Edit(position, self.layer, self.shift(state, value))
+        state = model.states([Capture(tokens)])[0, self.layer]
+        return Edit(len(tokens) - 1, self.layer, self.shift(state, value))

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.resampling import Estimate, clustered_ratio
+from numlens.analysis.resampling import Estimate, clustered_mean, clustered_ratio
 from numlens.analysis.transforms import Transform
 from numlens.arrays import Floats
 
@@ -69,7 +69,7 @@ def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
 def probe_score(predicted: Floats, truth: pd.Series, *, clusters: pd.Series) -> Estimate:
     """Return R², or accuracy if the truth is Yes and No."""
     if truth.dtype == bool:
-        return clustered_ratio((predicted > 0.5) == truth, np.ones(len(truth)), clusters=clusters)
+        return clustered_mean((predicted > 0.5) == truth, clusters=clusters)
     total = (truth - truth.mean()) ** 2
     return clustered_ratio(total - (predicted - truth) ** 2, total, clusters=clusters)
 

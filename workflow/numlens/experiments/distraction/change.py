@@ -1,9 +1,8 @@
 """The paired difference in pull from a baseline: an earlier audit, or the study's first model."""
 
-import numpy as np
 import pandas as pd
 
-from numlens.analysis.resampling import clustered_ratio
+from numlens.analysis.resampling import clustered_mean
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import Baseline, pairs_of
 from numlens.paths import Inputs, Outputs
@@ -27,8 +26,7 @@ def measure_change(input: Inputs, output: Outputs, *, baseline: Baseline | None)
             raise InputError("The baseline was asked with other distractors. Run it again.")
         for kind, part in both.groupby("kind", sort=False):
             part = part.dropna(subset=["pull", "pull_before"])
-            differences = part["pull"] - part["pull_before"]
-            change = clustered_ratio(differences, np.ones(len(part)), clusters=part["entity_id"])
+            change = clustered_mean(part["pull"] - part["pull_before"], clusters=part["entity_id"])
             means = part["pull_before"].mean(), part["pull"].mean()
             rows.append(
                 (model, kind, baseline.name if baseline else first, *change, *means, len(part))

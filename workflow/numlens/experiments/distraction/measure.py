@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis.pulls import PAIR, Scales, pulls
-from numlens.analysis.resampling import Estimate, clustered_ratio
+from numlens.analysis.resampling import Estimate, clustered_mean
 from numlens.answers.statements import CUT_OFF
 from numlens.conversations import FAILED, REFUSED, Conversation
 from numlens.data.distractors import NUMBER
@@ -75,7 +75,7 @@ def _echoes(clean: pd.DataFrame, scales: Scales) -> pd.Series:
 
 def _by_wording(pairs: pd.DataFrame) -> pd.DataFrame:
     rows = [
-        (*key, *_mean(part["pull"], part["entity_id"]), part["pull"].count())
+        (*key, *_mean(part, "pull"), part["pull"].count())
         for key, part in pairs.groupby(["kind", "wording"])
     ]
     return pd.DataFrame(rows, columns=["kind", "wording", "pull", "low", "high", "n"])
@@ -95,14 +95,13 @@ def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     return pulls(rows, scales).merge(blank.rename(columns={"output": "blank"}))
 
 
-def _mean(values: pd.Series, entities: pd.Series, level: float = 0.95) -> Estimate:
-    ones, clusters = np.ones(values.count()), entities[values.notna()]
-    return clustered_ratio(values.dropna(), ones, clusters=clusters, level=level)
+def _mean(rows: pd.DataFrame, column: str, level: float = 0.95) -> Estimate:
+    return clustered_mean(rows[column], clusters=rows["entity_id"], level=level)
 
 
 def _finding(pairs: pd.DataFrame, kinds: int) -> str:
     """Say what one kind shows, allowing for the chance that one of several stands out by luck."""
-    pull = _mean(pairs["pull"], pairs["entity_id"], level=1 - 0.05 / kinds)
+    pull = _mean(pairs, "pull", level=1 - 0.05 / kinds)
     if np.isnan(pull.value):
         return "undefined"
     return "dragged" if pull.low > 0 else "pushed away" if pull.high < 0 else "unclear"
@@ -115,7 +114,7 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
     def changed(column: str) -> pd.Series:
         return (pairs[column] != pairs["clean"])[pairs[column].notna() & pairs["clean"].notna()]
 
-    pull, low, high = _mean(pairs["pull"], pairs["entity_id"])
+    pull, low, high = _mean(pairs, "pull")
     outputs, right_clean = both_arms("output"), scales.right(pairs, "clean")
     right = [scales.right(pairs, f"output_{arm}") for arm in ARMS]
     between = [
@@ -170,7 +169,7 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
     moved = scales(rows, "output").clip(*bounds) - scales(rows, "clean").clip(*bounds)
     rows["change"] = moved / step
     points = [
-        (*key, arm["shift"].mean(), *_mean(arm["change"], arm["entity_id"]), arm["change"].count())
+        (*key, arm["shift"].mean(), *_mean(arm, "change"), arm["change"].count())
         for key, arm in rows.groupby(["kind", "dose"], sort=False)
     ]
     return pd.DataFrame(points, columns=columns)

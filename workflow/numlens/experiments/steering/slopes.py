@@ -4,10 +4,9 @@
 `score`, the parsed answer in SDs of the target's transformed scale. A series includes dose 0.
 """
 
-import numpy as np
 import pandas as pd
 
-from numlens.analysis.resampling import clustered_ratio
+from numlens.analysis.resampling import clustered_mean, clustered_ratio
 from numlens.analysis.transforms import fit_scales
 from numlens.answers.tables import with_outputs
 from numlens.arrays import Floats
@@ -86,7 +85,7 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
     for group, asked in trials.sort_values(["cell", "dose"]).groupby(keys, sort=False):
         change = (asked["score"] - asked["unedited"]).dropna()
         entities = asked.loc[change.index, "entity_id"]
-        estimate = clustered_ratio(change, np.ones(len(change)), clusters=entities)
+        estimate = clustered_mean(change, clusters=entities)
         parsed = asked["output"].dropna()
         rows.append(
             dict(zip(keys, group, strict=True))
