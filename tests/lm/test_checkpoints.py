@@ -95,13 +95,7 @@ def test_a_folder_without_its_tokenizer_is_named(tmp_path, checkpoint):
 
 
 def test_half_a_download_is_not_pinned_when_the_hub_cannot_be_asked(tmp_path, monkeypatch):
-    def unreachable(*_, **__):
-        raise RuntimeError("as the client's own errors, which are no OSError")
-
-    monkeypatch.setattr("huggingface_hub.model_info", unreachable)
-    monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *_, **__: tmp_path / "config.json"
-    )
+    monkeypatch.setattr("huggingface_hub.snapshot_download", lambda *_, **__: str(tmp_path))
     (tmp_path / "config.json").write_text("{}")
     origin, output = Files("a/b", False, "main", True), {"pin": tmp_path / "pin"}
     (tmp_path / "model-00001-of-00002.safetensors").touch()

@@ -2,12 +2,9 @@
 
 import re
 import shutil
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download
 from msgspec.structs import replace
 
 from numlens.config import Model
@@ -15,9 +12,10 @@ from numlens.errors import InputError
 from numlens.lm.local.hub import (
     ADAPTER,
     ADAPTER_WEIGHTS,
+    SMALL_FILES,
     WEIGHTS,
     read_config,
-    wanted_files,
+    snapshot,
     with_adapter_apart,
 )
 from numlens.lm.settings import Files
@@ -43,25 +41,24 @@ def _pinned(files: Files, config: str) -> dict[str, Any]:
     source, revision = files.source, files.revision
     if not files.local:
         try:
-            revision = _download(source, revision, weights=files.weights, config=config)
+            revision = _download(source, revision, weights=files.weights, config=config).name
         except (OSError, ValueError) as error:
             raise InputError(f"Could not fetch {source} at revision {revision}: {error}") from error
     pin = {"source": source, "revision": revision, "local": files.local}
     return pin | {"content": files.content} if files.local else pin
 
 
-def _download(source: str, revision: str, *, weights: bool, config: str = "config.json") -> str:
-    """Fetch file by file, as transformers does. `snapshot_download` fails on some mirrors."""
-    folder, missing = wanted_files(source, revision, weights=weights, config=config)
-    with ThreadPoolExecutor(8) as pool:
-        list(pool.map(partial(hf_hub_download, source, revision=folder.name), missing))
+def _download(source: str, revision: str, *, weights: bool, config: str) -> Path:
+    """Return the revision's folder in the cache, with the first format of weights that it has."""
     formats = ADAPTER_WEIGHTS if config == ADAPTER else WEIGHTS
-    if weights and not _is_whole(folder, formats):
-        raise InputError(
-            "its safetensors or PyTorch weights are not all here. It has none, or the hub could "
-            "not be asked."
-        )
-    return folder.name
+    for wanted in ([pattern, *ADAPTER_WEIGHTS] for pattern in formats) if weights else [[]]:
+        folder = Path(snapshot(source, revision, [*SMALL_FILES, *wanted]))
+        if not weights or _is_whole(folder, formats):
+            return folder
+    raise InputError(
+        "its safetensors or PyTorch weights are not all here. It has none, or the hub could not "
+        "be asked."
+    )
 
 
 def _is_whole(folder: Path, formats: list[str]) -> bool:
@@ -78,5 +75,4 @@ def local_folder(source: str | Path, revision: str | None, *, weights: bool, con
     if (folder := Path(source).expanduser()).is_dir():
         return folder
     read_config(str(source), revision or "main", config)  # which words why it cannot be had
-    commit = _download(str(source), revision or "main", weights=weights, config=config)
-    return Path(hf_hub_download(str(source), config, revision=commit)).parent
+    return _download(str(source), revision or "main", weights=weights, config=config)

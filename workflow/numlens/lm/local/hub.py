@@ -1,7 +1,6 @@
 """What can be learnt about a model before its weights are fetched."""
 
 import errno
-import fnmatch
 import json
 from contextlib import suppress
 from dataclasses import dataclass
@@ -93,27 +92,24 @@ def download_size(entry: Model) -> int:
     entry = with_adapter_apart(entry)
     if Path(entry.source).expanduser().is_dir() or entry.untrained:
         return 0
-    return sum(wanted_files(entry.source, entry.revision, weights=True)[1].values())
 
-
-def wanted_files(
-    source: str, revision: str, *, weights: bool, config: str = "config.json"
-) -> tuple[Path, dict[str, int]]:
-    """Return the revision's folder in the cache, and the size of each file that it still lacks."""
-    from huggingface_hub import hf_hub_download, model_info
+    from huggingface_hub.utils import disable_progress_bars
 
     try:
-        info = model_info(source, revision=revision, files_metadata=True)
-        revision, listed = info.sha or revision, info.siblings or []
-    except Exception:  # offline, by an error that depends on the client. The cache has to do
-        listed = []
-    folder = Path(hf_hub_download(source, config, revision=revision)).parent
-    sizes = {file.rfilename: file.size or 0 for file in listed if "/" not in file.rfilename}
-    names = [name for pattern in SMALL_FILES for name in fnmatch.filter(sizes, pattern)]
-    kinds = [ADAPTER_WEIGHTS] if config == ADAPTER else [ADAPTER_WEIGHTS, WEIGHTS]
-    for formats in kinds if weights else ():
-        names += next(filter(None, (fnmatch.filter(sizes, pattern) for pattern in formats)), [])
-    return folder, {name: sizes[name] for name in names if not (folder / name).exists()}
+        with disable_progress_bars():
+            files = snapshot(entry.source, entry.revision, WEIGHTS[:1], dry_run=True)
+    except OSError:
+        return 0
+    return sum(file.file_size for file in files if file.will_download)
+
+
+def snapshot(source: str, revision: str, patterns: list[str], *, dry_run: bool = False) -> Any:
+    """Call the hub's `snapshot_download` for these files, at the top of the repository."""
+    from huggingface_hub import snapshot_download
+
+    return snapshot_download(
+        source, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", dry_run=dry_run
+    )
 
 
 def cache_folder() -> Path:
