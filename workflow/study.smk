@@ -23,6 +23,9 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     os.environ.setdefault("KMP_BLOCKTIME", "0")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+# Torch then asks for huge pages, and a large new tensor is ready six times as soon.
+if Path("/sys/kernel/mm/transparent_hugepage").exists():
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 THIS_RUN = Run(workflow)
 if not workflow.is_main_process and disowned():  # before it deletes an output that is now another run's

@@ -1,18 +1,20 @@
 """Passes along given replies, through which a gradient can flow."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import torch
 
 from numlens.lm.interface import Capture, Tokens
 from numlens.lm.interventions import Intervention
-from numlens.lm.local.attention import additive
+from numlens.lm.local.attention import TreeAttention, attending
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.packing import pack
 from numlens.lm.local.tasks import Task
+from numlens.lm.local.training.precision import quick_products
 
-PASS_TOKENS = 384  # a tree takes up to twice as many, and attends over all of them
+PASS_TOKENS = 384  # a tree takes up to twice as many
 PADDED_TO = 16
 KEPT_TOKENS = 128  # of a target's distribution. All the others count as one
 
@@ -70,17 +72,17 @@ def along(
     for tree in (tree for group in groups for tree in pack(group, PASS_TOKENS)):
         if engine.packed:  # kernels are compiled for each new length
             tree.pad(PADDED_TO)
-        visible, layout = tree.visibility()[:], {}
-        if engine.packed:
-            mask = additive(visible, network.module.dtype, network.device)[None, None]
-            layout = network.layout(tree.positions) | {"attention_mask": mask}
+        visible = tree.visibility()
+        layout = network.layout(tree.positions) if engine.packed else {}
+        attention = attending(TreeAttention(visible, keep=False)) if layout else nullcontext()
         lengths = [len(texts[task.place][1]) for task in tree.tasks]
         places = [
             (0, node)
             for end, length in zip(tree.ends, lengths, strict=True)
             for node in visible[end].nonzero()[0][-length:].tolist()
         ]
-        with network.editing({(0, node): at_node for node, at_node in tree.edits.items()}):
+        placed = {(0, node): at_node for node, at_node in tree.edits.items()}
+        with attention, network.editing(placed), quick_products(network):
             predictions = _predicted(engine, [tree.tokens], places, lengths, **layout)
         yield {task.place: one for task, one in zip(tree.tasks, predictions, strict=True)}
 
