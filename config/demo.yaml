@@ -2,7 +2,7 @@
 study: demo
 models: [smollm2-135m]
 attributes: [birth_year, death_year, area, elevation, population, latitude, longitude]
-experiments: [probing, fewshot, comparison, steering, distraction]
+experiments: [probing, fewshot, steering]
 data:
   fit: sample
   test: sample
@@ -15,13 +15,6 @@ fewshot:
   questions: 32
   pull: {shots: 4, questions_per_context: 4, cross: [[population, area]]}
   ablation: {run: false}
-comparison:
-  attributes: [birth_year]
-  pairs: 375
-  # The shortest wording, and the one that SmolLM2-1.7B does best in.
-  wordings: [completion]
-  wording_pairs: 40
-  edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 19}
 steering:
   # Without examples, about half of this model's areas run on.
   attributes: [birth_year, death_year]
@@ -32,6 +25,15 @@ steering:
   joint_doses: [-3, 3]
   controls: 19
   controls_on_all_targets: false
+# These run only if you add them to `experiments`. This model cannot compare, and an audit that
+# says something takes more prompts.
+comparison:
+  attributes: [birth_year]
+  pairs: 375
+  # The shortest wording, and the one that SmolLM2-1.7B does best in.
+  wordings: [completion]
+  wording_pairs: 40
+  edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 19}
 distraction:
   prompts: sample
   kinds: [examples, sentence, assertion]

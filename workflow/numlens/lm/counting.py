@@ -8,7 +8,7 @@ import numpy as np
 
 from numlens.lm.cache import CachedModel, StateFiles, request_keys
 from numlens.lm.interface import Batch, Generate, Request
-from numlens.lm.settings import Tally
+from numlens.lm.settings import Load, Tally
 
 # The tokens of a reply that is not there yet: a number, or a chat's few sentences.
 SHORT_REPLY, CHAT_REPLY = 6, 70
@@ -23,7 +23,7 @@ class CountingModel:
     """Adds each call to a tally, and lets the job go on only while the cache has its replies."""
 
     model: CachedModel
-    prompt_tokens: Callable[[Sequence[Request[Any]]], int]  # that the model would compute
+    prompt_load: Callable[[Sequence[Request[Any]]], Load]
     tally: Tally
 
     @property
@@ -35,15 +35,15 @@ class CountingModel:
     ) -> Iterator[Batch]:
         distinct = list(dict(zip(request_keys(requests, files), requests, strict=True)).values())
         missing = [requests[place] for place in self.model.missing(requests, files)]
-        tokens = self._tokens(distinct)
+        load = self._load(distinct)
         self.tally.requests += len(requests)
-        self.tally.tokens += tokens
+        self.tally.tokens += load.tokens
         if files:
             width = np.dtype(files.dtype).itemsize
             self.tally.state_bytes += len(files.texts) * files.layers * files.hidden * width
         if missing:
             whole = len(missing) == len(distinct)
-            self.tally.missing_tokens += tokens if whole else min(tokens, self._tokens(missing))
+            self.tally.missing = load if whole else min(load, self._load(missing))
             self.tally.guesses_lengths |= any(isinstance(request, Generate) for request in missing)
             raise Uncomputed
         if files and not self.tally.needs_states:  # spare their copy
@@ -54,10 +54,11 @@ class CountingModel:
         else:
             yield from self.model.run(requests, files=files)
 
-    def _tokens(self, requests: Sequence[Request[Any]]) -> int:
+    def _load(self, requests: Sequence[Request[Any]]) -> Load:
+        tokens, attended, length = self.prompt_load(requests)
         # A reply's first token comes with its prompt.
-        lengths = (_reply_length(r) - 1 for r in requests if isinstance(r, Generate))
-        return self.prompt_tokens(requests) + sum(lengths)
+        replied = sum(_reply_length(r) - 1 for r in requests if isinstance(r, Generate))
+        return Load(tokens + replied, attended + replied * length, length)
 
 
 def _reply_length(request: Generate) -> int:

@@ -200,6 +200,6 @@ def run_model(
             source = Checkpoint(origin, settings, placement, held, adapter)
         cached = CachedModel(source, source.cache)
         tally = placement.tally
-        model = CountingModel(cached, source.prompt_tokens, tally) if tally is not None else cached
+        model = CountingModel(cached, source.prompt_load, tally) if tally is not None else cached
         yield Session(source, model, bool(settings.chat), placement.shard)
         logger.info("Computed %d tokens", source.computed_tokens)

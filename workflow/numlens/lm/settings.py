@@ -1,6 +1,7 @@
 """What a rule tells a job about its model."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -50,13 +51,21 @@ class ModelSettings(Settings, frozen=True):
     drawn_on_gpu: bool = False  # where the same seed gives other untrained weights
 
 
+class Load(NamedTuple):
+    """What a model has to compute for some requests."""
+
+    tokens: int
+    attended: int = 0  # the sum of the earlier tokens that each of those looks at
+    prompt_length: int = 0  # the mean, shared tokens included
+
+
 class Tally(msgspec.Struct):
     """What a rehearsed job has asked of its model."""
 
     needs_states: bool = False  # whether a later job of the rehearsal reads them
     requests: int = 0
     tokens: int = 0
-    missing_tokens: int = 0  # that the cache does not have
+    missing: Load = Load(0)  # what the cache does not have
     state_bytes: int = 0
     guesses_lengths: bool = False  # of replies that are not there yet
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from numlens.experiments.distraction import arms, cases, spec
-from numlens.study import planning
+from numlens.lm.settings import Load
+from numlens.study import costs, planning
 from numlens.study.config import study_from
 from numlens.study.planning import Planned
 
@@ -15,7 +16,8 @@ DISTRACTOR_TOKENS = 25
 
 def plan_audit(files: Sequence[Path]) -> list[Planned]:
     """A plan cannot write the arms before the clean answers are in, and so only guesses at them."""
-    jobs, config = planning.plan(files), study_from(files).config
+    jobs, study = planning.plan(files), study_from(files)
+    config = study.config
     if not (source := spec.source(config)).path:
         return jobs
     settings = config.section(spec.Distraction)
@@ -28,16 +30,18 @@ def plan_audit(files: Sequence[Path]) -> list[Planned]:
     clean = {job.model: job for job in jobs if job.job == "answer_clean"}
 
     def counted(job: Planned) -> Planned:
-        each = job.tokens / job.requests
-        if job.model not in config.local_models():  # a server is sent each prompt whole
-            each = clean[job.model].tokens / clean[job.model].requests + DISTRACTOR_TOKENS
-        tokens = round(requests * each)
+        first = clean[job.model]
+        if job.model in config.local_models():  # a case's arms share one pass over its prompt
+            tokens = first.tokens + round(requests * job.tokens / job.requests)
+        else:  # a server is sent each prompt whole
+            tokens = round(requests * (first.tokens / first.requests + DISTRACTOR_TOKENS))
+        load = Load(tokens, attended=(tokens - first.tokens // 2) * first.prompt_length)
         return replace(
             job,
             requests=requests,
             tokens=tokens,
             disk_bytes=planning.BYTES_A_REPLY * requests,
-            seconds=round(job.seconds * tokens / job.tokens, 1),
+            seconds=round(costs.seconds(study, job, load, planning.cpu_rate), 1),
             estimate=COUNTED,
         )
 

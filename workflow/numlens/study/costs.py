@@ -1,22 +1,29 @@
 """What a model's job costs in time and memory, roughly."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from numlens.config import Model
 from numlens.errors import InputError
 from numlens.lm.local import hub
+from numlens.lm.settings import Load
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.shards import SUFFIX
 
 GPU_RATE = 125e12  # operations a second: 40% of an A100's in bfloat16
 SERVED_RATE = 60  # tokens a second for each request at once, which is only a guess
-CORE_RATE = 80e9
+CORE_RATE = 100e9
+# On a CPU: the shares of a timed product's rate that a pass's products and its attention reach,
+# and the operations that would take as long as all else does, for each number of a state.
+PRODUCT_SHARE, ATTENTION_SHARE, OTHER_OPERATIONS = 0.8, 0.5, 4000
 START_SECONDS, LOADED_BYTES_A_SECOND = 3, 1e9
 WORKING_SPACE = 1.15  # for a pass's activations and keys, beside the weights
 MARGIN, LEAST_MINUTES, UNKNOWN_MINUTES = 3, 15, 120  # of a time limit
+
+Rate = Callable[[str, int], float]  # operations a second, for a dtype and a hidden size
 
 shape = cache(hub.shape)
 
@@ -51,16 +58,23 @@ def gpu_bytes(study: Study, wildcards: Any) -> int:
     return round(WORKING_SPACE * weight_bytes(study.model(wildcards), dtype))
 
 
-def seconds(study: Study, wildcards: Any, tokens: int, cpu_rate: float) -> float:
-    """Return the time to load the model and compute these tokens."""
-    if not tokens:
-        return 0
-    if (served := study.model(wildcards)).endpoint:
-        return tokens / SERVED_RATE / served.concurrency
+def seconds(study: Study, wildcards: Any, load: Load, cpu_rate: Rate) -> float:
+    """Return the time to load the model and compute this much."""
     entry = study.model(wildcards)
-    rate = GPU_RATE if study.model_placement(wildcards).gpus else cpu_rate
-    loading = weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND
-    return START_SECONDS + loading + 2 * shape(entry).block_weights * tokens / rate
+    if not load.tokens:
+        return 0
+    if entry.endpoint:
+        return load.tokens / SERVED_RATE / entry.concurrency
+    size, dtype = shape(entry), study.model_settings(wildcards).dtype
+    numbers = size.layers * size.hidden  # in a token's states
+    products, attention = 2 * size.block_weights * load.tokens, 4 * numbers * load.attended
+    if study.model_placement(wildcards).gpus:
+        computing = (products + attention) / GPU_RATE
+    else:
+        others = attention / ATTENTION_SHARE + OTHER_OPERATIONS * numbers * load.tokens
+        computing = products / (PRODUCT_SHARE * cpu_rate(dtype, size.hidden))
+        computing += others / cpu_rate("float32", size.hidden)
+    return START_SECONDS + weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND + computing
 
 
 def guess_seconds(study: Study, job: Any) -> float:
@@ -87,4 +101,4 @@ def time_limit(study: Study, rule: str, wildcards: Any, *, whole: bool = False) 
 
 def _share_seconds(study: Study, rule: str, wildcards: Any, threads: int) -> float:
     tokens = rough_work(study, rule)[1] // study.model(wildcards).shards
-    return seconds(study, wildcards, tokens, CORE_RATE * threads)
+    return seconds(study, wildcards, Load(tokens), lambda *_: CORE_RATE * threads)

@@ -4,16 +4,13 @@ import json
 import logging
 import os
 import tempfile
-import timeit
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from snakemake.api import SnakemakeApi
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.enums import Quietness
@@ -24,7 +21,7 @@ from numlens.jobs import patches
 from numlens.jobs.launch import called
 from numlens.jobs.runner import call
 from numlens.lm.counting import Uncomputed
-from numlens.lm.settings import Tally
+from numlens.lm.settings import Load, Tally
 from numlens.paths import ROOT
 from numlens.store.replies import CACHE
 from numlens.study import costs, shards
@@ -34,7 +31,6 @@ from numlens.study.config import Study
 # They need the network, or the weights.
 NEVER_REHEARSED = {"download_corpus", "crawl_wikidata", *MODEL_JOBS} - set(SHARDED_JOBS)
 BYTES_A_REPLY = 200  # in the cache and in the study
-SHARE_OF_RATE = 0.6  # of the processor's matrix products, that a model's job reaches
 
 LENGTHS = "the length of answers is guessed"
 BY_CONFIG = (
@@ -50,6 +46,7 @@ class Planned:
     requests: int
     tokens: int
     cached_tokens: int
+    prompt_length: int  # the mean in tokens, of the prompts that are counted and not cached
     disk_bytes: int
     gpu_bytes: int
     seconds: float
@@ -169,21 +166,22 @@ class _Rehearsal:
         (study, rule), done = self._study.owner(job.rule.name), not self._dag.needrun(job)
         if tally is None:
             requests, tokens = costs.rough_work(study, rule)
-            tally = Tally(False, requests, tokens, tokens, costs.state_bytes(study, job))
+            tally = Tally(False, requests, tokens, Load(tokens), costs.state_bytes(study, job))
             estimate: str | None = BY_CONFIG
         else:
             estimate = LENGTHS if tally.guesses_lengths else None
-        missing = 0 if done else tally.missing_tokens
+        missing = Load(0) if done else tally.missing
         return Planned(
             job=rule,
             model=job.wildcards.model,
             setting=job.wildcards.get("setting"),
             requests=tally.requests,
             tokens=tally.tokens,
-            cached_tokens=tally.tokens - missing,
+            cached_tokens=tally.tokens - missing.tokens,
+            prompt_length=missing.prompt_length,
             disk_bytes=tally.state_bytes + BYTES_A_REPLY * tally.requests,
             gpu_bytes=costs.gpu_bytes(study, job.wildcards),
-            seconds=round(costs.seconds(study, job.wildcards, missing, _cpu_rate()), 1),
+            seconds=round(costs.seconds(study, job.wildcards, missing, cpu_rate), 1),
             up_to_date=done,
             estimate=estimate,
             variant=study.variant.name if study.variant else None,
@@ -199,8 +197,7 @@ def _label(job: Any) -> tuple[str, ...]:
     return job.rule.name, *job.wildcards
 
 
-@cache
-def _cpu_rate() -> float:
-    a, b = np.ones((2, 1024, 1024), np.float32)
-    seconds = np.median(timeit.repeat(lambda: a @ b, number=1, repeat=15))
-    return SHARE_OF_RATE * 2 * len(a) ** 3 / float(seconds)
+def cpu_rate(dtype: str, hidden: int) -> float:
+    from numlens.lm.local.kernels import product_rate  # torch is slow to import
+
+    return product_rate(dtype, hidden)

@@ -18,7 +18,7 @@ from numlens.lm.local.hub import ADAPTER, read_config
 from numlens.lm.local.packing import config_obstacle, pack, pass_budget
 from numlens.lm.local.tasks import as_task
 from numlens.lm.local.tokens import Encoder, load_tokenizer
-from numlens.lm.settings import KERNELS, Files, ModelSettings, Placement
+from numlens.lm.settings import KERNELS, Files, Load, ModelSettings, Placement
 from numlens.store.digests import digest
 from numlens.store.replies import KEY_LENGTH, model_folder
 
@@ -116,13 +116,15 @@ class Checkpoint:
             return sorted(range(len(prompts)), key=lambda row: (-len(prompts[row]), prompts[row]))
         return sorted(range(len(prompts)), key=prompts.__getitem__)
 
-    def prompt_tokens(self, requests: Sequence[Request[Any]]) -> int:
-        """Return how many of the prompts' tokens the engine would compute."""
+    def prompt_load(self, requests: Sequence[Request[Any]]) -> Load:
+        """Return what the engine would compute of the prompts."""
         tasks = [as_task(place, request, self.encoder) for place, request in enumerate(requests)]
-        if config_obstacle(self._config) or self._saved_notes().get("engine") == "padded":
-            return sum(len(task.tokens) for task in tasks)
-        budget = pass_budget(self.hidden, on_cpu=not self.placement.gpus)
-        return sum(len(tree.tokens) for tree in pack(tasks, budget))
+        passes: list[Sequence[int]] = [range(len(task.tokens)) for task in tasks]  # positions
+        length = sum(map(len, passes)) // max(1, len(passes))
+        if not config_obstacle(self._config) and self._saved_notes().get("engine") != "padded":
+            budget = pass_budget(self.hidden, on_cpu=not self.placement.gpus)
+            passes = [tree.positions for tree in pack(tasks, budget)]
+        return Load(sum(map(len, passes)), sum(map(sum, passes)), length)
 
     @cached_property
     def _config(self) -> Any:

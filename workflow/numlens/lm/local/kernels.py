@@ -71,32 +71,47 @@ class OneDNN:
 
 def kernel_obstacle(network: Network) -> str | None:
     """Return why torch's own kernels must serve, or None if oneDNN's are right and faster."""
-    if os.environ.get(KERNELS) == "0":
-        return f"{KERNELS} is 0"
-    in_memory = all(weight.is_cpu for weight in network.module.parameters())
-    if not (in_memory and platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()):
-        return "the model is not wholly on an x86 processor"
-    try:
-        if not _error() < 1e-4:
-            return "oneDNN's products are wrong"
-        gain = speed_gain(network.module.dtype, network.config.hidden_size)
-    except (AttributeError, RuntimeError, TypeError) as error:  # the calls are private
-        return f"oneDNN cannot be called ({type(error).__name__})"
+    if not all(weight.is_cpu for weight in network.module.parameters()):
+        return "the model is not wholly on the processor"
+    if obstacle := _one_dnn_obstacle():
+        return obstacle
+    gain = speed_gain(network.module.dtype, network.config.hidden_size)
     return None if gain >= LEAST_GAIN else f"oneDNN's are only {gain:.1f} times as fast here"
 
 
-@cache
+def _one_dnn_obstacle() -> str | None:
+    if os.environ.get(KERNELS) == "0":
+        return f"{KERNELS} is 0"
+    if not (platform.machine() == "x86_64" and torch.backends.mkldnn.is_available()):
+        return "the processor is no x86"
+    try:
+        return None if _error() < 1e-4 else "oneDNN's products are wrong"
+    except (AttributeError, RuntimeError, TypeError) as error:  # the calls are private
+        return f"oneDNN cannot be called ({type(error).__name__})"
+
+
 def speed_gain(dtype: torch.dtype, hidden: int) -> float:
-    """Time a product of the model's width both ways, and return torch's time over oneDNN's."""
+    """Return how many times as fast as torch's own products those of oneDNN are."""
+    usual, fast = _rates(dtype, hidden)
+    return fast / usual
+
+
+def product_rate(dtype: str, hidden: int) -> float:
+    """Return the operations a second of the faster kernels, for a model of this width."""
+    return max(_rates(getattr(torch, dtype), hidden))
+
+
+@cache
+def _rates(dtype: torch.dtype, hidden: int) -> tuple[float, float]:
+    """Time a product of the model's width, by torch and then by oneDNN where that can be called."""
     width, wide = min(hidden, 2048), _product_dtype(dtype)
     states, weight = torch.ones(128, width), torch.ones(2 * width, width)
-    ways = (
-        partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype)),
-        partial(_product, states.to(wide), _reordered(weight.to(wide)), None),
-    )
+    ways = [partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype))]
+    if not _one_dnn_obstacle():
+        ways.append(partial(_product, states.to(wide), _reordered(weight.to(wide)), None))
     rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(6)]
-    usual, fast = map(min, zip(*rounds, strict=True))
-    return usual / fast
+    rates = [2 * len(states) * weight.numel() / min(times) for times in zip(*rounds, strict=True)]
+    return rates[0], rates[-1]
 
 
 def _product_dtype(dtype: torch.dtype) -> torch.dtype:

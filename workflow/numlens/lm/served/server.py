@@ -17,7 +17,7 @@ from numlens.errors import InputError
 from numlens.limits import MAX_REPLY
 from numlens.lm.interface import Batch, Generate, Text
 from numlens.lm.progress import progress_bar
-from numlens.lm.settings import KEY, Placement
+from numlens.lm.settings import KEY, Load, Placement
 from numlens.paths import RUN_REPLIES
 from numlens.store.digests import digest
 from numlens.store.replies import KEY_LENGTH, model_folder
@@ -72,9 +72,9 @@ class ServedModel:
     def meta(self) -> dict[str, Any]:
         return {"source": self.name, "endpoint": self.endpoint}
 
-    def prompt_tokens(self, requests: Sequence[Any]) -> int:
+    def prompt_load(self, requests: Sequence[Any]) -> Load:
         texts = (r.prompt if isinstance(r.prompt, str) else r.prompt.as_text() for r in requests)
-        return sum(map(len, texts)) // CHARACTERS_A_TOKEN
+        return Load(sum(map(len, texts)) // CHARACTERS_A_TOKEN)
 
     def run(self, requests: Sequence[Generate], label: str = "") -> Iterator[Batch]:
         """Yield each reply as it comes. The first request goes alone, to show a wrong setting."""
