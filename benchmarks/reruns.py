@@ -22,9 +22,9 @@ import yaml
 from numlens.paths import ROOT, SAMPLE
 from numlens.store import replies
 from numlens.store.tables import read_frame
-from timing import Row, seconds, timed
+from timing import Row, ratio, timed
 
-RELEASE = "78c6b99"
+RELEASE = "7441a2b"
 RESULTS = Path("results/demo")
 # Where the whole demo would make the benchmark too long: probes, and answers after examples.
 PART = [f"{RESULTS}/tables/{name}.csv" for name in ("cross_attribute", "fewshot")]
@@ -44,6 +44,10 @@ class Demo:
         shutil.rmtree(self.folder / RESULTS / "logs", ignore_errors=True)
         return _timed(self.command("run", targets, **overlay), self.folder)
 
+    def plan(self, targets: Sequence[str] = (), **overlay: Any) -> pd.DataFrame:
+        command = [*self.command("plan", targets, **overlay), "--json"]
+        return pd.DataFrame(json.loads(subprocess.check_output(command, cwd=self.folder)))
+
     def tokens(self, study: str = "demo") -> pd.Series:
         """Return what the last run computed, by rule."""
         logs, counts = self.folder / "results" / study / "logs", dict[str, int]()
@@ -58,24 +62,27 @@ def _timed(command: list[Any], folder: Path) -> float:
     return timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))[0]
 
 
-def _ratio(work: str, against: str, ours: float, theirs: float) -> Row:
-    return Row(work, against, f"{seconds(ours)} against {seconds(theirs)}", f"{ours / theirs:.2f}")
-
-
 def _share(work: str, against: str, ours: int, theirs: int) -> Row:
     return Row(work, against, f"{ours:,} of {theirs:,} tokens", f"{ours / theirs:.1%}")
 
 
 def demo() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        study = Demo(Path(scratch, "now"))
-        asked = subprocess.check_output([*study.command("plan"), "--json"], cwd=study.folder)
-        plan, cold, computed = pd.DataFrame(json.loads(asked)), study.run(), study.tokens()
-        whole = int(computed.sum())
-        yield _ratio("The cold demo", "That of numlens 0.1", cold, _released(Path(scratch, "then")))
-        yield _share("`numlens plan`", "The run's tokens", plan["tokens"].sum(), whole)
-        yield _ratio("", "The whole run's time", plan["seconds"].sum(), cold)
+        study, then = Demo(Path(scratch, "now")), Demo(Path(scratch, "then"))
+        plan = study.plan()
+        cold, released = study.run(), _released(then.folder)
+        whole = int(study.tokens().sum())
+        yield ratio("The cold demo", "That of numlens 0.2", cold, released)
+        yield _share("", "Its work", whole, int(then.tokens().sum()))
+        yield _share("`numlens plan` of the demo", "The run's tokens", plan["tokens"].sum(), whole)
+        yield ratio("", "The whole run's time", plan["seconds"].sum(), cold)
 
+
+def changes() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        study = Demo(Path(scratch))
+        study.run()
+        whole = int(study.tokens().sum())
         study.run(study="second", statistics={"bootstrap": 200})
         again = int(study.tokens("second").sum())
         yield _share("A second study with other statistics", "The cold demo", again, whole)
@@ -96,24 +103,26 @@ def demo() -> Iterator[Row]:
 
 
 def _released(folder: Path) -> float:
+    """Run that release's own demo, with today's libraries."""
     folder.mkdir()
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
     subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
     options = ["--cores", "all", "--configfile", "config/demo.yaml"]
-    return _timed([sys.executable, "-m", "snakemake", *options], folder)
+    source = f"PYTHONPATH={folder / 'workflow'}"
+    return _timed(["env", source, sys.executable, "-m", "snakemake", *options], folder)
 
 
 def upsets() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         none, cold, busy, killed = (Demo(Path(scratch, name)) for name in "abcd")
         plain, idle = none.run(PART, cache={"limit_gb": 0}), cold.run(PART)
-        yield _ratio("Part of the demo, with a cold cache", "No cache", idle, plain)
+        yield ratio("Part of the demo, with a cold cache", "No cache", idle, plain)
         with ExitStack() as stack:
             for _ in range(2):
                 spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
                 stack.enter_context(spinner)
                 stack.callback(spinner.kill)
-            yield _ratio("The same beside two busy processes", "Alone", busy.run(PART), idle)
+            yield ratio("The same beside two busy processes", "Alone", busy.run(PART), idle)
 
         half = _replies(cold.folder) // 2
         quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -123,10 +132,8 @@ def upsets() -> Iterator[Row]:
                 assert run.poll() is None
                 time.sleep(0.1)
             os.killpg(run.pid, signal.SIGKILL)
-        asked = subprocess.check_output(
-            [*killed.command("plan", PART), "--json"], cwd=killed.folder
-        )
-        left = sum(job["tokens"] - job["cached_tokens"] for job in json.loads(asked))
+        plan = killed.plan(PART)
+        left = int((plan["tokens"] - plan["cached_tokens"]).sum())
         killed.run(PART)
         work = "The same, killed after half its replies"
         yield _share(work, "The plan's count of what was left", int(killed.tokens().sum()), left)

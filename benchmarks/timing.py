@@ -26,6 +26,11 @@ def speedup(work: str, against: str, *, ours: float, theirs: float) -> Row:
     return Row(work, against, times, f"{theirs / ours:#.3g}".rstrip(".") + "×")
 
 
+def ratio(work: str, against: str, ours: float, theirs: float) -> Row:
+    """Give our time as a share of theirs."""
+    return Row(work, against, f"{seconds(ours)} against {seconds(theirs)}", f"{ours / theirs:.2f}")
+
+
 def shares(parts: Mapping[str, float], rest: str) -> Row:
     """List the parts' shares of the time, largest first."""
     whole = {**parts, rest: 1 - sum(parts.values())}

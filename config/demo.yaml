@@ -1,7 +1,7 @@
 # A study for two laptop cores: a small real model on the bundled sample.
 study: demo
 models: [smollm2-135m]
-attributes: [birth_year, death_year, area, elevation, population, latitude, longitude]
+attributes: [birth_year, death_year, area, population, latitude, longitude]
 experiments: [probing, fewshot, steering]
 data:
   fit: sample
@@ -9,10 +9,12 @@ data:
   sizes: {train: 300, dev: 100, test: 150}
 answers: {checked: 16}
 probes:
+  cross_validate: false  # which the few areas would bring on, at a minute's cost
   pairs: [[birth_year, death_year], [area, population]]
 fewshot:
   attributes: [birth_year, area]
   questions: 32
+  shots: [0, 1, 2, 4]
   pull: {shots: 4, questions_per_context: 4, cross: [[population, area]]}
   ablation: {run: false}
 steering:

@@ -81,7 +81,7 @@ def test_init_writes_a_study_that_plans_and_never_overwrites(numlens, tmp_path):
 def test_the_demo_takes_a_target(numlens, tmp_path):
     output = finish(numlens("demo", "results/demo/facts.parquet", "--verbose", cwd=tmp_path))
     assert "site-packages/numlens/bundle/Snakefile" in output
-    assert pd.read_parquet(tmp_path / "results/demo/facts.parquet")["attribute"].nunique() == 7
+    assert pd.read_parquet(tmp_path / "results/demo/facts.parquet")["attribute"].nunique() == 6
 
 
 def test_a_killed_crawl_resumes_and_a_one_attribute_study_reaches_its_report(

@@ -2,7 +2,7 @@
 
 import errno
 import json
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,12 +92,8 @@ def download_size(entry: Model) -> int:
     entry = with_adapter_apart(entry)
     if Path(entry.source).expanduser().is_dir() or entry.untrained:
         return 0
-
-    from huggingface_hub.utils import disable_progress_bars
-
     try:
-        with disable_progress_bars():
-            files = snapshot(entry.source, entry.revision, WEIGHTS[:1], dry_run=True)
+        files = snapshot(entry.source, entry.revision, WEIGHTS[:1], dry_run=True)
     except OSError:
         return 0
     return sum(file.file_size for file in files if file.will_download)
@@ -105,11 +101,12 @@ def download_size(entry: Model) -> int:
 
 def snapshot(source: str, revision: str, patterns: list[str], *, dry_run: bool = False) -> Any:
     """Call the hub's `snapshot_download` for these files, at the top of the repository."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import snapshot_download, utils
 
-    return snapshot_download(
-        source, revision=revision, allow_patterns=patterns, ignore_patterns="*/*", dry_run=dry_run
-    )
+    wanted: dict[str, Any] = {"allow_patterns": patterns, "ignore_patterns": ["*/*"]}
+    is_brief = dry_run or patterns == SMALL_FILES
+    with utils.disable_progress_bars() if is_brief else nullcontext():
+        return snapshot_download(source, revision=revision, dry_run=dry_run, **wanted)
 
 
 def cache_folder() -> Path:

@@ -23,6 +23,7 @@ REORDERED_BYTES = {torch.float32: 2 * 2**30, torch.bfloat16: 6 * 2**30}
 # A copy takes several products to pay for itself, so a short run makes none.
 USES_BEFORE_COPY = 3
 LEAST_GAIN = 1.2
+ROUNDS = 24  # of the timing. On a shared machine, fewer often choose wrongly
 
 
 class OneDNN:
@@ -109,7 +110,7 @@ def _rates(dtype: torch.dtype, hidden: int) -> tuple[float, float]:
     ways = [partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype))]
     if not _one_dnn_obstacle():
         ways.append(partial(_product, states.to(wide), _reordered(weight.to(wide)), None))
-    rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(6)]
+    rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(ROUNDS)]
     rates = [2 * len(states) * weight.numel() / min(times) for times in zip(*rounds, strict=True)]
     return rates[0], rates[-1]
 
