@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 PINS := .venv/constraints.txt
 
-.PHONY: always install demo test test-quick test-slurm lint benchmark calibration reference
+.PHONY: always install demo test test-quick test-slurm test-gpu lint benchmark calibration reference
 
 install: $(INSTALLED)
 
@@ -29,6 +29,10 @@ test-quick: $(INSTALLED)
 test-slurm: $(INSTALLED)
 	tests/slurm/cluster.sh $(BIN)/pytest -m slurm tests/slurm
 
+test-gpu: $(INSTALLED)
+	$(BIN)/pytest -m gpu tests/gpu
+	$(MAKE) benchmark CASES=gpu
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -38,7 +42,7 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint $(PINS) --editable ".[benchmark]"
-	$(BIN)/python benchmarks/run.py $(CASES)
+	THP_MEM_ALLOC_ENABLE=1 $(BIN)/python benchmarks/run.py $(CASES)
 
 calibration: $(INSTALLED)
 	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m worlds.calibrate $(REPEATS)

@@ -1,14 +1,19 @@
 """An audit's measuring and locating on SmolLM2-135M, beside the usual ways."""
 
+import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
+import servers
 from generation import ANSWER_ENDS, NEW_TOKENS, generate, stopping
+from numlens.config import Config
 from numlens.data.distractors import mentions
 from numlens.data.prompts import spell_number
 from numlens.experiments.distraction import arms, cases, spec
@@ -17,17 +22,18 @@ from numlens.lm.interface import Score, replies
 from numlens.paths import ROOT
 from numlens.store.tables import read_frame, write_frame
 from numlens.study.config import study_from
+from operations import profile
 from timing import Row, in_turns, speedup
 from workload import MODELS, batches
 
 PROMPTS, LAYERS = 8, range(0, 30, 3)
 
 
-def _arms() -> Any:
-    config = study_from([ROOT / "config/demo.yaml"]).config
+def arms_of(prompts: str, count: int, config: Config) -> pd.DataFrame:
+    """Return the arms that the config gives a table of prompts, without the further doses."""
     with TemporaryDirectory() as scratch:
         files = {name: Path(scratch, f"{name}.parquet") for name in ("cases", "clean", "arms")}
-        cases.write_cases({}, files, source=spec.Source("sample", None, None, {}, {}, PROMPTS, 0))
+        cases.write_cases({}, files, source=spec.Source(prompts, None, None, {}, {}, count, 0))
         # Every prompt has a true answer, so the arms need no clean one.
         silence = asking.Record("", True, False, False, False, "", [])
         clean = read_frame(files["cases"])[["case"]].assign(
@@ -38,20 +44,47 @@ def _arms() -> Any:
         return read_frame(files["arms"])
 
 
-def audit() -> Iterator[Row]:
-    model, rows = load_model(MODELS["135M"], "float32", device="cpu"), _arms()
+def _demo_arms() -> pd.DataFrame:
+    return arms_of("sample", PROMPTS, study_from([ROOT / "config/demo.yaml"]).config)
+
+
+def measuring() -> Iterator[Row]:
+    model, rows = load_model(MODELS["135M"], "float32", device="cpu"), _demo_arms()
     module, texts = model.engine.network.module, sorted(rows["text"] + rows["cue"], key=len)
+    measure = partial(model.complete, texts, NEW_TOKENS, stop=ANSWER_ENDS)
     stopping()
     (ours, answers), (theirs, expected) = in_turns(
-        lambda: model.complete(texts, NEW_TOKENS, stop=ANSWER_ENDS),
+        measure,
         lambda: [text for batch in batches(texts) for text in generate(module, batch)],
         rounds=2,
     )
     assert answers == expected
-    yield speedup(
-        f"Measuring, {len(texts)} prompts", "Batched `generate`", ours=ours, theirs=theirs
-    )
+    work = f"An audit's measuring, {len(texts)} prompts"
+    yield speedup(work, "Batched `generate`", ours=ours, theirs=theirs)
+    yield profile(measure)
 
+    in_order = sorted(texts)  # in which a server's cache of prefixes finds the most
+    measure = partial(model.complete, in_order, NEW_TOKENS, stop=ANSWER_ENDS)
+    with TemporaryDirectory() as scratch:
+        for name, command in servers.commands(module, Path(scratch)).items():
+            with servers.serving(command) as client:  # once, or its cache would hold them all
+                served = partial(servers.complete, client, in_order)
+                (ours, answers), (theirs, expected) = in_turns(measure, served, rounds=1)
+            agreeing = np.mean(
+                [_said(a) == _said(b) for a, b in zip(answers, expected, strict=True)]
+            )
+            assert agreeing > 0.95, agreeing
+            yield speedup("", f"{name}, {agreeing:.0%} the same", ours=ours, theirs=theirs)
+
+
+def _said(reply: str) -> str:
+    """A server leaves out the text that stopped it."""
+    return re.split("|".join(ANSWER_ENDS), reply)[0].strip()
+
+
+def locating() -> Iterator[Row]:
+    model, rows = load_model(MODELS["135M"], "float32", device="cpu"), _demo_arms()
+    module = model.engine.network.module
     requests = []
     for kind in ("sentence", "assertion"):
         years = rows[(rows["kind"] == kind) & (rows["cue"].str.contains("year"))]

@@ -98,11 +98,33 @@ def _compare(texts: list[str], size: str, dtype: str, allowance: int) -> Iterato
     yield speedup(work, "The usual loop", ours=ours, theirs=usual)
     yield speedup("", f"The best plain loop, batches of {best}", ours=ours, theirs=plain)
     yield speedup("", "nnsight, batched likewise", ours=ours, theirs=traced)
-    weights = sum(weight.numel() for weight in model.engine.network.blocks.parameters())
-    rate, limit = 2 * weights * tokens / ours, max(rates)
-    measured = f"{rate / 1e9:.1f} of {limit / 1e9:.1f} GFLOP/s"
-    yield Row("", "The matrix-multiply rate", measured, f"{rate / limit:.1%}")
+    yield _share_of_the_rate("", model, tokens / ours, max(rates))
     yield profile(partial(model.capture, texts))
+
+
+def at_the_limit() -> Iterator[Row]:
+    """Capture on SmolLM3-3B, which has another tokenizer than the peers' batches."""
+    model = load_model(MODELS["3B"], "bfloat16", device="cpu")
+    texts = probing_prompts(facts(16), QUESTIONS)["text"].tolist()
+    model.capture(texts[:1])  # which reads the weights from disk
+    before, limits = model.engine.network.computed_tokens, [_product_rate("bfloat16")]
+    ours, states = timed(partial(model.capture, texts))
+    limits.append(_product_rate("bfloat16"))
+    tokens, base = model.engine.network.computed_tokens - before, model.engine.network.module.model
+    checked = [{"input_ids": torch.tensor([model.encode(text).tokens])} for text in texts[::100]]
+    expected = np.concatenate([last_states(base, batch) for batch in checked])
+    assert_close(np.asarray(states[::100]), expected, TOLERANCE["bfloat16"])
+    work = f"Capture, 3B, bfloat16, {len(texts)} questions"
+    yield _share_of_the_rate(work, model, tokens / ours, max(limits))
+    yield profile(partial(model.capture, texts))
+
+
+def _share_of_the_rate(
+    work: str, model: LanguageModel, tokens_a_second: float, limit: float
+) -> Row:
+    rate = 2 * tokens_a_second * sum(w.numel() for w in model.engine.network.blocks.parameters())
+    measured = f"{rate / 1e9:.0f} of {limit / 1e9:.0f} GFLOP/s"
+    return Row(work, "The matrix-multiply rate", measured, f"{rate / limit:.0%}")
 
 
 def _traced_states(model: Any, batch: Any) -> Floats:
@@ -122,9 +144,11 @@ def _product_rate(dtype: str) -> float:
         kernels = [
             partial(torch.mm, x.to(t), weight.to(t)) for t in {x.dtype, getattr(torch, dtype)}
         ]
-        if torch.backends.mkldnn.is_available():
-            reordered = torch.ops.mkldnn._reorder_linear_weight(weight, rows)
-            product = torch.ops.mkldnn._linear_pointwise
-            kernels.append(partial(product, x, reordered, None, "none", [], ""))
+        for kind in {"float32", dtype if NATIVE_BFLOAT16 else "float32"}:
+            if torch.backends.mkldnn.is_available():
+                states, matrix = (part.to(getattr(torch, kind)) for part in (x, weight))
+                reordered = torch.ops.mkldnn._reorder_linear_weight(matrix, rows)
+                product = torch.ops.mkldnn._linear_pointwise
+                kernels.append(partial(product, states, reordered, None, "none", [], ""))
         rates += [2 * rows * width**2 / timed(kernel, repeats=15)[0] for kernel in kernels]
     return max(rates)

@@ -11,6 +11,8 @@ import audits
 import capture
 import generation
 import gpu
+import long_prompts
+import plans
 import probes
 import reruns
 import studies
@@ -19,13 +21,19 @@ from timing import HEADER, Row
 CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "capture": partial(capture.capture, "135M"),
     "capture-1.7b": partial(capture.capture, "1.7B"),
+    "capture-3b": capture.at_the_limit,
     "fewshot": generation.fewshot,
     "steering": generation.steering,
-    "audit": audits.audit,
+    "audit": audits.measuring,
+    "locating": audits.locating,
+    "arms": long_prompts.arm_tokens,
+    "lengths": long_prompts.growth,
     "gpu": gpu.gpu,
     "pls": probes.pls,
     "grid": probes.grid,
     "demo": reruns.demo,
+    "plans": plans.plans,
+    "changes": reruns.changes,
     "upsets": reruns.upsets,
     "memory": reruns.memory,
     "large": studies.large,

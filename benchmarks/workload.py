@@ -17,6 +17,7 @@ from numlens.data.facts import Source, build_facts
 from numlens.paths import DEFAULTS, SAMPLE
 
 MODELS = {size: f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "1.7B")}
+MODELS["3B"] = "HuggingFaceTB/SmolLM3-3B"
 CATALOG = yaml.safe_load(DEFAULTS.read_bytes())["attribute_catalog"]
 QUESTIONS = {name: entry["question"] for name, entry in CATALOG.items() if name != "work_start"}
 USUAL_BATCH = 32
@@ -24,7 +25,7 @@ USUAL_BATCH = 32
 
 @cache
 def tokenizer() -> Any:
-    return AutoTokenizer.from_pretrained(MODELS["135M"], padding_side="left")  # both models' own
+    return AutoTokenizer.from_pretrained(MODELS["135M"], padding_side="left")  # also 1.7B's
 
 
 def facts(size: int) -> pd.DataFrame:
