@@ -66,10 +66,8 @@ def growth() -> Iterator[Row]:
         (ours, states), (theirs, expected) = in_turns(*sides, rounds=2 if tokens.size < 1000 else 1)
         assert_close(np.asarray(states), expected, 1e-3)
         peaks = [f"{_peak_bytes(side) / 1e6:,.0f}" for side in sides]
-        measured = (
-            f"{1000 * ours / tokens.size:.2f} against {1000 * theirs / tokens.size:.2f} ms a token; "
-            f"{peaks[0]} against {peaks[1]} MB"
-        )
+        each = [f"{1000 * spent / tokens.size:.2f}" for spent in (ours, theirs)]
+        measured = f"{' against '.join(each)} ms a token; {' against '.join(peaks)} MB"
         work = f"Capture, {shape[0]} × {shape[1]:,} tokens"
         yield Row(work, "Plain attention", measured, f"{theirs / ours:.2f}×")
 

@@ -21,7 +21,7 @@ def plans() -> Iterator[Row]:
         work = "`numlens plan` of capture, 360M in bfloat16"
         yield ratio(work, "The whole run's time", planned, study.run(states, **overlay))
 
-        audit = [Path(sys.executable).with_name("numlens"), "audit", "smollm2-135m"]
+        audit = [str(Path(sys.executable).with_name("numlens")), "audit", "smollm2-135m"]
         audit += [write_long_prompts(Path(scratch, "long.csv")), "--kinds", "sentence,assertion"]
         jobs = json.loads(subprocess.check_output([*audit, "--plan", "--json"], cwd=scratch))
         spent, _ = timed(
