@@ -23,9 +23,10 @@ def plans() -> Iterator[Row]:
 
         audit = [str(Path(sys.executable).with_name("numlens")), "audit", "smollm2-135m"]
         audit += [write_long_prompts(Path(scratch, "long.csv")), "--kinds", "sentence,assertion"]
+        audit.append("--no-chat")  # a chat's replies can be of any length, which no plan knows
         jobs = json.loads(subprocess.check_output([*audit, "--plan", "--json"], cwd=scratch))
         spent, _ = timed(
             lambda: subprocess.run(audit, cwd=scratch, check=True, capture_output=True)
         )
-        work = f"`numlens audit --plan`, prompts of {LONG:,} tokens"
+        work = f"`numlens audit --plan`, prompts of {LONG:,} tokens, no chat"
         yield ratio(work, "The whole run's time", sum(job["seconds"] for job in jobs), spent)

@@ -55,12 +55,18 @@ class CountingModel:
             yield from self.model.run(requests, files=files)
 
     def _load(self, requests: Sequence[Request[Any]]) -> Load:
-        tokens, attended, length = self.prompt_load(requests)
+        prompts = self.prompt_load(requests)
+        generations = [request for request in requests if isinstance(request, Generate)]
         # A reply's first token comes with its prompt.
-        replied = sum(_reply_length(r) - 1 for r in requests if isinstance(r, Generate))
-        return Load(tokens + replied, attended + replied * length, length)
+        replied = sum(_reply_length(request, CHAT_REPLY) - 1 for request in generations)
+        return prompts._replace(
+            tokens=prompts.tokens + replied,
+            attended=prompts.attended + replied * prompts.prompt_length,
+            # Among a chat's replies, some run to their limit.
+            steps=max((_reply_length(r, r.max_tokens) for r in generations), default=0),
+        )
 
 
-def _reply_length(request: Generate) -> int:
+def _reply_length(request: Generate, in_a_chat: int) -> int:
     rambles = request.shorten and not request.digits
-    return min(request.max_tokens, CHAT_REPLY if rambles else SHORT_REPLY)
+    return min(request.max_tokens, in_a_chat if rambles else SHORT_REPLY)

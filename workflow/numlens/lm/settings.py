@@ -57,6 +57,7 @@ class Load(NamedTuple):
     tokens: int
     attended: int = 0  # the sum of the earlier tokens that each of those looks at
     prompt_length: int = 0  # the mean, shared tokens included
+    steps: int = 0  # of decoding, until the longest reply has ended
 
 
 class Tally(msgspec.Struct):

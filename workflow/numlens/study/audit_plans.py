@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from numlens.experiments.distraction import arms, cases, spec
+from numlens.lm.counting import SHORT_REPLY
 from numlens.lm.settings import Load
 from numlens.study import costs, planning
 from numlens.study.config import study_from
@@ -30,12 +31,14 @@ def plan_audit(files: Sequence[Path]) -> list[Planned]:
     clean = {job.model: job for job in jobs if job.job == "answer_clean"}
 
     def counted(job: Planned) -> Planned:
-        first = clean[job.model]
+        first, is_chat = clean[job.model], config.model_catalog[job.model].chat is not False
         if job.model in config.local_models():  # a case's arms share one pass over its prompt
-            tokens = first.tokens + round(requests * job.tokens / job.requests)
+            each = job.tokens / job.requests if is_chat else DISTRACTOR_TOKENS
+            tokens = first.tokens + round(requests * each)
         else:  # a server is sent each prompt whole
             tokens = round(requests * (first.tokens / first.requests + DISTRACTOR_TOKENS))
-        load = Load(tokens, attended=(tokens - first.tokens // 2) * first.prompt_length)
+        attended = (tokens - first.tokens // 2) * first.prompt_length
+        load = Load(tokens, attended, steps=settings.max_new_tokens if is_chat else SHORT_REPLY)
         return replace(
             job,
             requests=requests,

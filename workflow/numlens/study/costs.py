@@ -19,6 +19,7 @@ CORE_RATE = 100e9
 # On a CPU: the shares of a timed product's rate that a pass's products and its attention reach,
 # and the operations that would take as long as all else does, for each number of a state.
 PRODUCT_SHARE, ATTENTION_SHARE, OTHER_OPERATIONS = 0.8, 0.5, 4000
+STEP_BYTES_A_SECOND = 8e9  # of weights, which a CPU reads once in each step, however few its rows
 START_SECONDS, LOADED_BYTES_A_SECOND = 3, 1e9
 WORKING_SPACE = 1.15  # for a pass's activations and keys, beside the weights
 MARGIN, LEAST_MINUTES, UNKNOWN_MINUTES = 3, 15, 120  # of a time limit
@@ -74,6 +75,7 @@ def seconds(study: Study, wildcards: Any, load: Load, cpu_rate: Rate) -> float:
         others = attention / ATTENTION_SHARE + OTHER_OPERATIONS * numbers * load.tokens
         computing = products / (PRODUCT_SHARE * cpu_rate(dtype, size.hidden))
         computing += others / cpu_rate("float32", size.hidden)
+        computing += load.steps * weight_bytes(entry, dtype) / STEP_BYTES_A_SECOND
     return START_SECONDS + weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND + computing
 
 
