@@ -7,6 +7,7 @@ also the precision in which a bfloat16 product is summed.
 
 import os
 import platform
+import statistics
 import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,9 @@ REORDERED_BYTES = {torch.float32: 2 * 2**30, torch.bfloat16: 6 * 2**30}
 # A copy takes several products to pay for itself, so a short run makes none.
 USES_BEFORE_COPY = 3
 LEAST_GAIN = 1.2
-ROUNDS = 24  # of the timing. On a shared machine, fewer often choose wrongly
+STEP_ROWS, PASS_ROWS = 16, 128  # that are timed: of a step of decoding, and of a pass over prompts
+# Products are timed back to back, as a pass runs them. One alone mostly waits for threads to wake.
+ROUNDS, MOST_REPEATS = 8, 16
 
 
 class OneDNN:
@@ -93,25 +96,27 @@ def _one_dnn_obstacle() -> str | None:
 
 def speed_gain(dtype: torch.dtype, hidden: int) -> float:
     """Return how many times as fast as torch's own products those of oneDNN are."""
-    usual, fast = _rates(dtype, hidden)
-    return fast / usual
+    timings = (_rates(dtype, hidden, rows) for rows in (STEP_ROWS, PASS_ROWS))
+    return statistics.geometric_mean(fast / usual for usual, fast in timings)
 
 
 def product_rate(dtype: str, hidden: int) -> float:
     """Return the operations a second of the faster kernels, for a model of this width."""
-    return max(_rates(getattr(torch, dtype), hidden))
+    return max(_rates(getattr(torch, dtype), hidden, PASS_ROWS))
 
 
 @cache
-def _rates(dtype: torch.dtype, hidden: int) -> tuple[float, float]:
+def _rates(dtype: torch.dtype, hidden: int, rows: int) -> tuple[float, float]:
     """Time a product of the model's width, by torch and then by oneDNN where that can be called."""
     width, wide = min(hidden, 2048), _product_dtype(dtype)
-    states, weight = torch.ones(128, width), torch.ones(2 * width, width)
+    states, weight = torch.ones(rows, width), torch.ones(2 * width, width)
     ways = [partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype))]
     if not _one_dnn_obstacle():
         ways.append(partial(_product, states.to(wide), _reordered(weight.to(wide)), None))
-    rounds = [[timeit.timeit(way, number=1) for way in ways] for _ in range(ROUNDS)]
-    rates = [2 * len(states) * weight.numel() / min(times) for times in zip(*rounds, strict=True)]
+    operations = 2 * rows * weight.numel()
+    count = min(MOST_REPEATS, 1 + 10**9 // operations)
+    rounds = [[timeit.timeit(way, number=count) for way in ways] for _ in range(ROUNDS)]
+    rates = [count * operations / min(times) for times in zip(*rounds, strict=True)]
     return rates[0], rates[-1]
 
 
