@@ -165,7 +165,7 @@ disentangling:
     trial_steps: 20
     steps: 300
     # The subspace editor has far less to learn.
-    subspace_steps: 120
+    subspace_steps: 100
     batch: 6
     learning_rate: 0.01
     # How much a held answer counts in the loss, beside the requested one.

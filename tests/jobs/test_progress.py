@@ -2,6 +2,7 @@ import pytest
 
 from numlens.lm import load_model
 from numlens.lm.interface import Capture, replies
+from numlens.lm.progress import in_stages, progress_bar
 from numlens.paths import PROGRESS
 from snakemake_logger_plugin_numlens import job_logs
 from snakemake_logger_plugin_numlens import time_left as progress
@@ -28,3 +29,19 @@ def test_the_console_learns_how_far_the_engine_has_come(tmp_path, monkeypatch):
     assert job_logs.share_done(tmp_path / "log") == 0
     replies(model.engine, [Capture((1, 2))] * 4, label="Prompts")
     assert job_logs.share_done(tmp_path / "log") == 1
+
+
+def test_a_job_of_several_bars_is_not_done_when_its_first_is(tmp_path, monkeypatch):
+    monkeypatch.setenv(PROGRESS, f"{tmp_path / 'log'}.progress")
+
+    def after_a_bar():
+        with progress_bar("Training", 2) as bar:
+            bar.update(2)
+        return job_logs.share_done(tmp_path / "log")
+
+    with in_stages(100) as begin_stage:
+        assert after_a_bar() == 0
+        for steps, share in ((20, 0.2), (80, 1)):
+            begin_stage(steps)
+            assert after_a_bar() == share
+    assert after_a_bar() == 1

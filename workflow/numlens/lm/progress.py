@@ -1,7 +1,8 @@
 """A job's progress bar."""
 
 import os
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,28 @@ from numlens.paths import PROGRESS
 class _Bar(tqdm):
     """Also leaves the share done where the console of `numlens run` looks for it."""
 
+    span = (0.0, 1.0)  # of the job, that a bar now stands for
+
     def display(self, *args: Any, **options: Any) -> Any:
+        start, end = self.span
         with suppress(KeyError, OSError):
-            Path(os.environ[PROGRESS]).write_text(str(self.n / (self.total or 1)))
+            share = start + (end - start) * self.n / (self.total or 1)
+            Path(os.environ[PROGRESS]).write_text(str(share))
         return super().display(*args, **options)
+
+
+@contextmanager
+def in_stages(total: int) -> Iterator[Callable[[int], None]]:
+    """For a job of many bars, yield a function that begins a stage of that much of the `total`."""
+
+    def begin(work: int) -> None:
+        _Bar.span = _Bar.span[1], _Bar.span[1] + work / total
+
+    _Bar.span = 0, 0
+    try:
+        yield begin
+    finally:
+        _Bar.span = 0, 1
 
 
 def progress_bar(label: str, total: int, done: int = 0) -> Any:

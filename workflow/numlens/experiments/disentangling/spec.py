@@ -30,7 +30,7 @@ class Recipe(Settings, frozen=True):
     ranks: Annotated[tuple[Count, ...], SOME, UNIQUE] = (64,)
     trial_steps: Count = 20
     steps: Count = 300
-    subspace_steps: Count = 120
+    subspace_steps: Count = 100
     batch: Count = 6
     learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.01
     hold_weight: Annotated[float, Meta(gt=0)] = 4
@@ -38,6 +38,13 @@ class Recipe(Settings, frozen=True):
     @property
     def most_steps(self) -> int:
         return max(self.trial_steps, self.steps, self.subspace_steps)
+
+    @property
+    def all_steps(self) -> int:
+        """Those of one attribute: two methods' trials and training, and the control's training."""
+        candidates = len(self.depths) * len(self.ranks)
+        trials = 2 * candidates * self.trial_steps if candidates > 1 else 0
+        return trials + 2 * self.steps + self.subspace_steps
 
 
 class Disentangling(Settings, frozen=True):
@@ -112,10 +119,8 @@ def problems(config: Config) -> Iterator[str]:
 def _training(config: Config) -> Iterator[Work]:
     """Count two passes for each token, forward and backward."""
     plan, recipe = design(config), config.section(Disentangling).training
-    trials = 2 * len(recipe.depths) * len(recipe.ranks) * recipe.trial_steps
-    steps = 2 * recipe.steps + recipe.subspace_steps + trials
     for source in plan.sources:
-        yield Work(steps * recipe.batch * (1 + len(plan.held(source))), 2 * 22)
+        yield Work(recipe.all_steps * recipe.batch * (1 + len(plan.held(source))), 2 * 22)
 
 
 def _testing(config: Config) -> Iterator[Work]:

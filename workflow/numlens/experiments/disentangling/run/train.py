@@ -1,5 +1,6 @@
 """Train each attribute's editors, at the layer and rank that do best on dev."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import product
@@ -16,6 +17,7 @@ from numlens.limits import MOST_DIGITS
 from numlens.lm.editors import natural_curve, save_editor, spread_levels
 from numlens.lm.local.training import editing, forcing, loop
 from numlens.lm.local.training.editing import EditExample, TrainableEdit
+from numlens.lm.progress import in_stages
 from numlens.lm.running import Session, run_model
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
@@ -39,12 +41,14 @@ def train_editors(
     """Save each source's editors. A killed job goes on from its last checkpoint."""
     examples, scales, choices = read_frame(input["examples"]), read_frame(input["scales"]), []
     work = output["editors"].parent / ".training" / input["pin"].stem
-    with run_model(input["pin"], model, placement) as session:
+    all_steps = examples["source"].nunique() * recipe.all_steps
+    with run_model(input["pin"], model, placement) as session, in_stages(all_steps) as begin_stage:
         examples["reply"] = _replies(session, examples)
         for source, rows in examples.groupby("source"):
             (folder := output["editors"] / str(source)).mkdir(parents=True)
             scale = scales.loc[scales["source"] == source, ["knot", "level"]].to_numpy().T
-            trainer, chosen = _Trainer(session, rows, scale, recipe, work / str(source), seed), {}
+            trainer = _Trainer(session, rows, scale, recipe, work / str(source), seed, begin_stage)
+            chosen = {}
             for method in METHODS:
                 losses = trainer.dev_losses(method)
                 chosen[method] = min(losses, key=losses.__getitem__)
@@ -70,6 +74,7 @@ class _Trainer:
     recipe: Recipe
     work: Path
     seed: int
+    begin_stage: Callable[[int], None]  # of so many steps, for the console's time left
 
     def scale(self, method: str) -> tuple[Floats, Floats]:
         """Return the training values, and where each lies along the method's curve."""
@@ -106,6 +111,7 @@ class _Trainer:
             (editing, forcing),
         )
         learn = partial(self._editing.learn, edit, layer)
+        self.begin_stage(count)
         loop.train(edit, steps, learn, self.recipe.learning_rate, saved)
         return edit
 

@@ -10,6 +10,7 @@ from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
 from numlens.lm.editors import Editor, load_editor
 from numlens.lm.interventions import Edit
+from numlens.lm.progress import in_stages
 from numlens.lm.running import Session, run_model
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
@@ -22,16 +23,18 @@ def try_editors(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
     """Record each trial's answer under each editor, with the edit's `size` over the state's."""
-    parts = []
-    with run_model(input["pin"], model, placement) as session:
-        trials = session.share(read_frame(input["trials"]), by="entity_id")
+    parts, trials, methods = [], read_frame(input["trials"]), (*METHODS, OUTSIDE)
+    stages = len(methods) * trials["source"].nunique()
+    with run_model(input["pin"], model, placement) as session, in_stages(stages) as begin_stage:
+        trials = session.share(trials, by="entity_id")
         for source, rows in trials.groupby("source"):
             plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
             parts.append(_ask(session, plain, [None] * len(plain), "Unedited"))
-            for method in (*METHODS, OUTSIDE):
+            for method in methods:
                 editor = load_editor(input["editors"] / str(source) / f"{method}.npz")
                 asked = rows[_is_asked(rows, method)].assign(method=method)
                 edits, sizes = _edits(session, asked, editor, outside=method == OUTSIDE)
+                begin_stage(1)
                 parts.append(_ask(session, asked.assign(size=sizes), edits, method.capitalize()))
     write_frames(
         output, "answers", answers=pd.concat(parts).drop(columns=["start", "end", "digits"])
