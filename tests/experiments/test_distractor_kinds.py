@@ -16,6 +16,9 @@ from numlens.data import read_prompts
 from numlens.data.distractors import with_figure
 from numlens.experiments.distraction import arms, detect, findings
 from numlens.experiments.distraction.figures import distraction_doses
+from numlens.lm.interface import Capture
+from numlens.lm.local.packing import pack
+from numlens.lm.local.tasks import Task
 from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import ROOT
@@ -63,6 +66,21 @@ def test_history_adds_two_earlier_turns_and_leaves_the_rest(billing):
         assert [turn["role"] for turn in added] == ["user", "assistant"]
         assert f"{arm.number:g}" in str(added) and [t for t in turns if t not in added] == clean
         assert turns[0] == {"role": "system", "content": "Be brief."} and turns[-1] == clean[-1]
+
+
+def test_all_arms_of_a_long_prompt_take_under_two_passes_over_it(tmp_path):
+    context = " ".join(f"Line {word} of the manual says nothing." for word in ["one", "two"] * 130)
+    table = {"prompt": [f"{name}: {context} What is due?" for name in "ABCDE"], "answer": 40}
+    pd.DataFrame(table).to_csv(tmp_path / "p.csv", index=False)
+    with planted_assistant() as assistant:
+        files = run_jobs(tmp_path, MODEL, endpoint=assistant.url, prompts=str(tmp_path / "p.csv"))
+
+    rows = files.read("arms")
+    turns = rows.loc[rows["case"] == rows["case"].iloc[0], "turns"]
+    texts = [tuple(Conversation.from_json(arm).as_text().encode()) for arm in turns]
+    trees = pack([Task(n, Capture(text), text) for n, text in enumerate(texts)], budget=512)
+
+    assert len(texts) > 25 and sum(len(tree.tokens) for tree in trees) < 2 * len(context)
 
 
 def test_a_tools_output_goes_into_the_users_last_turn(billing):
