@@ -1,6 +1,6 @@
 """Train a float32 model's additions with products in bfloat16, where a processor is built for it.
 
-That about halves the products' time. The states stay in float32, as does every answer that is scored.
+That about halves their time. The states stay in float32, as does every answer that is scored.
 """
 
 import os
