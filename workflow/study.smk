@@ -1,5 +1,6 @@
 # Snakemake puts this file's folder on the import path, so a clone runs its own code.
 import os
+import sys
 from functools import partial
 
 from snakemake.exceptions import WorkflowError
@@ -24,7 +25,7 @@ if "OMP_WAIT_POLICY" not in os.environ:
     os.environ.setdefault("KMP_BLOCKTIME", "0")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 # Torch then asks for huge pages, and a large new tensor is ready six times as soon.
-if Path("/sys/kernel/mm/transparent_hugepage").exists():
+if sys.platform == "linux":
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 THIS_RUN = Run(workflow)
