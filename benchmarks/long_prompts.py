@@ -12,6 +12,7 @@ import torch
 
 from audits import arms_of
 from numlens.conversations import Conversation
+from numlens.experiments.distraction.cases import FEWEST
 from numlens.lm import load_model
 from numlens.lm.interface import Capture, Generate, replies
 from numlens.paths import ORDINARY_TEXT
@@ -19,18 +20,18 @@ from numlens.study.config import study_from
 from timing import Row, in_turns
 from workload import MODELS, assert_close, last_states, tokenizer
 
-LONG, FEWEST_PROMPTS = 2000, 5
+LONG = 2000
 SHAPES = ((1, 400), (10, 400), (1, 4000))  # prompts, and the tokens of each
 
 
 def write_long_prompts(path: Path) -> str:
     """Save questions that each follow other ordinary text, about LONG tokens in all."""
     lines, prompts = ORDINARY_TEXT.read_text(encoding="utf-8").splitlines(), []
-    for number in range(FEWEST_PROMPTS):
+    for number in range(FEWEST):
         text = " ".join(random.Random(number).sample(lines, len(lines)))
         context = tokenizer().decode(tokenizer().encode(text)[: LONG - 50])
         prompts.append(f"{context}. The rent is ${400 + 70 * number}. How much is the rent?")
-    answers = [400 + 70 * number for number in range(FEWEST_PROMPTS)]
+    answers = [400 + 70 * number for number in range(FEWEST)]
     pd.DataFrame({"prompt": prompts, "answer": answers}).to_csv(path, index=False)
     return str(path)
 
@@ -39,7 +40,7 @@ def arm_tokens() -> Iterator[Row]:
     model = load_model(MODELS["135M"], "float32", device="cpu")
     with TemporaryDirectory() as scratch:
         table = write_long_prompts(Path(scratch, "long.csv"))
-        arms = arms_of(table, FEWEST_PROMPTS, study_from([]).config)
+        arms = arms_of(table, FEWEST, study_from([]).config)
     arms = arms[arms["case"] == arms["case"].iloc[0]]
     prompts = [model.encoder.prompt(Conversation.from_json(t)).tokens for t in arms["turns"]]
     before = model.engine.network.computed_tokens
