@@ -92,8 +92,9 @@ def download_size(entry: Model) -> int:
     entry = with_adapter_apart(entry)
     if Path(entry.source).expanduser().is_dir() or entry.untrained:
         return 0
+    formats = (snapshot(entry.source, entry.revision, [kind], dry_run=True) for kind in WEIGHTS)
     try:
-        files = snapshot(entry.source, entry.revision, WEIGHTS[:1], dry_run=True)
+        files: list[Any] = next(filter(None, formats), [])
     except OSError:
         return 0
     return sum(file.file_size for file in files if file.will_download)
