@@ -5,4 +5,4 @@ attributes: [birth_year, death_year, latitude]
 experiments: [comparison]
 data: {fit: corpus, test: wikidata}
 # The paper's own wording. Leave `wordings` out to have the best of three chosen on dev.
-comparison: {pairs: 5000, wordings: [question]}
+comparison: {pairs: 5000, wordings: [authors]}

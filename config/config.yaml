@@ -112,8 +112,8 @@ comparison:
   # Per attribute, each asked in both orders. Three fifths are for train, and a fifth for dev.
   # A verdict needs 300 outside dev.
   pairs: 5000
-  # A Yes/No question, the same after four examples, and a sentence to complete. Each model gets
-  # the one that it does best in, on this many dev pairs.
+  # A Yes/No question, the same after four examples, and a sentence to complete. Also: authors, the
+  # words of El-Shangiti et al. Each model gets the one that it does best in, on this many dev pairs.
   wordings: [question, examples, completion]
   wording_pairs: 100
   wording: {instruction: "Answer Yes or No.", yes_word: "Yes", no_word: "No"}
@@ -262,6 +262,11 @@ attribute_catalog:
       opposite: {question: "Was {first} born after {second}?", yes_if_first_is: larger}
       completion:
         {text: "Compared with {first}, {second} was born much", smaller: earlier, larger: later}
+      authors:
+        question: "Was {first} born prior to {second}? Output only Yes or No."
+        yes_if_first_is: smaller
+        opposite:
+          {question: "Was {first} born after {second}? Output only Yes or No.", yes_if_first_is: larger}
   death_year:
     class: person
     question: "In what year did {entity} die?"
@@ -275,6 +280,11 @@ attribute_catalog:
       yes_if_first_is: smaller
       opposite: {question: "Did {first} die after {second}?", yes_if_first_is: larger}
       completion: {text: "Compared with {first}, {second} died much", smaller: earlier, larger: later}
+      authors:
+        question: "Was {first}'s death prior to {second}? Provide only Yes or No."
+        yes_if_first_is: smaller
+        opposite:
+          {question: "Was {first}'s death after {second}? Provide only Yes or No.", yes_if_first_is: larger}
   work_start:
     class: person
     question: "In what year did {entity} start working?"
@@ -322,6 +332,12 @@ attribute_catalog:
       opposite: {question: "Is {first} farther south than {second}?", yes_if_first_is: smaller}
       completion:
         {text: "Compared with {first}, {second} lies much farther", smaller: south, larger: north}
+      authors:
+        question: "Does {first} have a higher latitude value than {second}? Answer Yes or No."
+        yes_if_first_is: larger
+        opposite:
+          question: "Does {first} have a lower latitude value than {second}? Answer Yes or No."
+          yes_if_first_is: smaller
   longitude:
     class: place
     question: "What is the longitude of {entity}?"

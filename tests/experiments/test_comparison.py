@@ -6,7 +6,11 @@ import msgspec
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.metrics import r2_score
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
+from numlens.analysis.folds import REPEATS, fold_of
 from numlens.analysis.transforms import fit_transform
 from numlens.analysis.verdicts import Evidence
 from numlens.config import AnswerFormat, Comparing
@@ -17,6 +21,7 @@ from numlens.experiments.comparison.pairing import name_slopes
 from numlens.experiments.comparison.prompts import comparison_prompts, write_comparisons
 from numlens.experiments.comparison.scores import error_analysis
 from numlens.experiments.comparison.spec import Compared, Judging
+from numlens.experiments.comparison.splits import split_effect
 from numlens.experiments.comparison.wordings import choose_wording
 from support.planted import Files, facts_of, save_states
 
@@ -195,7 +200,36 @@ def test_the_wording_is_chosen_on_dev_alone(tmp_path):
 
     choose_wording(files, files)
 
-    assert files.read("comparison_wordings")["accuracy_paired"].tolist() == [0.5, 1]
+    table = files.read("comparison_wordings")
+    assert table["accuracy_paired"].tolist() == [0.5, 1]
+    assert table["accuracy"].tolist() == [0.5, 0.5] and table["yes_share"].tolist() == [1, 1]
     assert files.read("chosen")["wording"].value_counts().to_dict() == {
         "examples": len(prompts) / 2
     }
+
+
+def mentioned(rng, times, *, signal):
+    """Return states that hold a code for each of 60 names, and so much of its value."""
+    values, codes = rng.normal(size=60), rng.normal(size=(60, 200))
+    codes += signal * values[:, None]
+    who = np.repeat(np.arange(60), times)
+    return codes[who] + rng.normal(0, 0.1, (len(who), 200)), values[who], pd.Series(who).astype(str)
+
+
+def test_a_split_by_mention_rewards_states_that_hold_only_the_name(rng):
+    found = split_effect(*mentioned(rng, 6, signal=0))
+
+    assert found["by_entity"] < 0.05 and found["by_mention"] > 0.9 and found["leaked"] == 1
+    assert found["gain"] == pytest.approx(found["by_mention"] - found["by_entity"])
+    assert found["low"] > 0.5 and (found["n"], found["entities"]) == (360, 60)
+
+
+def test_the_splits_agree_where_no_entity_is_named_twice_and_match_scikit_learn(rng):
+    states, values, entities = mentioned(rng, 1, signal=0.2)
+
+    found = split_effect(states, values, entities)
+
+    splits = (PredefinedSplit(fold_of(entities, 0, repeat)) for repeat in range(REPEATS))
+    predicted = (cross_val_predict(PLSRegression(5), states, values, cv=cv) for cv in splits)
+    assert found["by_entity"] == pytest.approx(np.mean([r2_score(values, p) for p in predicted]))
+    assert found["leaked"] == 0 and found["low"] <= 0 <= found["high"]

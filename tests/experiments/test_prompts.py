@@ -14,6 +14,7 @@ from numlens.experiments.comparison.prompts import comparison_prompts
 from numlens.experiments.fewshot.examples import ALL_STYLES, FewShot, Style
 from numlens.experiments.steering.prompts import plan_steering
 from numlens.paths import SAMPLE
+from support.studies import study_with
 
 QUESTIONS = {"a": "What is {entity}?", "b": "{entity} has how many {things}?"}
 BEFORE = {"question": "Is {first} before {second}?", "yes_if_first_is": "smaller"}
@@ -135,6 +136,29 @@ def test_numeric_decoding_allows_a_digit_more_than_any_value_has(facts):
     assert numeric["digits"].tolist() == [10, 10, 15, 15]
     assert numeric["checked"].tolist() == [True, True, False, True]
     assert not with_decoding(prompts, facts, Answers("free"), **options)["digits"].any()
+
+
+@pytest.mark.parametrize(
+    ("attribute", "question", "yes_if_first_is_smaller"),
+    [
+        ("birth_year", "Was {} born prior to {}? Output only Yes or No.", True),
+        ("death_year", "Was {}'s death prior to {}? Provide only Yes or No.", True),
+        ("latitude", "Does {} have a higher latitude value than {}? Answer Yes or No.", False),
+    ],
+)
+def test_the_authors_wordings_are_theirs_and_have_opposites(
+    facts, attribute, question, yes_if_first_is_smaller
+):
+    comparing = study_with().config.attribute_catalog[attribute].comparison
+    rows = list(comparison_prompts(facts, "a", comparing, pairs=25, seed=0, wordings=["authors"]))
+
+    assert sum(row["primary"] for row in rows) == len(rows) / 2 == 50
+    names = facts.groupby("entity_id")["name"].first()
+    for row in rows:
+        as_theirs = (row["first_value"] < row["second_value"]) == yes_if_first_is_smaller
+        assert row["yes"] == (as_theirs == row["primary"])
+        text = question.format(names[row["first_id"]], names[row["second_id"]])
+        assert (row["text"] == text) == row["primary"]
 
 
 def test_worked_examples_are_true_balanced_and_about_no_entity_that_is_asked(facts):

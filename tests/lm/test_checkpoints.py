@@ -159,6 +159,23 @@ def test_chat_false_reaches_comparison(both, chat, wrapped):
     assert ("user:" in model.encoder.decode(list(tokens))) == wrapped
 
 
+def test_the_authors_wording_is_asked_in_a_chat_with_no_second_instruction(both):
+    model = both("llama")[0]
+    question = SimpleNamespace(text="Is A B? Say Yes.", first_end=4, second_end=6, lead="")
+    question.wording = "authors"
+    tokens = comparison.YesNo(model.encoder, "Answer Yes or No.", "Yes", "No").encode(question)[0]
+    assert model.encoder.decode(list(tokens)) == "user: Is A B? Say Yes.\nassistant:"
+
+
+def test_the_disk_check_counts_the_format_of_weights_that_would_be_fetched(monkeypatch):
+    def listed(*_, allow_patterns, **__):
+        return [SimpleNamespace(file_size=7, will_download=True)] * (".bin" in allow_patterns[0])
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", listed)
+    monkeypatch.setattr(hub, "with_adapter_apart", lambda entry: entry)
+    assert hub.download_size(Model("a/b")) == 7
+
+
 def test_a_template_cannot_tell_the_date():
     tokenizer = make_tokenizer()
     tokenizer.chat_template = '{{ strftime_now("%Y-%m-%d %H") }} {{ messages[0].content }}'

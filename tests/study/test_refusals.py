@@ -42,6 +42,14 @@ SAMPLE = {"fit": "sample", "test": "sample"}
         ({"fewshot": {"shots": [0]}}, "`fewshot.shots` needs a number above 0"),
         ({"fewshot": {"shots": [1, 1]}}, "`fewshot.shots` lists 1 twice"),
         ({"steering": {"doses": [1, float("nan")]}}, "`steering.doses.1`: nan is not a finite"),
+        (
+            {
+                "attribute_catalog": {"latitude": {"comparison": {"authors": None}}},
+                "comparison": {"wordings": ["authors"]},
+                "experiments": ["comparison"],
+            },
+            "latitude has no `authors`",
+        ),
         ({"comparison": {"edits": {"doses": [float("inf")]}}}, "inf is not a finite number"),
         ({"attribute_catalog": {"area": {"unit": "furlongz"}}}, "'furlongz' is not a unit"),
         ({"attribute_catalog": {"area": {"question": "{entity} in {unit}?"}}}, "{unit} would not"),

@@ -136,9 +136,13 @@ class Completion(Settings, frozen=True):
     larger: Text
 
 
-class Comparing(YesNoQuestion, frozen=True):
+class AskedBothWays(YesNoQuestion, frozen=True):
     opposite: YesNoQuestion | None = None
+
+
+class Comparing(AskedBothWays, frozen=True):
     completion: Completion | None = None
+    authors: AskedBothWays | None = None  # a paper's own words, with their own instruction
 
 
 class AnswerFormat(Settings, frozen=True):

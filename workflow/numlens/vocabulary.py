@@ -67,6 +67,12 @@ _STEERED = {"source": "steered along", "target": "asked about"}
 TABLE_HEADERS = {
     "amplification": _PROBED,
     "comparison_probes": {"score": "test R² or accuracy", "read": "what is read"},
+    "comparison_splits": {
+        "read": "what is read",
+        "by_entity": "R², split by entity",
+        "by_mention": "R², split by mention",
+        "n": "mentions",
+    },
     "components": {"first": "component 1 (SD)", "second": "component 2 (SD)"},
     "controlled": _PROBED,
     "cross_attribute": _PROBED,

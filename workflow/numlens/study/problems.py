@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from numlens.config import AXES, Attribute, Members
+from numlens.config import AXES, Attribute, Comparing, Members
 from numlens.errors import InputError
 from numlens.experiments.probing.spec import Probing
 from numlens.limits import check_table_file
@@ -28,6 +28,17 @@ def all_problems(config: WholeConfig) -> Iterator[str]:
     return chain.from_iterable(check(config) for check in checks)
 
 
+def _comparison_texts(comparison: Comparing) -> Iterator[tuple[str, str]]:
+    """Yield each template of a comparison, after its key."""
+    for prefix, asked in (("", comparison), ("authors.", comparison.authors)):
+        if asked:
+            yield f"{prefix}question", asked.question
+            if asked.opposite:
+                yield f"{prefix}opposite", asked.opposite.question
+    if comparison.completion:
+        yield "completion", comparison.completion.text
+
+
 def attribute_problems(config: WholeConfig) -> Iterator[str]:
     attributes = config.selected()
     for name, entry in attributes.items():
@@ -36,18 +47,10 @@ def attribute_problems(config: WholeConfig) -> Iterator[str]:
         if config.wording > len(entry.paraphrases):
             yield f"`wording` is {config.wording}, and {name} has fewer `paraphrases`."
         if comparison := entry.comparison:
-            pair = ["first", "second"]
-            texts["comparison.question"] = comparison.question, pair
-            texts |= (
-                {"comparison.opposite": (comparison.opposite.question, pair)}
-                if comparison.opposite
-                else {}
-            )
-            texts |= (
-                {"comparison.completion": (comparison.completion.text, pair)}
-                if comparison.completion
-                else {}
-            )
+            texts |= {
+                f"comparison.{key}": (text, ["first", "second"])
+                for key, text in _comparison_texts(comparison)
+            }
         for key, (text, slots) in texts.items():
             yield from (f"{place}.{key}`: {line}" for line in unknown_slots(text, slots))
         unchecked = entry.unit in (None, *CORPUS_UNITS.values()) or entry.wikidata_unit

@@ -11,10 +11,10 @@ from numlens.analysis import luck
 from numlens.analysis.causes import control_summary
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.resampling import Estimate
-from numlens.experiments.comparison import scores
+from numlens.experiments.comparison import scores, splits
 from numlens.experiments.comparison.gate import Judged, held_out, judge, state_rows
 from numlens.experiments.comparison.pairing import pair_scores
-from numlens.experiments.comparison.spec import Judging
+from numlens.experiments.comparison.spec import ROLES, Judging
 from numlens.paths import Inputs, Outputs
 from numlens.store.activations import Activations
 from numlens.store.tables import read_frame, write_frames
@@ -23,19 +23,26 @@ from numlens.store.tables import read_frame, write_frames
 def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> None:
     """Write one model's accuracy, errors and probe scores for each compared attribute."""
     activations = Activations(input["activations"])
-    rows, steps, errors, probes = [], [], [], list[dict[str, Any]]()
+    rows, steps, errors = [], [], []
+    probes, leaks = list[dict[str, Any]](), list[dict[str, Any]]()
     for judged in judge(input, **asdict(judging)):
         steps.append(_steps(judged))
         failed = steps[-1].loc[steps[-1]["accuracy"] <= scores.COMPETENT_ABOVE, "step"]
         rows.append(_summary(judged) | {"fails_at": next(iter(failed), "")})
         errors.append(_errors(judged))
-        probes += _probe_scores(judged, activations)
-    columns = ["attribute", "read", "layer", "score", "low", "high", "n", "dev_score", "filtered"]
+        its_probes = list(_probe_scores(judged, activations))
+        probes += its_probes
+        leaks += _split_effects(judged, activations, its_probes)
+    columns = ["attribute", "read", "layer", "score", "low", "high", "n", "dev_score"]
+    columns += ["filtered", "chosen"]
     write_frames(
         output,
         comparison=pd.DataFrame(rows),
         comparison_errors=pd.concat(errors),
         comparison_probes=pd.DataFrame(probes, columns=columns),
+        comparison_splits=pd.DataFrame(
+            leaks, columns=["attribute", "read", "layer", "scale", *splits.COLUMNS]
+        ),
         comparison_steps=pd.concat(steps),
     )
 
@@ -101,13 +108,15 @@ def _errors(judged: Judged) -> pd.DataFrame:
     return table
 
 
+def _probed(judged: Judged) -> pd.DataFrame:
+    """Among a guesser's lucky answers, a Yes/No probe would only read the guess back."""
+    return judged.asked.query("primary") if judged.obstacle else judged.kept
+
+
 def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str, Any]]:
-    # Among a guesser's lucky answers, a Yes/No probe would only read the guess back.
     filtered = judged.obstacle is None
-    for read in ("first", "second", "answer"):
-        rows = state_rows(
-            activations, judged.kept if filtered else judged.asked.query("primary"), read
-        )
+    for read in (*ROLES, "answer"):
+        rows = state_rows(activations, _probed(judged), read)
         rows["y"] = rows["yes"] if read == "answer" else judged.scale(rows[f"{read}_value"])
         train, dev, test = (rows[rows["split"] == split] for split in ("train", "dev", "test"))
         unit = "pair" if read == "answer" else f"{read}_id"
@@ -127,7 +136,22 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str
                 {"attribute": judged.attribute, "read": read, "layer": layer}
                 | on_test.columns("score")
                 | {"n": len(test), "dev_score": on_dev.value, "filtered": filtered}
+                | {"chosen": layer == best}
             )
+
+
+def _split_effects(
+    judged: Judged, activations: Activations, probes: list[dict[str, Any]]
+) -> Iterator[dict[str, Any]]:
+    """Compare the two splits for each name, at its layer. The paper fits raw values."""
+    for read, layer in ((p["read"], p["layer"]) for p in probes if p["chosen"]):
+        if read not in ROLES:
+            continue
+        rows = state_rows(activations, _probed(judged), read)
+        states, raw = activations.states(layer, rows), rows[f"{read}_value"].to_numpy(float)
+        for scale, values in (("quantile", judged.quantile(raw)), ("raw", raw)):
+            cell = {"attribute": judged.attribute, "read": read, "layer": layer, "scale": scale}
+            yield cell | splits.split_effect(states, values, rows[f"{read}_id"])
 
 
 def _fit_and_score(

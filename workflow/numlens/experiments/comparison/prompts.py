@@ -113,9 +113,12 @@ def _forms(
             }
             yield form | {"wording": name, "primary": True, "polarity": 1}
         return
-    questions: list[YesNoQuestion] = [comparison]
-    if comparison.opposite and comparison.opposite.yes_if_first_is != comparison.yes_if_first_is:
-        questions.append(comparison.opposite)
+    primary = comparison.authors if name == "authors" else comparison
+    if primary is None:
+        return
+    questions: list[YesNoQuestion] = [primary]
+    if primary.opposite and primary.opposite.yes_if_first_is != primary.yes_if_first_is:
+        questions.append(primary.opposite)
     for asked in questions:
         polarity, shown = 1 if asked.yes_if_first_is == "smaller" else -1, []
         for rising, yes in zip(
@@ -130,7 +133,7 @@ def _forms(
             "yes_word": words.yes_word,
             "no_word": words.no_word,
         }
-        yield form | {"wording": name, "primary": asked is comparison, "polarity": polarity}
+        yield form | {"wording": name, "primary": asked is primary, "polarity": polarity}
 
 
 def _pools(facts: pd.DataFrame, attribute: str, seed: int) -> dict[str, list[Entity]]:

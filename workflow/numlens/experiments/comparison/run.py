@@ -35,12 +35,9 @@ class YesNo:
     def encode(self, question: Any) -> tuple[tuple[int, ...], dict[str, int]]:
         """Return the tokens, and the position of each name's last token and of the last of all."""
         wording, lead = question.wording, question.lead
-        text = (
-            f"{question.text} {self.instruction}".rstrip()
-            if wording == "question"
-            else question.text
-        )
-        if wording == "question" and self.chat and self.encoder.has_template:
+        instruction = self.instruction if wording == "question" else ""
+        text = f"{question.text} {instruction}".rstrip()
+        if wording in ("question", "authors") and self.chat and self.encoder.has_template:
             encoded = self.encoder.chat(lead + text)
         else:
             lead, text = (lead, text) if wording == "completion" else (f"{lead}Q: ", f"{text}\nA:")

@@ -20,6 +20,8 @@ from numlens.settings import SOME, UNIQUE, Attributes, Count, Doses, Settings, S
 
 ROLES = ("first", "second")
 
+WordingName = Literal["question", "examples", "completion", "authors"]
+
 
 class Wording(Settings, frozen=True):
     instruction: str = "Answer Yes or No."
@@ -37,7 +39,7 @@ class Edits(Settings, frozen=True):
 class Comparison(Settings, frozen=True):
     attributes: Attributes | None = None
     pairs: Annotated[int, Meta(ge=25, le=1_000_000)] = 5000
-    wordings: Annotated[tuple[Literal["question", "examples", "completion"], ...], SOME, UNIQUE] = (
+    wordings: Annotated[tuple[WordingName, ...], SOME, UNIQUE] = (
         "question",
         "examples",
         "completion",
@@ -104,12 +106,14 @@ def problems(config: Config) -> Iterator[str]:
             "No selected attribute can be compared. Give one a `comparison` in "
             "`attribute_catalog`, or remove comparison from `experiments`."
         )
+    wordings = config.section(Comparison).wordings
     for name, entry in compared(config).items():
-        if (
-            config.section(Comparison).wordings == ("completion",)
-            and not entry.comparison.completion
-        ):
-            yield f"`comparison.wordings` has only completion, and {name} has no `completion`."
+        optional = {"completion": entry.comparison.completion, "authors": entry.comparison.authors}
+        if not any(optional.get(wording, True) for wording in wordings):
+            yield (
+                f"`comparison.wordings` has only {' and '.join(wordings)}, and {name} has no "
+                f"{' or '.join(f'`{wording}`' for wording in wordings)}."
+            )
 
 
 EXPERIMENT = Experiment(
@@ -129,7 +133,13 @@ EXPERIMENT = Experiment(
     },
     measures={
         "comparison": Measures(
-            ("comparison", "comparison_steps", "comparison_errors", "comparison_probes")
+            (
+                "comparison",
+                "comparison_steps",
+                "comparison_errors",
+                "comparison_probes",
+                "comparison_splits",
+            )
         ),
         "wordings": Measures(("comparison_wordings",)),
         "edits": Measures(("comparison_edits", "comparison_doses")),

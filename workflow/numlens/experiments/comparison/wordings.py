@@ -15,8 +15,15 @@ def choose_wording(input: Inputs, output: Outputs) -> None:
         {"attribute": attribute, "wording": wording}
         | paired_accuracy(asked).columns("accuracy_paired")
         | {"n_pairs": asked["pair"].nunique(), "mass": asked["mass"].mean()}
+        | _unpaired(asked[asked["primary"]])
         for (attribute, wording), asked in tried.groupby(keys, sort=False)
     )
     table["chosen"] = table.index.isin(table.groupby("attribute")["accuracy_paired"].idxmax())
     write_frames(output, comparison_wordings=table)
     write_frames(output, "prompts", chosen=prompts.merge(table.loc[table["chosen"], keys]))
+
+
+def _unpaired(asked: pd.DataFrame) -> dict[str, float]:
+    """Score each answer alone, as the paper does."""
+    says_yes = asked["margin"] > 0
+    return {"accuracy": (says_yes == asked["yes"]).mean(), "yes_share": says_yes.mean()}
