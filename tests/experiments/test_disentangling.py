@@ -1,12 +1,14 @@
 """Editors trained on tiny models whose storage is known."""
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
 
 import numlens
+from numlens.analysis.transforms import fit_transform
 from numlens.errors import InputError
-from numlens.experiments.disentangling import prompts, wordings
+from numlens.experiments.disentangling import comparisons, prompts, wordings
 from numlens.experiments.disentangling.findings import findings
 from numlens.experiments.disentangling.measure import measure_editors
 from numlens.experiments.disentangling.run.train import train_editors
@@ -17,7 +19,7 @@ from numlens.lm.local.fetch import fetch_model
 from numlens.lm.local.training.editing import Editing
 from numlens.lm.settings import Files as ModelFiles
 from numlens.lm.settings import ModelSettings, Placement
-from support.planted import Files
+from support.planted import Files, facts_of
 from support.storage import ATTRIBUTES, DESIGN, save_storing_model
 from support.studies import study_with
 from worlds.base import judged
@@ -134,3 +136,59 @@ def test_an_attribute_needs_only_its_question_and_something_to_hold(tmp_path):
     ]
     with pytest.raises(InputError, match="two of `attributes` in one class"):
         study_with(attributes=["award_year", "area"], **overlay)
+
+
+def test_each_entity_is_compared_with_middling_ones_under_a_low_and_a_high_request(tmp_path):
+    years = np.arange(1500.0, 1930)
+    files = Files(tmp_path).write(facts=facts_of({"birth_year": years, "death_year": years + 70}))
+    study = study_with(attributes=["birth_year", "death_year"], experiments=["disentangling"])
+
+    prompts.write_trials(files, files, design=design(study.config), entities=10, judged_on="test")
+
+    rows = files.read("comparisons").query("source == 'birth_year'")
+    assert len(rows) == 10 * 3 * 2 and rows.groupby("text")["value"].nunique().eq(2).all()
+    assert {*rows["larger"], *rows["smaller"]} == {"later", "earlier"}
+    for row in rows.itertuples():
+        before, name, after = row.text[: row.start], f"Name {row.entity_id}", row.text[row.end :]
+        assert (row.text[row.start : row.end], after) == (name, " was born much")
+        assert abs(int(before.removeprefix("Compared with Name e")[:4]) - 99.5) < 2
+
+
+@pytest.mark.parametrize(("real", "edited", "slope"), [(4, 2, 0.5), (4, 0, 0), (0, 2, np.nan)])
+def test_carry_over_is_the_edits_effect_as_a_share_of_a_real_values(rng, real, edited, slope):
+    rows = pd.DataFrame({"source": "a", "entity_id": np.arange(60), "truth": rng.random(60)})
+    rows = rows.assign(
+        text=rows["entity_id"], margin=real * rows["truth"] + rng.normal(0, 0.05, 60)
+    )
+    parts = [rows.assign(method="unedited", value=np.nan)]
+    for value in (0.2, 0.9):
+        moved = rows["margin"] + edited * (value - rows["truth"])
+        parts.append(rows.assign(method="learned", value=value, margin=moved, size=1.0))
+    scales = {"a": fit_transform(rows["truth"], "identity")}
+
+    (found,) = comparisons.carry_over(pd.concat(parts), scales, draws=200, seed=0)
+
+    assert found["slope"] == pytest.approx(slope, abs=0.02, nan_ok=True)
+
+
+def test_an_edit_carries_over_to_a_choice_of_words_that_reads_the_same_feature(apart, tmp_path):
+    trained, asked = apart[0], ATTRIBUTES["made"]
+    files = Files(tmp_path, **{k: trained[k] for k in ("pin", "editors", "facts", "choices")})
+    trials = trained.read("trials").query("wording == 'new'")
+    entities = trained.read("facts").query("attribute == 'made'").merge(trials[["entity_id"]])
+    rows = [
+        {"source": "made", "entity_id": entity.entity_id, "truth": entity.value, "value": value}
+        | wordings.direct(asked.questions[0], asked, entity.name)._asdict()
+        | {"larger": "7", "smaller": "3"}
+        for entity in entities.drop_duplicates().itertuples()
+        for value in (3.0, 7.0)
+    ]
+    files.write(trials=trained.read("trials"), comparisons=pd.DataFrame(rows))
+
+    try_editors(files, files, **MODEL)
+    formats = {name: asked.format for name, asked in ATTRIBUTES.items()}
+    measure_editors(files, files, formats=formats, draws=200, seed=0)
+
+    found = files.read("disentangling_controls").query("control == 'comparison'")
+    assert set(found["method"]) == {"learned", "subspace", "pls"}
+    assert found.set_index("method")["slope"]["learned"] == pytest.approx(1, abs=0.5)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.config import AnswerFormat
+from numlens.experiments.disentangling import comparisons
 from numlens.experiments.disentangling.measure import measure_editors
 from numlens.experiments.disentangling.spec import UNEDITED
 from support.planted import Files, facts_of
@@ -39,6 +40,7 @@ def edited(folder, rng, size, held_answer, *, slope=0.95, knows=True):
     answers = pd.concat(parts)
     answers["answer"] = answers["answer"].map(lambda n: "no idea" if np.isnan(n) else f" {n:.0f}\n")
     files = Files(folder).write(facts=facts, answers=answers, choices=pd.DataFrame({"layer": [1]}))
+    files.write(margins=pd.DataFrame(columns=comparisons.COLUMNS))
     formats = dict.fromkeys([SET, HELD], AnswerFormat("year"))
     measure_editors(files, files, formats=formats, draws=DRAWS, seed=int(rng.integers(2**31)))
     tables = {("m", ""): {"disentangling": files.read("disentangling")}}

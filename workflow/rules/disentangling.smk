@@ -56,6 +56,7 @@ rule write_editor_trials:
         facts="<results>/facts.parquet",
     output:
         trials="<results>/prompts/disentangling_trials.parquet",
+        comparisons="<results>/prompts/disentangling_comparisons.parquet",
     log:
         "<logs>/write_editor_trials.log",
     conda:
@@ -77,8 +78,10 @@ rule try_editors:
         pin="<results>/models/{model}.json",
         editors="<results>/editors/{model}",
         trials="<results>/prompts/disentangling_trials.parquet",
+        comparisons="<results>/prompts/disentangling_comparisons.parquet",
     output:
         answers="<results>/answers/{model}/disentangling.parquet",
+        margins="<results>/answers/{model}/disentangling_comparisons.parquet",
     log:
         "<logs>/try_editors/{model}.log",
     conda:
@@ -97,6 +100,7 @@ rule measure_editors:
     input:
         facts="<results>/facts.parquet",
         answers="<results>/answers/{model}/disentangling.parquet",
+        margins="<results>/answers/{model}/disentangling_comparisons.parquet",
         choices="<results>/measures/{model}/editor_choices.parquet",
     output:
         resamples="<results>/measures/{model}/disentangling_resamples.parquet",

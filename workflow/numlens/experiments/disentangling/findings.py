@@ -64,5 +64,6 @@ def _signs(tables: Tables, source: str) -> list[str]:
         "the same training works outside the name": slopes.get("outside_name", 0) > bar,
         "it also moves the answer about another entity": slopes.get("other_entity", 0) > bar,
         "it does not carry over to another use": slopes.get("carry_over", bar) < bar,
+        "it does not carry over to a comparison": slopes.get("comparison", bar) < bar,
     }
     return [sign for sign, is_seen in signs.items() if is_seen and intended["low"] > 0]

@@ -10,6 +10,7 @@ from numlens.analysis.resampling import Bootstrap, Resampled, resampled_frame
 from numlens.analysis.transforms import Transform, fit_scales
 from numlens.answers.tables import parse_outputs
 from numlens.config import AnswerFormat
+from numlens.experiments.disentangling.comparisons import carry_over
 from numlens.experiments.disentangling.spec import CARRY_OVER, OTHER_ENTITY, OUTSIDE, UNEDITED
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
@@ -37,10 +38,14 @@ def measure_editors(
         cells.append(dict(zip(CELL, key, strict=True)) | _row(rows, measures))
     table = pd.DataFrame(cells)
     is_control = table["wording"].isin([CARRY_OVER, OTHER_ENTITY]) | (table["method"] == OUTSIDE)
+    controls = _controls(table[is_control])
+    margins, scales = read_frame(input["margins"]), fit_scales(facts, "quantile")
+    if compared := list(carry_over(margins, scales, draws=draws, seed=seed)):
+        controls = pd.concat([controls, pd.DataFrame(compared)])
     write_frames(
         output,
         disentangling=table[~is_control],
-        disentangling_controls=_controls(table[is_control]),
+        disentangling_controls=controls,
         disentangling_curves=pd.DataFrame(_curves(trials)),
         disentangling_choices=read_frame(input["choices"]),
         disentangling_answers=trials[SHOWN],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numlens.analysis.transforms import Transform, fit_scales
 from numlens.config import Answers
 from numlens.data.prompts import spell_number, with_decoding
 from numlens.errors import InputError
-from numlens.experiments.disentangling import wordings
+from numlens.experiments.disentangling import comparisons, wordings
 from numlens.experiments.disentangling.spec import CARRY_OVER, OTHER_ENTITY, Design
 from numlens.lm.editors import spread_levels
 from numlens.paths import Inputs, Outputs
@@ -78,7 +79,25 @@ def write_trials(
                 rows += [row | {"value": value} for value in values]
     unchecked = Answers(design.answers.decoding, checked=0)
     trials = with_decoding(pd.DataFrame(rows), facts, unchecked, about=["target"], cell=["source"])
-    write_frames(output, "prompts", trials=trials.drop(columns="checked"))
+    compared = pd.DataFrame(_comparisons(trials, facts, design), columns=comparisons.COLUMNS)
+    write_frames(output, "prompts", trials=trials.drop(columns="checked"), comparisons=compared)
+
+
+def _comparisons(
+    trials: pd.DataFrame, facts: pd.DataFrame, design: Design
+) -> Iterator[dict[str, Any]]:
+    """Put each entity, with the low and the high request of its trials, beside the partners."""
+    for source in design.sources:
+        if not (completion := design.attributes[source].completion):
+            continue
+        partners = comparisons.middling(_entities(facts, "train", source, design))
+        truths = facts[facts["attribute"] == source].set_index("entity_id")["value"]
+        requests = trials[trials["source"] == source].groupby(["entity_id", "name"], sort=False)
+        for (entity, name), values in requests["value"]:
+            for partner, value in product(partners, (values.min(), values.max())):
+                about = {"source": source, "entity_id": entity, "truth": truths[entity]}
+                prompt = comparisons.comparison_prompt(completion, partner, name)
+                yield about | {"value": value} | prompt
 
 
 def _trial_prompts(

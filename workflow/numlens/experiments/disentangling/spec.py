@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from numlens.config import AnswerFormat, Answers, Config, Question
+from numlens.config import AnswerFormat, Answers, Completion, Config, Question
 from numlens.experiments.declaration import Experiment, Figure, Measures, ModelJob, Section, Work
 from numlens.settings import SOME, UNIQUE, Attributes, Count, Settings, Several
 
@@ -63,6 +63,7 @@ class Asked(Settings, frozen=True):
     questions: tuple[str, ...]  # the study's own first
     format: AnswerFormat
     use: str | None
+    completion: Completion | None = None  # a sentence that compares two entities by it
 
 
 class Design(Settings, frozen=True):
@@ -90,6 +91,7 @@ def design(config: Config) -> Design:
             questions=tuple(dict.fromkeys([entry.question, *entry.paraphrases])),
             format=formats[name],
             use=settings.uses.get(name),
+            completion=entry.comparison.completion if entry.comparison else None,
         )
         for name, entry in config.selected().items()
     }

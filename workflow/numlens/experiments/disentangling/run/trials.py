@@ -1,14 +1,17 @@
 """Ask a model about entities, unedited and with each editor's requests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from numlens.experiments.comparison.run import YesNo
 from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
 from numlens.lm.editors import Editor, load_editor
+from numlens.lm.interface import Choose
 from numlens.lm.interventions import Edit
 from numlens.lm.progress import in_stages
 from numlens.lm.running import Session, run_model
@@ -22,7 +25,10 @@ NEW_TOKENS = 16
 def try_editors(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
-    """Record each trial's answer under each editor, with the edit's `size` over the state's."""
+    """Record each trial's answer under each editor, with the edit's `size` over the state's.
+
+    Each comparison's margin is recorded likewise.
+    """
     parts, trials, methods = [], read_frame(input["trials"]), (*METHODS, OUTSIDE)
     stages = len(methods) * trials["source"].nunique()
     with run_model(input["pin"], model, placement) as session, in_stages(stages) as begin_stage:
@@ -36,9 +42,34 @@ def try_editors(
                 edits, sizes = _edits(session, asked, editor, outside=method == OUTSIDE)
                 begin_stage(1)
                 parts.append(_ask(session, asked.assign(size=sizes), edits, method.capitalize()))
+        compared = read_frame(input["comparisons"])
+        compared = compared[compared["entity_id"].isin(trials["entity_id"])]
+        leans = list(_compare(replace(session, chat=False), compared, input["editors"]))
     write_frames(
-        output, "answers", answers=pd.concat(parts).drop(columns=["start", "end", "digits"])
+        output,
+        "answers",
+        answers=pd.concat(parts).drop(columns=["start", "end", "digits"]),
+        margins=pd.concat(leans) if leans else compared,
     )
+
+
+def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterator[pd.DataFrame]:
+    """Yield the margins of the sentences to complete, unedited and under each editor."""
+    for (source, larger, smaller), rows in compared.groupby(["source", "larger", "smaller"]):
+        asker = YesNo(session.encoder, "", yes_word=larger, no_word=smaller)
+        plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
+        parts, edits = [plain], list[Edit | None]([None] * len(plain))
+        for method in METHODS:
+            editor = load_editor(editors / source / f"{method}.npz")
+            its_edits, sizes = _edits(session, rows, editor, outside=False)
+            parts.append(rows.assign(method=method, size=sizes))
+            edits += its_edits
+        asked = pd.concat(parts)
+        requests = [
+            Choose(session.encode(text).tokens, asker.choices, edits=edit)
+            for text, edit in zip(asked["text"], edits, strict=True)
+        ]
+        yield asked.assign(margin=list(map(asker.margin, session.replies(requests, ""))))
 
 
 def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
