@@ -48,7 +48,7 @@ calibration: $(INSTALLED)
 	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m worlds.calibrate $(REPEATS)
 
 reference: $(INSTALLED)
-	PATH="$(CURDIR)/$(BIN):$$PATH" CORES=$(CORES) reference/run.sh $(OVERLAY)
+	PATH="$(CURDIR)/$(BIN):$$PATH" python reference/run_parts.py $(PARTS) --cores $(CORES) --overlay $(OVERLAY)
 
 docs/images/rules.svg: $(INSTALLED) $(wildcard workflow/rules/*.smk)
 	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,fewshot,comparison,steering,disentangling,distraction,repair]' \

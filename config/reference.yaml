@@ -1,30 +1,31 @@
-# The reference study: every experiment on five small models, cut to fit two cores.
-# This file crawls Wikidata for its test set. The published run read a 2021 extract instead,
-# which docs/reference.md describes. `make reference` runs it and rewrites that page.
+# The reference study: both papers on SmolLM3-3B, cut to fit two cores.
+# This file crawls Wikidata for its test set. The published run read a 2021 extract instead, which
+# docs/reference.md describes. `make reference` runs it in the parts of reference/parts.yaml.
 study: reference
-models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
+models: [smollm3-3b]
+model_catalog: {smollm3-3b: {dtype: bfloat16}}
 experiments: [probing, fewshot, comparison, steering]
 data:
   fit: corpus
   test: wikidata
-  sizes: {train: 600, dev: 150, test: 400}
+  sizes: {train: 1000, dev: 150, test: 1000}
+activations: {dtype: float16}
 answers: {checked: 16}
 fewshot:
-  attributes: [birth_year, area]
-  questions: 64
-  shots: [0, 1, 4]
-  pull: {shots: 2, questions_per_context: 4, cross: [[population, area]]}
+  questions: 100
+  shots: [0, 1, 4, 8]
+  pull: {shots: 4, questions_per_context: 4, cross: [[population, area]]}
   ablation: {run: false}
 comparison:
-  attributes: [birth_year]
-  pairs: 375
-  wording_pairs: 40
-  edits: {pairs: 8, layers: 4, doses: [-3, -1, 1, 3], controls: 19}
+  pairs: 500
+  wordings: [authors, completion]
+  wording_pairs: 50
+  edits: {pairs: 24, layers: 6, doses: [-3, -1, 1, 3]}
 steering:
-  attributes: [birth_year, area, population]
-  entities: 24
-  dev_entities: 12
-  layers: 3
-  doses: [-3, 3]
-  joint_doses: null
-  controls: 19
+  attributes: [birth_year]
+  entities: 40
+  dev_entities: 16
+  layers: 4
+  doses: [-3, -1, 1, 3]
+  joint_doses: [-3, 3]
+  controls_on_all_targets: false

@@ -6,52 +6,49 @@ from typing import Any
 
 import jinja2
 import pandas as pd
+import yaml
 
+from numlens.paths import DEFAULTS
 from numlens.report.doubts import warning
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
-# A claim goes under the first title that covers all of its verdicts.
-CONCLUSIONS = {
-    "Holds on every model that tests it": {"holds"},
-    "Fails on every model that tests it": {"fails"},
-    "Undetermined on every model that tests it": {"undetermined"},
-    "Holds on some, and fails on none": {"holds", "undetermined"},
-    "Fails on some, and holds on none": {"fails", "undetermined"},
-    "Holds on some, and fails on others": {"holds", "fails", "undetermined"},
-}
+PARTS = list(yaml.safe_load((HERE / "parts.yaml").read_bytes()))
+MODELS = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
 
 
 def table(name: str, **wanted: object) -> pd.DataFrame:
-    """Return the rows of a committed table that have these values."""
-    rows = pd.read_csv(HERE / f"{name}.csv")
+    """Return the rows with these values, of a table such as `probing/claims` or `published`."""
+    rows = pd.read_csv((HERE / "tables" if "/" in name else HERE) / f"{name}.csv")
     for column, value in wanted.items():
         rows = rows[rows[column] == value]
     return rows
 
 
-def is_kept(name: str) -> bool:
-    return (HERE / f"{name}.csv").exists()
-
-
-def conclusions() -> dict[str, list[str]]:
-    """Group the tested claims by their verdicts over the models."""
-    claims = table("tables/claims").query("verdict != 'not tested'")
-    groups: dict[str, list[str]] = {title: [] for title in CONCLUSIONS}
-    for claim, rows in claims.groupby("claim", sort=False):
-        verdicts = set(rows["verdict"])
-        groups[next(title for title, most in CONCLUSIONS.items() if verdicts <= most)].append(claim)
-    return {title: members for title, members in groups.items() if members}
+def rows(name: str, **wanted: object) -> list[dict[str, Any]]:
+    return table(name, **wanted).to_dict("records")
 
 
 def row(name: str, **wanted: object) -> dict[str, Any]:
-    (only,) = table(name, **wanted).to_dict("records")
+    (only,) = rows(name, **wanted)
     return only
 
 
-def used(setting: str) -> Any:
-    """Return a setting of the published run, by its dotted name."""
-    return json.loads(row("tables/settings", setting=setting)["value"])
+def is_kept(name: str) -> bool:
+    """Say whether a part, or one table of it, has been run and committed."""
+    return any((HERE / "tables" / path).exists() for path in (name, f"{name}.csv"))
+
+
+def made(part: str) -> dict[str, Any]:
+    """Return a part's `commit`, and its settings by their dotted names."""
+    return json.loads((HERE / "tables" / part / "made.json").read_bytes())
+
+
+def claims(model: str) -> dict[str, dict[str, Any]]:
+    """Return the claims that any part tests on a model, by their ids."""
+    judging = (f"{part}/claims" for part in PARTS if is_kept(f"{part}/claims"))
+    found = (claim for name in judging for claim in rows(name, model=model))
+    return {claim["id"]: claim for claim in found if claim["verdict"] != "not tested"}
 
 
 def papers(count: str) -> str:
@@ -62,25 +59,36 @@ def number(value: float, digits: int = 2) -> str:
     return "n/a" if pd.isna(value) else f"{value:z.{digits}f}".replace("-", "−")
 
 
-def interval(found: dict[str, Any], column: str) -> str:
-    """Write a value, and its interval if it has one."""
-    ends = "" if pd.isna(found["low"]) else f" ({number(found['low'])} to {number(found['high'])})"
-    return number(found[column]) + ends
+def interval(found: dict[str, Any], column: str, prefix: str = "") -> str:
+    """Write a value, and its interval if it has one, whose columns begin with `prefix`."""
+    low, high = found[f"{prefix}low"], found[f"{prefix}high"]
+    return number(found[column]) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
 
 
 def render() -> str:
-    loader = jinja2.FileSystemLoader(HERE)
     environment = jinja2.Environment(
-        loader=loader,
+        loader=jinja2.FileSystemLoader(HERE),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"number": number, "interval": interval, "code": "`{}`".format}
-    functions = table, is_kept, conclusions, row, used, papers, warning
-    helpers = {function.__name__: function for function in functions}
-    return environment.get_template("page.md.jinja").render(helpers)
+    environment.filters |= {
+        "number": number,
+        "interval": interval,
+        "percent": "{:.0%}".format,
+        "thousands": "{:,}".format,
+        "words": lambda key: key.replace("_", " "),
+        "model": lambda key: MODELS[key]["label"],
+        "cell": lambda text: "" if pd.isna(text) else text.replace("|", r"\|"),
+    }
+    functions = table, rows, row, is_kept, made, claims, papers, warning
+    environment.globals |= {function.__name__: function for function in functions}
+    return environment.get_template("page.md.jinja").render(parts=PARTS)
+
+
+def write() -> None:
+    PAGE.write_text(render(), encoding="utf-8")
 
 
 if __name__ == "__main__":
-    PAGE.write_text(render(), encoding="utf-8")
+    write()

@@ -1,10 +1,10 @@
-"""Write the table of prompts that the reference study audits and repairs: tasks.py PATH.
+"""The table of prompts that the reference study audits and repairs.
 
 Half are invented records to read an amount from, and half ask for the sample's birth years.
 """
 
-import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,6 @@ def birth_years(count: int, seed: int) -> Iterator[dict[str, Any]]:
         }
 
 
-if __name__ == "__main__":
+def write_tasks(path: Path) -> None:
     table = pd.DataFrame([*records(EACH, 0), *birth_years(EACH, 0)])
-    table.astype({"irrelevant": "Int64"}).to_csv(sys.argv[1], index=False)
+    table.astype({"irrelevant": "Int64"}).to_csv(path, index=False)

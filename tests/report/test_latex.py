@@ -16,7 +16,7 @@ from numlens.study.experiments import EXPERIMENTS
 from numlens.vocabulary import Labels
 from support.tex import complaints
 
-REFERENCE = Path(__file__).parents[2] / "reference/tables"
+REFERENCE = Path(__file__).parents[2] / "reference/tables/small"
 NAMES = sorted({*LAYOUTS, *(name for e in EXPERIMENTS.values() for name in e.latex)})
 CELL = {"model": "m", "setting": "question", "source": "birth_year", "target": "area"}
 MARKUP = r"[x] \input{/nowhere} 100% $a_b^c & #1 ~ <i> -- 重さ Ångström ð"
