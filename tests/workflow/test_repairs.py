@@ -30,7 +30,8 @@ ADAPTER = "results/audit/repairs/copier/adapter"
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
+def repaired(tmp_path_factory):
+    """The folder of an audit with a repair, and what it printed."""
     folder = tmp_path_factory.mktemp("repair")
     save_copier(folder / "copier")
     names = ["".join(letters) for letters in itertools.product("BDGKL", "aeio", "lmnrs")]
@@ -40,7 +41,18 @@ def study(tmp_path_factory):
     targets = [ADAPTER, *(f"results/audit/{name}" for name in ("tables/repair.csv", "config.yaml"))]
     done = audit(folder, "copier", "prompts.csv", "--repair", *targets, "--configfile", "more.yaml")
     assert done.returncode == 0, done.stderr
-    return numlens.open_study(folder / "results/audit")
+    return folder / "results/audit", done.stdout
+
+
+@pytest.fixture(scope="module")
+def study(repaired):
+    return numlens.open_study(repaired[0])
+
+
+def test_the_console_names_the_adapter_and_its_verdict(repaired):
+    folder, printed = repaired
+    assert f"Adapter: {folder / 'repairs/copier/adapter'}\n" in printed
+    assert "never saw, the repair takes pull from 1.00 to 0." in printed
 
 
 def test_training_lowers_the_pull_on_new_wordings(study):

@@ -61,8 +61,10 @@ def main(arguments: list[str]) -> int:
         )
     if status := run_snakemake([*others, *configured]):
         return status
-    from numlens.cli.gate import conclude
+    from numlens.cli.gate import conclude, tell_of_repairs
 
+    if "repair" in catalog.tables(study):
+        tell_of_repairs(Path(study.results))
     compared = "distraction_change" in catalog.tables(study)
     return conclude(Path(study.results), max_pull, junit, compared=compared)
 

@@ -10,6 +10,7 @@ from tabulate import tabulate
 from numlens.analysis.gate import gate_bounds
 from numlens.errors import InputError
 from numlens.experiments.distraction import findings
+from numlens.experiments.repair import findings as repair_findings
 from numlens.limits import FEW_PARSED
 from numlens.store import outdated
 from numlens.store.tables import read_frame
@@ -48,6 +49,19 @@ def conclude(
     if junit:
         _as_junit(table).write(junit, encoding="utf-8", xml_declaration=True)
     return STATUS[verdict]
+
+
+def tell_of_repairs(results: Path) -> None:
+    """Print each model's verdict on its repair, and where the adapter is."""
+    paths = {name: results / f"tables/{name}.csv" for name in ("repair", "repair_verdicts")}
+    if not all(path.exists() and not outdated.is_marked(path) for path in paths.values()):
+        return  # the command named other targets
+    tables = {name: read_frame(path) for name, path in paths.items()}
+    for model in tables["repair"]["model"].unique():
+        own = {name: table[table["model"] == model] for name, table in tables.items()}
+        if (adapter := results.absolute() / "repairs" / model / "adapter").exists():
+            print(f"Adapter: {adapter}")
+        print(*repair_findings.headlines(own))
 
 
 def _bounds(results: Path, limit: float) -> pd.DataFrame:
