@@ -155,16 +155,16 @@ def test_each_entity_is_compared_with_middling_ones_under_a_low_and_a_high_reque
 
 
 @pytest.mark.parametrize(("real", "edited", "slope"), [(4, 2, 0.5), (4, 0, 0), (0, 2, np.nan)])
-def test_carry_over_is_the_edits_effect_as_a_share_of_a_real_values(rng, real, edited, slope):
-    rows = pd.DataFrame({"source": "a", "entity_id": np.arange(60), "truth": rng.random(60)})
+def test_carry_over_is_the_edits_effect_as_a_share_of_a_beliefs(rng, real, edited, slope):
+    rows = pd.DataFrame({"source": "a", "entity_id": np.arange(60), "believed": rng.random(60)})
     rows = rows.assign(
-        text=rows["entity_id"], margin=real * rows["truth"] + rng.normal(0, 0.05, 60)
+        text=rows["entity_id"], margin=real * rows["believed"] + rng.normal(0, 0.05, 60)
     )
     parts = [rows.assign(method="unedited", value=np.nan)]
     for value in (0.2, 0.9):
-        moved = rows["margin"] + edited * (value - rows["truth"])
+        moved = rows["margin"] + edited * (value - rows["believed"])
         parts.append(rows.assign(method="learned", value=value, margin=moved, size=1.0))
-    scales = {"a": fit_transform(rows["truth"], "identity")}
+    scales = {"a": fit_transform(rows["believed"], "identity")}
 
     (found,) = comparisons.carry_over(pd.concat(parts), scales, draws=200, seed=0)
 
@@ -177,7 +177,7 @@ def test_an_edit_carries_over_to_a_choice_of_words_that_reads_the_same_feature(a
     trials = trained.read("trials").query("wording == 'new'")
     entities = trained.read("facts").query("attribute == 'made'").merge(trials[["entity_id"]])
     rows = [
-        {"source": "made", "entity_id": entity.entity_id, "truth": entity.value, "value": value}
+        {"source": "made", "entity_id": entity.entity_id, "value": value}
         | wordings.direct(asked.questions[0], asked, entity.name)._asdict()
         | {"larger": "7", "smaller": "3"}
         for entity in entities.drop_duplicates().itertuples()
@@ -191,4 +191,4 @@ def test_an_edit_carries_over_to_a_choice_of_words_that_reads_the_same_feature(a
 
     found = files.read("disentangling_controls").query("control == 'comparison'")
     assert set(found["method"]) == {"learned", "subspace", "pls"}
-    assert found.set_index("method")["slope"]["learned"] == pytest.approx(1, abs=0.5)
+    assert found.set_index("method")["slope"]["learned"] == pytest.approx(1, abs=0.3)

@@ -113,7 +113,7 @@ def _forms(
             }
             yield form | {"wording": name, "primary": True, "polarity": 1}
         return
-    primary = comparison.authors if name == "authors" else comparison
+    primary, words = (comparison.authors, WORDING) if name == "authors" else (comparison, words)
     if primary is None:
         return
     questions: list[YesNoQuestion] = [primary]

@@ -33,13 +33,14 @@ def split_effect(states: Floats, values: Floats, entities: pd.Series) -> dict[st
     }
     total = (values - values.mean()) ** 2
     gain = clustered_ratio(errors["entity"] - errors["mention"], total, clusters=entities)
+    margin = (gain.high - gain.value) / np.sqrt(folds.EFFECTIVE_SHARE)
     spanned = [
         pd.Series(fold).groupby(entities.to_numpy()).transform("nunique")
         for fold in splits["mention"]
     ]
     return (
         {f"by_{name}": 1 - squares.sum() / total.sum() for name, squares in errors.items()}
-        | gain.columns("gain")
+        | {"gain": gain.value, "low": gain.value - margin, "high": gain.value + margin}
         | {"leaked": np.mean(np.greater(spanned, 1)), "n": len(values)}
         | {"entities": entities.nunique()}
     )

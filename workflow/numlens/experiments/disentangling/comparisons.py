@@ -13,11 +13,10 @@ import pandas as pd
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
 from numlens.analysis.transforms import Transform
 from numlens.config import Completion
-from numlens.experiments.disentangling.spec import UNEDITED
+from numlens.experiments.disentangling.spec import PARTNERS, UNEDITED
 from numlens.seeding import generator
 
-PARTNERS = 3
-COLUMNS = ["source", "entity_id", "truth", "value", "text", "start", "end", "larger", "smaller"]
+COLUMNS = ["source", "entity_id", "value", "text", "start", "end", "larger", "smaller"]
 
 
 def middling(train: pd.DataFrame) -> list[str]:
@@ -40,13 +39,15 @@ def comparison_prompt(completion: Completion, partner: str, name: str) -> dict[s
 def carry_over(
     margins: pd.DataFrame, scales: dict[str, Transform], *, draws: int, seed: int
 ) -> Iterator[dict[str, Any]]:
-    """Yield each editor's slope: what a requested value does, over what a real one does.
+    """Yield each editor's slope: what a requested value does, over what a believed one does.
 
-    There is none unless the unedited margin clearly rises with the entities' true values.
+    `margins` has the value that the unedited model gives each entity, as `believed`. True values
+    would flatter the editor, by as much as the model is wrong about them. There is no slope unless
+    the unedited margin clearly rises with the belief.
     """
-    for source, rows in margins.groupby("source", sort=False):
+    for source, rows in margins.dropna(subset="believed").groupby("source", sort=False):
         bootstrap = Bootstrap(rows["entity_id"], draws, generator(seed, "editing"))
-        rows = rows.assign(level=scales[source](rows["value"].fillna(rows["truth"])))
+        rows = rows.assign(level=scales[source](rows["value"].fillna(rows["believed"])))
         real = _slope(rows[rows["method"] == UNEDITED], bootstrap, within="source")
         for method, edited in rows[rows["method"] != UNEDITED].groupby("method", sort=False):
             asked, slope = _slope(edited, bootstrap, within="text"), Estimate()

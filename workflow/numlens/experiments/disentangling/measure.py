@@ -39,8 +39,9 @@ def measure_editors(
     table = pd.DataFrame(cells)
     is_control = table["wording"].isin([CARRY_OVER, OTHER_ENTITY]) | (table["method"] == OUTSIDE)
     controls = _controls(table[is_control])
-    margins, scales = read_frame(input["margins"]), fit_scales(facts, "quantile")
-    if compared := list(carry_over(margins, scales, draws=draws, seed=seed)):
+    if len(margins := read_frame(input["margins"])):
+        margins = margins.join(_beliefs(trials), on=["source", "entity_id"])
+        compared = carry_over(margins, fit_scales(facts, "quantile"), draws=draws, seed=seed)
         controls = pd.concat([controls, pd.DataFrame(compared)])
     write_frames(
         output,
@@ -79,6 +80,13 @@ def _scored(
         )
     rows = pd.concat(parts)
     return rows.assign(feasible=_feasible(rows, facts, scales))
+
+
+def _beliefs(trials: pd.DataFrame) -> pd.Series:
+    """Return the unedited model's median answer for each entity's attribute that is set."""
+    own = trials[trials["source"].eq(trials["target"]) & trials["wording"].isin(["seen", "new"])]
+    answers = own.drop_duplicates(["source", "text"]).groupby(["source", "entity_id"])["unedited"]
+    return answers.median().rename("believed")
 
 
 def _feasible(rows: pd.DataFrame, facts: pd.DataFrame, scales: dict[str, Transform]) -> pd.Series:

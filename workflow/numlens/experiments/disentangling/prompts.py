@@ -91,13 +91,11 @@ def _comparisons(
         if not (completion := design.attributes[source].completion):
             continue
         partners = comparisons.middling(_entities(facts, "train", source, design))
-        truths = facts[facts["attribute"] == source].set_index("entity_id")["value"]
         requests = trials[trials["source"] == source].groupby(["entity_id", "name"], sort=False)
         for (entity, name), values in requests["value"]:
             for partner, value in product(partners, (values.min(), values.max())):
-                about = {"source": source, "entity_id": entity, "truth": truths[entity]}
                 prompt = comparisons.comparison_prompt(completion, partner, name)
-                yield about | {"value": value} | prompt
+                yield {"source": source, "entity_id": entity, "value": value} | prompt
 
 
 def _trial_prompts(

@@ -23,6 +23,7 @@ USES = {
     "population": "How many households are there in {entity}?",
 }
 REQUESTS = 4  # values for each entity
+PARTNERS = 3  # with whom each is compared
 
 
 class Recipe(Settings, frozen=True):
@@ -130,6 +131,8 @@ def _testing(config: Config) -> Iterator[Work]:
     for source in plan.sources:
         prompts = 3 * len(METHODS) * (1 + len(plan.held(source))) + 6
         yield Work(entities * REQUESTS * prompts, 16)
+        if plan.attributes[source].completion:  # unedited, and under a low and a high request
+            yield Work(entities * PARTNERS * (1 + 2 * len(METHODS)), 4)
 
 
 EXPERIMENT = Experiment(

@@ -1,5 +1,6 @@
 """Ask a model about entities, unedited and with each editor's requests."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from numlens.errors import InputError
 from numlens.experiments.comparison.run import YesNo
 from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
@@ -18,6 +20,8 @@ from numlens.lm.running import Session, run_model
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
+
+logger = logging.getLogger(__name__)
 
 NEW_TOKENS = 16
 
@@ -49,7 +53,7 @@ def try_editors(
         output,
         "answers",
         answers=pd.concat(parts).drop(columns=["start", "end", "digits"]),
-        margins=pd.concat(leans) if leans else compared,
+        margins=pd.concat(leans) if leans else compared[:0],
     )
 
 
@@ -57,6 +61,11 @@ def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterato
     """Yield the margins of the sentences to complete, unedited and under each editor."""
     for (source, larger, smaller), rows in compared.groupby(["source", "larger", "smaller"]):
         asker = YesNo(session.encoder, "", yes_word=larger, no_word=smaller)
+        try:
+            choices = asker.choices
+        except InputError:  # a control must not cost the editors' own results
+            logger.warning("No comparison, as %r and %r begin with one token.", larger, smaller)
+            continue
         plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
         parts, edits = [plain], list[Edit | None]([None] * len(plain))
         for method in METHODS:
@@ -66,7 +75,7 @@ def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterato
             edits += its_edits
         asked = pd.concat(parts)
         requests = [
-            Choose(session.encode(text).tokens, asker.choices, edits=edit)
+            Choose(session.encode(text).tokens, choices, edits=edit)
             for text, edit in zip(asked["text"], edits, strict=True)
         ]
         yield asked.assign(margin=list(map(asker.margin, session.replies(requests, ""))))
