@@ -22,10 +22,9 @@ comparison:
   wording_pairs: 50
   edits: {pairs: 24, layers: 6, doses: [-3, -1, 1, 3]}
 steering:
-  attributes: [birth_year]
+  attributes: [birth_year, death_year]
   entities: 40
   dev_entities: 16
   layers: 4
   doses: [-3, -1, 1, 3]
   joint_doses: [-3, 3]
-  controls_on_all_targets: false

@@ -101,7 +101,6 @@ small:
       dev_entities: 12
       layers: 3
       doses: [-3, 3]
-      controls_on_all_targets: true
   tables:
     - claims
     - splits

@@ -21,6 +21,7 @@ import tasks
 HERE = Path(__file__).resolve().parent
 BASE, RESULTS = HERE.parent / "config/reference.yaml", Path("results")
 WRITTEN = ("reference/tables", "reference/figures", "docs/reference.md")
+SOURCES = ("corpus", "wikidata", "sample")
 # The settings that are kept beside a part's tables. The others name files on one machine.
 RECORDED = ("models", "probes", "fewshot", "comparison", "steering", "disentangling", "repair")
 
@@ -41,7 +42,7 @@ def current_commit() -> str:
     def git(*arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=HERE.parent, text=True).strip()
 
-    if changed := git("status", "--short", "--", ".", *(f":!{path}" for path in WRITTEN)):
+    if changed := git("status", "--short", "-uno", "--", ".", *(f":!{path}" for path in WRITTEN)):
         sys.exit(f"The page names the commit behind each table. Commit these first:\n{changed}")
     return git("rev-parse", "--short", "HEAD")
 
@@ -74,7 +75,8 @@ def recorded_settings(path: Path) -> dict[str, Any]:
     in_use = {"models", "probes", *config["experiments"]}
     sections = {key: config[key] for key in RECORDED if key in in_use}
     (settings,) = pd.json_normalize(sections).to_dict("records")
-    return settings
+    test = config["data"]["test"]
+    return {"data.test": test if test in SOURCES else "a table"} | settings
 
 
 def main() -> None:

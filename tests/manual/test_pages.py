@@ -2,7 +2,9 @@
 
 import re
 import runpy
+import shutil
 
+import pandas as pd
 import pytest
 import yaml
 
@@ -27,6 +29,23 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_reference_page_is_what_the_committed_tables_give():
     writer = runpy.run_path(ROOT / "reference/page.py")
     assert writer["PAGE"].read_text(encoding="utf-8") == writer["render"]()
+
+
+def test_the_reference_page_tells_a_claim_that_was_not_tested_from_a_part_not_run(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    for part in set(PARTS) - {"comparison", "small", "repair-135m", "repair-360m"}:
+        shutil.rmtree(here / "tables" / part, ignore_errors=True)
+    claims = pd.read_csv(path := here / "tables/comparison/claims.csv").set_index("id")
+    claims["verdict"] = "not tested"
+    claims.loc[["compare birth_year", "compare latitude"], "verdict"] = "fails", "undetermined"
+    claims.to_csv(path)
+
+    page = runpy.run_path(here / "page.py")["render"]()
+
+    assert re.search(r"\| The model can compare.*\| fails, not tested, undetermined \|", page)
+    assert re.search(r"\| Editing a value.*\|  \| not tested, not tested, not tested \|", page)
+    assert re.search(r"\| A probe reads.*\| Not run yet \|", page)
+    assert re.search(r"Of the 2 claims .*, 1 are settled: 0 hold, and 1 fail", page)
 
 
 def test_no_number_is_typed_into_the_reference_page():

@@ -1,11 +1,6 @@
 """What a whole study leaves behind."""
 
 import json
-import re
-import runpy
-import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -14,7 +9,6 @@ from scipy.stats import spearmanr
 from sklearn.cross_decomposition import PLSRegression
 
 from numlens.analysis.transforms import fit_transform
-from numlens.paths import ROOT
 from numlens.study import catalog
 from support.fixtures import CONFIG
 from support.models import Plain
@@ -170,29 +164,3 @@ def test_the_report_covers_whichever_experiments_ran(moved, config, experiment):
     moved.run()
     page = (moved.folder / "results/small/report.html").read_text()
     assert f'<figure id="{experiment}">' in page and 'id="cross_attribute"' not in page
-
-
-def test_the_reference_page_draws_its_conclusions_from_the_claims(finished, results, tmp_path):
-    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
-    for folder in ("tables", "tables/raw"):
-        shutil.copytree(results / "tables", here / folder, dirs_exist_ok=True)
-    keep = [here / "keep_settings.py", results / "config.yaml", here / "tables/settings.csv"]
-    subprocess.run([sys.executable, *keep], check=True)
-    claims = finished.table("claims").assign(verdict="not tested")
-    first, second, third = (claims["claim"] == claim for claim in claims["claim"].unique()[:3])
-    claims.loc[first | third, "verdict"] = "holds"
-    claims.loc[(second | third) & (claims["model"] == "random"), "verdict"] = "fails"
-    claims.to_csv(here / "tables/claims.csv", index=False)
-    unswept = claims.assign(variant="base", flipped=False, fragile=False)
-    unswept.to_csv(here / "tables/robustness.csv", index=False)
-
-    page = runpy.run_path(here / "page.py")["render"]()
-
-    listed = re.findall(r"\*\*(.*)\*\*\n\n- ([^(\n]*\w).*\n\n", page)
-    one, two, three = claims["claim"].unique()[:3]
-    assert listed == [
-        ("Holds on every model that tests it", one),
-        ("Fails on every model that tests it", two),
-        ("Holds on some, and fails on others", three),
-    ]
-    assert re.search(rf"\| {re.escape(three)}<br>.*? \| \*\*holds\*\*[^|]*\| fails", page)
