@@ -1,5 +1,6 @@
 """One seeded run of every world at the demo's size. `make calibration` counts over many."""
 
+from dataclasses import replace
 from importlib import import_module
 
 import pandas as pd
@@ -7,7 +8,9 @@ import pytest
 
 from numlens.analysis.verdicts import Evidence
 from numlens.study import catalog
-from worlds import calibrate
+from support.planted import Files
+from worlds import calibrate, steering
+from worlds.base import SIZES
 from worlds.truths import CASES, WORLDS, run_world
 
 # True, and so never `fails`, but too faint to be found every time at this size.
@@ -24,6 +27,18 @@ def test_true_claims_hold_and_no_others(tmp_path, experiment, world):
         allowed = {"fails", "undetermined"} if kind != "true" else {"holds", "undetermined" * faint}
         assert claims.loc[claim, "verdict"] in allowed, claim
     assert claims.loc[claims["verdict"] == "undetermined", "reason"].str.len().gt(20).all()
+
+
+def test_lost_answers_do_not_pass_for_an_effect_of_the_negative_dose(tmp_path, rng):
+    def spoil(trials, along, noise):
+        return trials.assign(answer=trials["answer"].mask((noise > 0) & (along < -1.5), "?"))
+
+    size = replace(SIZES["demo"], steered=150, layers=2)
+    steering.steered(tmp_path, rng, size, lambda basis, _: 0 * basis, spoil=spoil)
+
+    cells = Files(tmp_path).read("steering").set_index(["source", "target", "direction"])
+    cell = cells.loc["birth_year", "birth_year", "pls"]
+    assert cell["down_slope"] > 0.05 and cell["down_low"] < 0
 
 
 def test_every_claim_has_its_worlds_its_source_and_its_rule():

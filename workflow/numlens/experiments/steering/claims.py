@@ -29,8 +29,8 @@ def _moves(evidence: Evidence, source: str, target: str) -> Claim:
         origin=f"{TAKAGI}, after Heinzerling and Inui",
         section="§1",
         rule=(
-            f"{RULE} That must survive the worst case for unreadable answers, and the two signs "
-            "of dose must clearly move the answer opposite ways."
+            f"{RULE} The two signs of dose must clearly move the answer opposite ways. All this "
+            "must survive the worst case for unreadable answers."
         ),
         unit="steered entities",
         about=(source, target),

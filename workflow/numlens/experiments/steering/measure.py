@@ -33,8 +33,9 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
     matched = slopes(test[test["dose"].isin(doses)], CELL).set_index(CELL)["worst_low"]
     cells = cells.join(matched.rename("matched"), on=CELL)
     for side, dosed in (("up", test["dose"] >= 0), ("down", test["dose"] <= 0)):
-        one_sided = slopes(test[dosed], CELL).set_index(CELL)[["slope", "low"]]
-        cells = cells.join(one_sided.add_prefix(f"{side}_"), on=CELL)
+        one_sided = slopes(test[dosed], CELL).set_index(CELL)
+        names = {"slope": f"{side}_slope", "bound_low": f"{side}_low"}
+        cells = cells.join(one_sided[list(names)].rename(columns=names), on=CELL)
     cells["displacement"] = [
         _displacement(input, *cell)
         for cell in zip(cells["source"], cells["direction"], strict=True)
