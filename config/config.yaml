@@ -238,12 +238,13 @@ model_catalog:
   qwen2.5-32b: {source: Qwen/Qwen2.5-32B, gpus: 1, mem_mb: 96000, label: Qwen2.5 32B}
   llama-3-8b-instruct:
     {source: meta-llama/Meta-Llama-3-8B-Instruct, gpus: 1, mem_mb: 40000, label: Llama 3 8B Instruct}
-  smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 4000, label: SmolLM2 135M}
+  # Training an adapter on the CPU takes the most memory: over 8 GB even for the smallest of these.
+  smollm2-135m: {source: HuggingFaceTB/SmolLM2-135M-Instruct, mem_mb: 12000, label: SmolLM2 135M}
   smollm2-135m-untrained:
-    {source: HuggingFaceTB/SmolLM2-135M-Instruct, untrained: true, mem_mb: 4000, label: SmolLM2 135M untrained}
-  gpt2: {source: openai-community/gpt2, mem_mb: 4000, label: GPT-2}
-  pythia-160m: {source: EleutherAI/pythia-160m, mem_mb: 4000, label: Pythia 160M}
-  smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 6000, label: SmolLM2 360M}
+    {source: HuggingFaceTB/SmolLM2-135M-Instruct, untrained: true, mem_mb: 12000, label: SmolLM2 135M untrained}
+  gpt2: {source: openai-community/gpt2, mem_mb: 12000, label: GPT-2}
+  pythia-160m: {source: EleutherAI/pythia-160m, mem_mb: 12000, label: Pythia 160M}
+  smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 16000, label: SmolLM2 360M}
   smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000, label: SmolLM2 1.7B}
   smollm3-3b: {source: HuggingFaceTB/SmolLM3-3B, mem_mb: 16000, label: SmolLM3 3B}
 
