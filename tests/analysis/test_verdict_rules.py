@@ -8,8 +8,9 @@ from scipy.stats import spearmanr
 from numlens.analysis import amplification_test, pattern_overlap
 from numlens.analysis.causes import control_summary, judge_edit
 from numlens.analysis.label_noise import RELIABILITY, noise_contamination, noise_cosine
-from numlens.analysis.resampling import Estimate
-from numlens.analysis.verdicts import Claim
+from numlens.analysis.resampling import Estimate, Resampled
+from numlens.analysis.verdicts import Claim, Evidence
+from numlens.experiments.probing import claims as probing
 
 
 def cells(rng, rho, count=26, n=400):
@@ -98,6 +99,18 @@ def test_the_data_said_to_be_needed_settles_four_studies_in_five(rng):
     claim = Claim("", "", "", Estimate(0.1, 0.1 - 0.196, 0.1 + 0.196), n=100)
     lows = rng.normal(0.1, claim.needed**-0.5, 4000) - 1.96 * claim.needed**-0.5
     assert np.mean(lows > 0) == pytest.approx(0.8, abs=0.03) and "780 test entities" in claim.reason
+
+
+def test_more_test_entities_alone_are_not_said_to_settle_a_claim_about_probes(rng):
+    draws = {"fidelity": rng.normal(0.1, 0.1, 1000), "contamination": np.zeros(1000)}
+    statistics = {
+        f"question {measure} population area": Resampled(own.mean(), own, 100)
+        for measure, own in draws.items()
+    }
+    claims = {claim.id: claim for claim in probing.claims(Evidence("m", {}, statistics))}
+
+    claim = claims["pattern population area"]
+    assert f"with {claim.needed / 100:.1f} times the training entities" in claim.reason
 
 
 def test_overlap_has_a_sign_and_finds_it_where_the_cosine_is_undetermined(rng):

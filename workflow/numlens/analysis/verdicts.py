@@ -41,6 +41,7 @@ class Claim:
     n: float = 0  # how many of `unit` the interval rests on
     unit: str = "test entities"
     about: tuple[str, ...] = ()  # the attributes that a study needs for it
+    counts_luck: bool = False  # of a training set, which more of `unit` alone would not lessen
 
     def withheld(self, why: str) -> "Claim":
         """Return it with no verdict either way, if there is a reason for that."""
@@ -70,9 +71,10 @@ class Claim:
         if self.verdict != "undetermined":
             return self.why if self.estimate else ""
         if np.isfinite(self.needed):
+            training = f", with {self.needed / self.n:.1f} times the training entities"
             more = (
-                f"If the estimate stands, about {self.needed:,.0f} {self.unit} would settle it, "
-                f"against {self.n:,.0f} now."
+                f"If the estimate stands, about {self.needed:,.0f} {self.unit} would settle it "
+                f"(against {self.n:,.0f} now){training if self.counts_luck else ''}."
             )
         elif np.isinf(self.needed):
             more = (

@@ -77,6 +77,7 @@ def _on_states(evidence: Evidence) -> Iterator[Claim]:
             "It holds if, in the intermediate layers, the probes' reading clearly rises with the "
             "examples."
         ),
+        counts_luck=True,
     ).withheld(_no_probe(evidence))
     yield resampled_claim(
         "reading gap",
@@ -85,6 +86,7 @@ def _on_states(evidence: Evidence) -> Iterator[Claim]:
         evidence.statistic("gap"),
         section="§4.2, Figure 6",
         rule="It holds if the first correlation is clearly the larger, on the same prompts.",
+        counts_luck=True,
     ).withheld(_no_probe(evidence))
 
 
@@ -106,6 +108,7 @@ def _on_size(evidence: Evidence) -> Iterator[Claim]:
         narrower * -1 if narrower else None,
         section="§4.2",
         rule="It holds if the gap is clearly wider in the larger model, on the same prompts.",
+        counts_luck=True,
     ).withheld(_no_probe(evidence))
 
 

@@ -1,6 +1,7 @@
 """What Takagi et al. claim of probes, judged on one model's tables."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,10 @@ ONLY_THE_PATTERN = (
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
     yield from _natural(evidence)
+    yield from (replace(claim, counts_luck=True) for claim in _on_probes(evidence))
+
+
+def _on_probes(evidence: Evidence) -> Iterator[Claim]:
     yield (readable := _readable(evidence))
     unread = "" if readable.verdict == "holds" else "It is not shown that attributes can be read."
     yield _sharpened(evidence).withheld(unread)
