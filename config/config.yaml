@@ -280,7 +280,8 @@ attribute_catalog:
       question: "Did {first} die prior to {second}?"
       yes_if_first_is: smaller
       opposite: {question: "Did {first} die after {second}?", yes_if_first_is: larger}
-      completion: {text: "Compared with {first}, {second} died much", smaller: earlier, larger: later}
+      completion:
+        {text: "Compared with {first}'s death, {second}'s death came much", smaller: earlier, larger: later}
       authors:
         question: "Was {first}'s death prior to {second}? Provide only Yes or No."
         yes_if_first_is: smaller

@@ -48,6 +48,13 @@ def test_the_reference_page_tells_a_claim_that_was_not_tested_from_a_part_not_ru
     assert re.search(r"Of the 2 claims .*, 1 are settled: 0 hold, and 1 fail", page)
 
 
+def test_the_readme_quotes_the_reference_study():
+    cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
+    rho = cells.query("setting == 'question' and source == 'area'").set_index("target")["rho"]
+    quoted = f"of {rho['population']:.2f}) more closely than area itself ({rho['area']:.2f})"
+    assert quoted in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
 def test_no_number_is_typed_into_the_reference_page():
     paths = (ROOT / "reference").glob("**/*.jinja")
     template = "".join(path.read_text(encoding="utf-8") for path in paths)

@@ -27,6 +27,7 @@ def test_true_claims_hold_and_no_others(tmp_path, experiment, world):
         allowed = {"fails", "undetermined"} if kind != "true" else {"holds", "undetermined" * faint}
         assert claims.loc[claim, "verdict"] in allowed, claim
     assert claims.loc[claims["verdict"] == "undetermined", "reason"].str.len().gt(20).all()
+    assert not claims.loc[claims["id"].str.startswith("read "), "high"].gt(1).any()
 
 
 def test_lost_answers_do_not_pass_for_an_effect_of_the_negative_dose(tmp_path, rng):

@@ -181,7 +181,7 @@ def _with_luck(
     halves = (train[train[unit].isin(units[half])] for half in luck.halves(units, 0))
     refits = [_fit_and_score(activations, layer, half, [test], unit)[0].value for half in halves]
     margin = np.hypot(score.high - score.value, scores.Z * np.std(refits, ddof=1))
-    return Estimate(score.value, score.value - margin, score.value + margin)
+    return Estimate(score.value, score.value - margin, np.minimum(score.value + margin, 1))
 
 
 def measure_edits(input: Inputs, output: Outputs) -> None:
