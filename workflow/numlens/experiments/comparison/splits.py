@@ -38,12 +38,15 @@ def split_effect(states: Floats, values: Floats, entities: pd.Series) -> dict[st
         pd.Series(fold).groupby(entities.to_numpy()).transform("nunique")
         for fold in splits["mention"]
     ]
-    return (
-        {f"by_{name}": 1 - squares.sum() / total.sum() for name, squares in errors.items()}
-        | {"gain": gain.value, "low": gain.value - margin, "high": gain.value + margin}
-        | {"leaked": np.mean(np.greater(spanned, 1)), "n": len(values)}
-        | {"entities": entities.nunique()}
-    )
+    return {
+        **{f"by_{name}": 1 - squares.sum() / total.sum() for name, squares in errors.items()},
+        "gain": gain.value,
+        "low": gain.value - margin,
+        "high": gain.value + margin,
+        "leaked": float(np.greater(spanned, 1).mean()),
+        "n": len(values),
+        "entities": entities.nunique(),
+    }
 
 
 def _squared_errors(states: Floats, values: Floats, fold: Ints) -> Floats:
