@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from numlens.errors import InputError
@@ -14,6 +13,7 @@ from numlens.lm.local.tokens import Encoder
 from numlens.lm.running import Session, answer_columns, run_model
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
+from numlens.lm.word_pair import WordPair
 from numlens.paths import Inputs, Outputs
 from numlens.store.edits import read_edits
 from numlens.store.tables import read_frame, write_frames
@@ -46,23 +46,13 @@ class YesNo:
         return encoded.tokens, places | {"answer": len(encoded.tokens) - 1}
 
     @cached_property
-    def _sides(self) -> tuple[list[int], list[int]]:
-        yes, no = (self.encoder.first_tokens(word) for word in (self.yes_word, self.no_word))
-        if not yes - no or not no - yes:
+    def words(self) -> WordPair:
+        if (words := WordPair.of(self.encoder, self.yes_word, self.no_word)) is None:
             raise InputError(
                 f"{self.yes_word!r} and {self.no_word!r} begin with the same token. Change them, "
                 "or leave their wording out of `comparison.wordings`."
             )
-        return sorted(yes - no), sorted(no - yes)
-
-    @property
-    def choices(self) -> tuple[int, ...]:
-        return (*self._sides[0], *self._sides[1])
-
-    def margin(self, reply: Choice) -> float:
-        """Return the log-odds of Yes over No, each summed over its spellings."""
-        yes, no = np.split(reply.logits, [len(self._sides[0])])
-        return float(np.logaddexp.reduce(yes) - np.logaddexp.reduce(no))
+        return words
 
 
 def try_wordings(
@@ -81,7 +71,7 @@ def try_wordings(
         prompts = session.share(prompts)
         askers = _askers(session, prompts, wording, model)
         requests = [
-            Choose(asker.encode(question)[0], asker.choices)
+            Choose(asker.encode(question)[0], asker.words.choices)
             for asker, question in zip(askers, prompts.itertuples(), strict=True)
         ]
         replies = session.replies(requests, "Wordings")
@@ -108,7 +98,7 @@ def compare(
         index, captures, choices = [], [], []
         for asker, question in zip(askers, prompts.itertuples(), strict=True):
             tokens, positions = asker.encode(question)
-            choices.append(Choose(tokens, asker.choices))
+            choices.append(Choose(tokens, asker.words.choices))
             if question.stated or not question.primary:
                 continue
             for read, position in positions.items():
@@ -141,7 +131,7 @@ def intervene(
 
         def unedited(question: Any) -> tuple[Choose, int]:
             tokens, positions = askers[question.Index].encode(question)
-            return Choose(tokens, askers[question.Index].choices), positions["second"]
+            return Choose(tokens, askers[question.Index].words.choices), positions["second"]
 
         requests, places = trial_requests(trials, shifts, unedited, key="prompt_id")
         replies = session.replies(requests, "Edits")
@@ -166,6 +156,6 @@ def _askers(
 
 def _leans(askers: list[YesNo], replies: list[Choice]) -> dict[str, list[Any]]:
     return {
-        "margin": [asker.margin(reply) for asker, reply in zip(askers, replies, strict=True)],
+        "margin": [asker.words.margin(reply) for asker, reply in zip(askers, replies, strict=True)],
         "mass": [reply.mass for reply in replies],
     }

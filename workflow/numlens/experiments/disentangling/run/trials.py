@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from numlens.errors import InputError
-from numlens.experiments.comparison.run import YesNo
 from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, UNEDITED
 from numlens.lm.editors import Editor, load_editor
@@ -18,6 +16,7 @@ from numlens.lm.interventions import Edit
 from numlens.lm.progress import in_stages
 from numlens.lm.running import Session, run_model
 from numlens.lm.settings import ModelSettings, Placement
+from numlens.lm.word_pair import WordPair
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
 
@@ -60,10 +59,8 @@ def try_editors(
 def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterator[pd.DataFrame]:
     """Yield the margins of the sentences to complete, unedited and under each editor."""
     for (source, larger, smaller), rows in compared.groupby(["source", "larger", "smaller"]):
-        asker = YesNo(session.encoder, "", yes_word=larger, no_word=smaller)
-        try:
-            choices = asker.choices
-        except InputError:  # a control must not cost the editors' own results
+        if (words := WordPair.of(session.encoder, larger, smaller)) is None:
+            # A control must not cost the editors' own results.
             logger.warning("No comparison, as %r and %r begin with one token.", larger, smaller)
             continue
         plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
@@ -75,10 +72,10 @@ def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterato
             edits += its_edits
         asked = pd.concat(parts)
         requests = [
-            Choose(session.encode(text).tokens, choices, edits=edit)
+            Choose(session.encode(text).tokens, words.choices, edits=edit)
             for text, edit in zip(asked["text"], edits, strict=True)
         ]
-        yield asked.assign(margin=list(map(asker.margin, session.replies(requests, ""))))
+        yield asked.assign(margin=list(map(words.margin, session.replies(requests, ""))))
 
 
 def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
