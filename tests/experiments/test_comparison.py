@@ -208,6 +208,16 @@ def test_the_wording_is_chosen_on_dev_alone(tmp_path):
     }
 
 
+def test_a_claim_is_about_the_chosen_probe_where_layers_tie_on_dev():
+    probes = pd.DataFrame({"layer": [1, 2], "score": [0.9, 0.8], "chosen": [False, True]})
+    probes = probes.assign(attribute="birth_year", read="answer", filtered=True, dev_score=0.9)
+    evidence = Evidence("m", {"comparison_probes": probes.assign(low=0.75, high=1, n=50)}, {})
+
+    found = {claim.id: claim for claim in claims(evidence)}
+
+    assert found["read answer birth_year"].estimate.value == 0.8
+
+
 def mentioned(rng, times, *, signal):
     """Return states that hold a code for each of 60 names, and so much of its value."""
     values, codes = rng.normal(size=60), rng.normal(size=(60, 200))

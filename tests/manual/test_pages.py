@@ -51,8 +51,8 @@ def test_the_reference_page_tells_a_claim_that_was_not_tested_from_a_part_not_ru
 def test_the_readme_quotes_the_reference_study():
     cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
     rho = cells.query("setting == 'question' and source == 'area'").set_index("target")["rho"]
-    quoted = f"of {rho['population']:.2f}) more closely than area itself ({rho['area']:.2f})"
-    assert quoted in (ROOT / "README.md").read_text(encoding="utf-8")
+    quoted = rf"about population \(\D*{rho['population']:.2f}\)\D*about area \({rho['area']:.2f}\)"
+    assert re.search(quoted, (ROOT / "README.md").read_text(encoding="utf-8"))
 
 
 def test_no_number_is_typed_into_the_reference_page():

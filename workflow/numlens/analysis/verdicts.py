@@ -86,7 +86,7 @@ class Claim:
                 self.why
                 or f"There is no interval, which takes {MIN_ENTITIES} {self.unit} that vary."
             )
-        return f"{self.why or 'The interval holds the bar.'} {more}"
+        return f"{self.why or 'The interval includes the bar.'} {more}"
 
     def row(self) -> dict[str, object]:
         value, low, high = self.estimate or Estimate()

@@ -41,8 +41,9 @@ def claims(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _probe(evidence: Evidence, attribute: str, read: str) -> Claim:
-    rows = evidence.rows("comparison_probes", attribute=attribute, read=read, filtered=True)
-    best = rows.sort_values("dev_score", ascending=False) if len(rows) else rows
+    best = evidence.rows(
+        "comparison_probes", attribute=attribute, read=read, filtered=True, chosen=True
+    )
     of_value = read == "second"
     return Claim(
         f"read {read} {attribute}",

@@ -156,7 +156,7 @@ def _amplification(cells: pd.DataFrame) -> Claim:
     return Claim(
         "amplified",
         "Probes amplify the natural correlations",
-        "the probe's r less the data's, in the cell that is furthest ahead",
+        "the probe's r less the data's, in the clearest cell that could show it",
         first_estimate(best, "amplification"),
         decided=decided,
         section="§3.3",
