@@ -8,8 +8,8 @@ probing:
   figures: [cross_attribute, baselines, layerwise]
 fewshot:
   config: {experiments: [probing, fewshot]}
-  tables: [claims, fewshot, pull]
-  figures: [fewshot]
+  tables: [claims, fewshot, fewshot_layers, pull]
+  figures: [fewshot, fewshot_layers]
 wide:
   config:
     study: reference-wide
