@@ -246,7 +246,7 @@ model_catalog:
   pythia-160m: {source: EleutherAI/pythia-160m, mem_mb: 12000, label: Pythia 160M}
   smollm2-360m: {source: HuggingFaceTB/SmolLM2-360M-Instruct, mem_mb: 16000, label: SmolLM2 360M}
   smollm2-1.7b: {source: HuggingFaceTB/SmolLM2-1.7B-Instruct, mem_mb: 16000, label: SmolLM2 1.7B}
-  smollm3-3b: {source: HuggingFaceTB/SmolLM3-3B, mem_mb: 16000, label: SmolLM3 3B}
+  smollm3-3b: {source: HuggingFaceTB/SmolLM3-3B, mem_mb: 24000, label: SmolLM3 3B}
 
 attribute_catalog:
   birth_year:
