@@ -27,6 +27,9 @@ os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
 # Torch then asks for huge pages, and a large new tensor is ready six times as soon.
 if sys.platform == "linux":
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    # In glibc's heap such tensors leave gaps that add up to gigabytes, so each is mapped alone.
+    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2 * 2**20))
+    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
 
 THIS_RUN = Run(workflow)
 if not workflow.is_main_process and disowned():  # before it deletes an output that is now another run's
