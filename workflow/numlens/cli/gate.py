@@ -12,6 +12,7 @@ from numlens.errors import InputError
 from numlens.experiments.distraction import findings
 from numlens.experiments.repair import findings as repair_findings
 from numlens.limits import FEW_PARSED
+from numlens.report.sentences import of_model
 from numlens.store import outdated
 from numlens.store.tables import read_frame
 
@@ -58,10 +59,9 @@ def tell_of_repairs(results: Path) -> None:
         return  # the command named other targets
     tables = {name: read_frame(path) for name, path in paths.items()}
     for model in tables["repair"]["model"].unique():
-        own = {name: table[table["model"] == model] for name, table in tables.items()}
         if (adapter := results.absolute() / "repairs" / model / "adapter").exists():
             print(f"Adapter: {adapter}")
-        print(*repair_findings.headlines(own))
+        print(*repair_findings.headlines(of_model(tables, model)))
 
 
 def _bounds(results: Path, limit: float) -> pd.DataFrame:
