@@ -3,6 +3,8 @@ CORES ?= 2
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PINS := .venv/constraints.txt
+# How workflow/study.smk has memory allocated.
+AS_IN_A_RUN := THP_MEM_ALLOC_ENABLE=1 MALLOC_MMAP_THRESHOLD_=2097152 MALLOC_TRIM_THRESHOLD_=268435456
 
 .PHONY: always install demo test test-quick test-slurm test-gpu lint benchmark calibration reference
 
@@ -42,7 +44,7 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint $(PINS) --editable ".[benchmark]"
-	THP_MEM_ALLOC_ENABLE=1 $(BIN)/python benchmarks/run.py $(CASES)
+	$(AS_IN_A_RUN) $(BIN)/python benchmarks/run.py $(CASES)
 
 calibration: $(INSTALLED)
 	OMP_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m worlds.calibrate $(REPEATS)

@@ -24,6 +24,14 @@ yeo-johnson:
 raw:
   config: {study: reference-raw, experiments: [probing], probes: {transform: identity}}
   tables: *strength
+# On the smaller models' entities, which shows what the model alone adds.
+fewer:
+  config:
+    study: reference-fewer
+    experiments: [probing]
+    data: &fewer {sizes: {train: 600, dev: 150, test: 400}}
+    probes: &questions {settings: [question], threads: 2}
+  tables: [splits, prompt_specificity]
 
 # And scored on entities that the corpus holds out, which are better known.
 corpus:
@@ -31,7 +39,7 @@ corpus:
     study: reference-corpus
     experiments: [probing]
     data: &corpus {test: corpus, sizes: {test: 250}}
-    probes: &questions {settings: [question], threads: 2}
+    probes: *questions
   tables: *strength
 corpus-yeo-johnson:
   config:
@@ -75,10 +83,19 @@ editors:
     attributes: [birth_year, death_year]
     experiments: [disentangling]
     data: {fit: sample, test: sample, sizes: {train: 240, dev: 60, test: 60}}
-    disentangling: {attributes: [birth_year]}
+    # A step of this model takes seconds, so it trains for a quarter of the default, at one depth.
+    disentangling:
+      attributes: [birth_year]
+      entities: 30
+      training: {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4}
   tables: [claims, disentangling, disentangling_controls]
+  figures: [disentangling]
 editors-135m:
-  config: {<<: *editors, study: reference-editors-135m, models: [smollm2-135m]}
+  config:
+    <<: *editors
+    study: reference-editors-135m
+    models: [smollm2-135m]
+    disentangling: {attributes: [birth_year]}
   tables: [disentangling, disentangling_controls]
   figures: [disentangling]
 
@@ -87,6 +104,7 @@ small:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
     model_catalog: {smollm2-1.7b: {dtype: bfloat16}}
+    data: *fewer
     activations: {dtype: float32}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
     comparison:

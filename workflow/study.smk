@@ -1,7 +1,7 @@
 # Snakemake puts this file's folder on the import path, so a clone runs its own code.
 import os
 import sys
-from functools import partial
+from functools import cache, partial
 
 from snakemake.exceptions import WorkflowError
 from snakemake.utils import min_version
@@ -48,7 +48,8 @@ try:
 except InputError as error:
     raise WorkflowError(str(error)) from None
 
-STUDY.run_id = served_runs.run_id(STUDY, getattr(workflow.dag_settings, "targets", ()))
+# Snakemake names the targets only after it has read this file.
+STUDY.run_id = cache(lambda: served_runs.run_id(STUDY, workflow.dag_settings.targets))
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 
 if workflow.is_main_process:

@@ -1,8 +1,15 @@
 """The private parts of Snakemake and its Slurm plugins that numlens.jobs.patches relies on."""
 
+import base64
 import json
+import os
 import subprocess
 import sys
+import time
+
+import pytest
+
+from support.checkout import BIN
 
 # Each patched or overridden name, with text that its source must still hold.
 RELIED_ON = {
@@ -39,3 +46,44 @@ def test_what_is_patched_is_still_there():
 
     for name, texts in RELIED_ON.items():
         assert [text for text in texts if text not in sources[name]] == [], name
+
+
+PATCHED = """
+from pathlib import Path
+from numlens.jobs.patches import patch_main_process
+
+patch_main_process(workflow, Path("results"), {})
+
+rule copy:
+    input: "large"
+    output: "results/copy"
+    shell: "cp {input} {output}"
+"""
+
+
+def snakemake(folder):
+    command = [BIN / "snakemake", "--cores", "1"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+@pytest.fixture
+def copied(tmp_path):
+    (tmp_path / "Snakefile").write_text(PATCHED)
+    (tmp_path / "large").write_bytes(bytes(2 * 10**6))
+    snakemake(tmp_path)
+    return tmp_path
+
+
+def test_a_job_that_was_killed_just_after_it_wrote_its_output_runs_again(copied):
+    marker = base64.urlsafe_b64encode(b"results/copy").decode()
+    (copied / ".snakemake/incomplete" / marker).write_text("{}")
+
+    assert "rule copy" in snakemake(copied)
+
+
+def test_touching_an_input_of_some_megabytes_reruns_nothing(copied):
+    os.utime(copied / "large", (later := time.time() + 5, later))
+
+    assert "Nothing to be done" in snakemake(copied)

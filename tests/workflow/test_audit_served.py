@@ -107,7 +107,9 @@ def test_the_key_is_in_no_file_though_the_server_repeats_it(runs):
     assert answers["answer"].str.contains(KEY).all() and SECRET not in runs.resumed.said
 
 
-def test_few_shot_answers_can_come_from_a_server(tmp_path, assistant):
+def test_few_shot_answers_can_come_from_a_server_which_a_redraw_does_not_ask_again(
+    tmp_path, assistant
+):
     assistant.say = lambda text: last_number(text.rpartition("\nQ:")[0]).removeprefix("It is")
     config = {
         "study": "far",
@@ -127,6 +129,15 @@ def test_few_shot_answers_can_come_from_a_server(tmp_path, assistant):
     study = numlens.open_study(tmp_path / "results/far")
     assert study.table("fewshot").query("shots == 1")["rho"].tolist() == pytest.approx([1])
     assert set(assistant.paths) == {"/v1/completions"} and "fewshot_layers" not in study.tables
+
+    (figure := tmp_path / "results/far/figures/fewshot.pdf").unlink()
+    asked = len(assistant.paths)
+    redrawn = ended(
+        start(tmp_path, "run", figure.relative_to(tmp_path), "--configfile", "far.yaml")
+    )
+
+    assert figure.exists(), redrawn.said
+    assert len(assistant.paths) == asked
 
 
 @pytest.mark.parametrize(

@@ -33,11 +33,6 @@ def patch_main_process(workflow: Any, results: Path, config: Mapping[str, Any]) 
     """Prepare the Snakemake that plans a run. `config` is what the run's cluster jobs will use."""
     snakemake.workflow.DAG = _OrderedDAG
     snakemake.workflow.FilePersistence = _records_in(results, config)
-    if workflow.dag_settings is not None:
-        workflow.dag_settings.force_incomplete = True  # redo the jobs that a killed run had started
-        # Larger inputs go by their modification time, so a touch would rerun a model.
-        limit = workflow.dag_settings.max_checksum_file_size
-        workflow.dag_settings.max_checksum_file_size = max(limit, CHECKSUM_LIMIT)
     # Without a cap, every GPU job would start at once. The Slurm profile raises it.
     if "gpu" not in workflow.global_resources:
         workflow.register_resource("gpu", 1)
@@ -78,13 +73,20 @@ def follow_from(workflow: Any, paths: Iterable[Path]) -> list[Path]:
 
 
 class _OrderedDAG(DAG):
-    """Lets an `ancient` input put jobs in order and do nothing else.
+    """Plans with numlens's settings, and lets an `ancient` input do nothing but order jobs.
 
     Snakemake looks for no change in the descendants of a job that must run, since they will run
     anyway. But one behind an `ancient` input will not, so its changed settings would go unseen.
     """
 
     _finding_reruns = False
+
+    def __init__(self, workflow: Any, *args: Any, **options: Any) -> None:
+        settings = workflow.dag_settings  # still None while the Snakefile is read
+        settings.force_incomplete = True  # redo the jobs that a killed run had started
+        # Larger inputs go by their modification time, so a touch would rerun a model.
+        settings.max_checksum_file_size = max(settings.max_checksum_file_size, CHECKSUM_LIMIT)
+        super().__init__(workflow, *args, **options)
 
     async def update_needrun(self, *args: Any, **options: Any) -> None:
         self._finding_reruns = True

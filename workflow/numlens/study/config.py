@@ -85,7 +85,8 @@ class Study:
         variant: sweep.Variant | None = None,
     ) -> None:
         self.parent, self.variant = parent, variant
-        self.run_id = ""  # under which a server's replies are kept: see `served_runs`
+        # Returns the id under which a server's replies are kept: see `served_runs`.
+        self.run_id: Callable[[], str] = lambda: ""
         # Sorted, so that the order of a user's keys reruns nothing.
         self.config = msgspec.convert(msgspec.to_builtins(settings, order="sorted"), WholeConfig)
         self.settings = plain(self.config)
@@ -206,7 +207,7 @@ class Study:
         entry = self.model(wildcards)
         if entry.endpoint:
             stated = entry.revision != Model("").revision
-            revision = entry.revision if stated else (self.parent or self).run_id
+            revision = entry.revision if stated else (self.parent or self).run_id()
             return Served(entry.source, entry.endpoint, revision, stated)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
             entry = hub.with_adapter_apart(entry)

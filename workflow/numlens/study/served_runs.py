@@ -42,13 +42,13 @@ def _unfinished(folder: Path) -> str | None:
 def begin(study: Study) -> None:
     if len(study.config.local_models()) < len(study.config.models):
         (folder := Path(study.results, RUN_REPLIES)).mkdir(parents=True, exist_ok=True)
-        if any(folder.glob("replies-*")) and _unfinished(folder) == study.run_id:
+        if any(folder.glob("replies-*")) and _unfinished(folder) == study.run_id():
             logger.warning(
                 "Resuming an unfinished run, with the replies that it has. If the server has "
                 "changed since, stop and delete %s.",
                 folder,
             )
-        (folder / "id").write_text(study.run_id)
+        (folder / "id").write_text(study.run_id())
 
 
 def finish(study: Study) -> None:
