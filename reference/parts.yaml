@@ -84,10 +84,11 @@ editors:
     experiments: [disentangling]
     data: {fit: sample, test: sample, sizes: {train: 240, dev: 60, test: 60}}
     # A step of this model takes seconds, so it trains for a quarter of the default, at one depth.
+    # At the default learning rate, its training loss stays above that of no edit.
     disentangling:
       attributes: [birth_year]
       entities: 30
-      training: {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4}
+      training: {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4, learning_rate: 0.001}
   tables: [claims, disentangling, disentangling_controls]
   figures: [disentangling]
 editors-135m:
