@@ -153,6 +153,12 @@ def test_the_study_records_how_it_was_made_and_its_config_repeats_it(moved):
     assert moved.plan("--configfile", "results/small/config.yaml", configured=False) == []
 
 
+def test_a_changed_setting_puts_aside_nothing_that_the_study_still_makes(moved, config):
+    moved.configure(**config | {"figures": {"paper": True}})
+    moved.run("results/small/config.yaml")
+    assert not (moved.folder / "results/small/earlier").exists()
+
+
 def test_latex_tables_are_escaped(results):
     text = (results / "latex/steering.tex").read_text()
     assert r"size $\to$ mass" in text and r"95\% intervals" in text

@@ -20,11 +20,12 @@ OPENED += ["probes/*/[!.]*", "activations/*/[!.]*"]
 def put_aside(study: Study, workflow: Any) -> None:
     """Deal with the study's leftovers, and with its sweep's. Call it as a run starts."""
     replaced = {Path(path) for job in workflow.dag.needrun_jobs() for path in job.output}
+    in_use = {Path(path) for job in workflow.dag.jobs for path in job.output}
     for member in (study, *study.children.values()):
         folder = Path(member.results)
         _copy_products(member, replaced)
         if folder / "config.yaml" in replaced:
-            for path in list(_dropped(member)):
+            for path in set(_dropped(member)) - in_use:
                 path.replace(_earlier_place(path, folder))
                 outdated.unmark([path])
         opened = (path for pattern in OPENED for path in folder.glob(pattern))

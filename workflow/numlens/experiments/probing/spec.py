@@ -85,7 +85,7 @@ EXPERIMENT = Experiment(
             lambda config: [Work(config.most_facts() * len(config.attributes), 3)],
         )
     },
-    tables=("natural_correlations",),
+    tables=("natural_correlations", "spelling"),
     measures={
         "probing": Measures(
             (
