@@ -67,8 +67,11 @@ onstart:
     problems = preflight(STUDY, workflow.dag.needrun_jobs(), cluster=workflow.non_local_exec, site=SITE)
     if problems:
         raise WorkflowError(problems)
+    if not served_runs.only_redraws(STUDY, workflow.dag_settings.targets):
+        served_runs.begin(STUDY)
+    elif problem := served_runs.redraw_problem(STUDY, workflow.dag.needrun_jobs()):
+        raise WorkflowError(problem)
     leftovers.put_aside(STUDY, workflow)
-    served_runs.begin(STUDY)
     if not (IN_CONDA or workflow.non_local_exec):
         warm.start()
     THIS_RUN.start(partial(costs.guess_seconds, STUDY))

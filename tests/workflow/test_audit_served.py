@@ -14,7 +14,7 @@ import yaml
 
 import numlens
 from numlens.lm.settings import KEY
-from numlens.paths import ROOT
+from numlens.paths import ROOT, RUN_REPLIES
 from support.assistants import MODEL, last_number, planted_assistant
 from support.checkout import BIN
 from support.studies import study_with
@@ -61,7 +61,8 @@ def runs(tmp_path_factory):
         shutil.copytree(folder / "results/audit", folder / "results/before")
         assistant.say = lambda _: "It is 5."
         changed = ended(start(folder, *words, "--baseline", "before", *TABLES))
-    return SimpleNamespace(folder=folder, plan=plan, resumed=resumed, changed=changed)
+        drawn = ended(start(folder, *words, "results/audit/figures/distraction.pdf"))
+    return SimpleNamespace(folder=folder, plan=plan, resumed=resumed, changed=changed, drawn=drawn)
 
 
 def test_a_plan_counts_the_requests_and_sends_none(runs):
@@ -100,6 +101,10 @@ def test_a_new_run_asks_a_changed_server_afresh_and_gives_the_paired_difference(
     assert change["high"] < 0 and " -0.80 " in runs.changed.said.splitlines()[-2]
 
 
+def test_the_gate_does_not_judge_the_last_runs_answers_in_a_redraw(runs):
+    assert runs.drawn.status == 2 and "answers of today" in runs.drawn.said, runs.drawn.said
+
+
 def test_the_key_is_in_no_file_though_the_server_repeats_it(runs):
     files = [path for path in runs.folder.rglob("*") if path.is_file()]
     assert not [path for path in files if SECRET.encode() in path.read_bytes()]
@@ -130,14 +135,17 @@ def test_few_shot_answers_can_come_from_a_server_which_a_redraw_does_not_ask_aga
     assert study.table("fewshot").query("shots == 1")["rho"].tolist() == pytest.approx([1])
     assert set(assistant.paths) == {"/v1/completions"} and "fewshot_layers" not in study.tables
 
-    (figure := tmp_path / "results/far/figures/fewshot.pdf").unlink()
-    asked = len(assistant.paths)
-    redrawn = ended(
-        start(tmp_path, "run", figure.relative_to(tmp_path), "--configfile", "far.yaml")
-    )
+    (tmp_path / (figure := "results/far/figures/fewshot.pdf")).unlink()
+    asked, redraw = len(assistant.paths), ["run", figure, "--configfile", "far.yaml"]
+    redrawn = ended(start(tmp_path, *redraw))
+    assert (tmp_path / figure).exists(), redrawn.said
 
-    assert figure.exists(), redrawn.said
+    config["fewshot"]["shots"] = [2]
+    (tmp_path / "far.yaml").write_text(yaml.safe_dump(config))
+    refused = ended(start(tmp_path, *redraw))
+    assert refused.status == 1 and "need new answers from far" in refused.said, refused.said
     assert len(assistant.paths) == asked
+    assert not (tmp_path / "results/far" / RUN_REPLIES).exists()  # or the next run would resume
 
 
 @pytest.mark.parametrize(

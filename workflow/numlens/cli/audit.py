@@ -41,7 +41,7 @@ def main(arguments: list[str]) -> int:
     options["columns"], options["system"] = dict(options["columns"]), _system(options["system"])
     files = _enter_directory(options)
     require_writable()
-    from numlens.study import audits, catalog
+    from numlens.study import audits, catalog, served_runs
     from numlens.study.config import study_from
 
     files = [audits.write_config(audits.AuditOptions(**options)), *files]
@@ -59,6 +59,8 @@ def main(arguments: list[str]) -> int:
         print(
             f"The earlier audit, of another model or other prompts, is now in {moved}.", flush=True
         )
+    if max_pull is not None and served_runs.only_redraws(study, of_snakemake.targets):
+        parser.error("--max-pull needs the server's answers of today, so name no figure with it")
     if status := run_snakemake([*others, *configured]):
         return status
     from numlens.cli.gate import conclude, tell_of_repairs
