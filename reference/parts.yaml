@@ -84,7 +84,7 @@ editors:
     experiments: [disentangling]
     data: {fit: sample, test: sample, sizes: {train: 240, dev: 60, test: 60}}
     # A step of this model takes seconds, so it trains for a quarter of the default, at one depth.
-    # At the default learning rate, its training loss stays above that of no edit.
+    # At the default learning rate, its training loss did not fall.
     disentangling:
       attributes: [birth_year]
       entities: 30
@@ -104,7 +104,10 @@ small:
   config:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
-    model_catalog: {smollm2-1.7b: {dtype: bfloat16}}
+    model_catalog: &quick
+      smollm2-135m: {dtype: bfloat16}
+      smollm2-360m: {dtype: bfloat16}
+      smollm2-1.7b: {dtype: bfloat16}
     data: *fewer
     activations: {dtype: float32}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
@@ -140,7 +143,7 @@ audit:
   config:
     study: reference-audit
     models: [smollm2-360m]
-    model_catalog: &quick {smollm2-135m: {dtype: bfloat16}, smollm2-360m: {dtype: bfloat16}}
+    model_catalog: *quick
     experiments: [distraction]
     distraction:
       <<: &tasks {prompts: results/tasks.csv, max_new_tokens: 80}
