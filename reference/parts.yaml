@@ -83,14 +83,19 @@ editors:
     attributes: [birth_year, death_year]
     experiments: [disentangling]
     data: {fit: sample, test: sample, sizes: {train: 240, dev: 60, test: 60}}
-    # A step of this model takes seconds, so it trains for a quarter of the default, at one depth.
-    # At the default learning rate, its training loss did not fall.
-    disentangling:
+    # A step of this model takes seconds, so it trains on a quarter of the examples, at one depth.
+    disentangling: &brief
       attributes: [birth_year]
       entities: 30
-      training: {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4, learning_rate: 0.001}
+      training: &steps {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4}
   tables: [claims, disentangling, disentangling_controls]
   figures: [disentangling]
+editors-slow:
+  config:
+    <<: *editors
+    study: reference-editors-slow
+    disentangling: {<<: *brief, training: {<<: *steps, learning_rate: 0.001}}
+  tables: [disentangling, disentangling_controls]
 editors-135m:
   config:
     <<: *editors
