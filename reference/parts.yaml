@@ -109,10 +109,6 @@ small:
   config:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
-    model_catalog: &quick
-      smollm2-135m: {dtype: bfloat16}
-      smollm2-360m: {dtype: bfloat16}
-      smollm2-1.7b: {dtype: bfloat16}
     data: *fewer
     activations: {dtype: float32}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
@@ -148,7 +144,7 @@ audit:
   config:
     study: reference-audit
     models: [smollm2-360m]
-    model_catalog: *quick
+    model_catalog: &quick {smollm2-135m: {dtype: bfloat16}, smollm2-360m: {dtype: bfloat16}}
     experiments: [distraction]
     distraction:
       <<: &tasks {prompts: results/tasks.csv, max_new_tokens: 80}
