@@ -1,12 +1,15 @@
-"""Train a float32 model's additions with products in bfloat16, where a processor is built for it.
+"""Train with matrix products in the precision that the processor is built for.
 
-That about halves their time. The states stay in float32, as does every answer that is scored.
+With instructions for bfloat16, that about halves a float32 model's time. Its states stay in
+float32, as does every answer that is scored. Without them, torch takes tens of times as long for
+a gradient in bfloat16 as in float32.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
@@ -14,36 +17,62 @@ import torch
 from numlens.lm.local.network import Network
 from numlens.lm.settings import KERNELS
 
-NARROWEST = 256  # hidden size. Below it, converting costs more than the products
+NARROWEST = 256  # hidden size. Below it, converting to bfloat16 costs more than the products
 _COPIES: WeakKeyDictionary[torch.nn.Module, torch.Tensor] = WeakKeyDictionary()
+
+Product = Callable[[torch.nn.Linear, torch.Tensor], torch.Tensor]
 
 
 @contextmanager
 def quick_products(network: Network) -> Iterator[None]:
-    """Have the blocks' frozen linear layers multiply in bfloat16, if that is the quicker."""
-    modules = network.blocks.modules() if _gains(network) else ()
-    layers = [m for m in modules if type(m) is torch.nn.Linear and not m.weight.requires_grad]
-    for layer in layers:
-        layer.forward = partial(_product, layer)
+    """Have the frozen linear layers multiply in another precision, if that is the quicker."""
+    products = _quicker_products(network)
+    for layer, product in products.items():
+        layer.forward = partial(product, layer)
     try:
         yield
     finally:
-        for layer in layers:
+        for layer in products:
             del layer.forward
 
 
-def _gains(network: Network) -> bool:
-    return (
-        network.device.type == "cpu"
-        and network.module.dtype == torch.float32
-        and network.config.hidden_size >= NARROWEST
-        and torch.cpu._is_avx512_bf16_supported()
-        and os.environ.get(KERNELS) != "0"
-    )
+def _quicker_products(network: Network) -> dict[torch.nn.Linear, Product]:
+    if network.device.type != "cpu" or os.environ.get(KERNELS) == "0":
+        return {}
+    dtype, has_instructions = network.module.dtype, torch.cpu._is_avx512_bf16_supported()
+    if dtype == torch.float32:
+        gains = has_instructions and network.config.hidden_size >= NARROWEST
+        return dict.fromkeys(_frozen(network.blocks), _in_bfloat16) if gains else {}
+    if dtype == torch.bfloat16 and has_instructions:
+        return {}
+    return dict.fromkeys(_frozen(network.module), _in_float32)
 
 
-def _product(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
+def _frozen(part: torch.nn.Module) -> list[torch.nn.Linear]:
+    return [m for m in part.modules() if type(m) is torch.nn.Linear and not m.weight.requires_grad]
+
+
+def _in_bfloat16(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
     if layer not in _COPIES:
         _COPIES[layer] = layer.weight.bfloat16()
     products = torch.nn.functional.linear(states.bfloat16(), _COPIES[layer]).float()
     return products if layer.bias is None else products + layer.bias
+
+
+def _in_float32(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
+    products = _WideProduct.apply(states.float(), layer.weight)
+    return (products if layer.bias is None else products + layer.bias).to(states.dtype)
+
+
+class _WideProduct(torch.autograd.Function):
+    """Converts the weight again for the gradient, where autograd would keep each layer's copy."""
+
+    @staticmethod
+    def forward(context: Any, states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        context.save_for_backward(weight)
+        return torch.nn.functional.linear(states, weight.float())
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
+        (weight,) = context.saved_tensors
+        return gradient @ weight.float(), None
