@@ -2,6 +2,8 @@ import pytest
 
 from numlens.lm import load_model
 from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.local import packed
+from numlens.lm.local.decoding import Decoding
 from support.models import ARCHITECTURES, Plain, never
 
 EXAMPLE = "Q: What is the area of Anaheim?\nA: 131\n\n"
@@ -78,3 +80,25 @@ def test_replies_after_a_long_shared_context_equal_generate(both, architecture):
 
     assert texts == [plain.complete(prompt, 8) for prompt in prompts]
     assert model.engine.network.computed_tokens - before < 2 * len(model.encode(prompts[0]).tokens)
+
+
+def test_open_replies_take_their_limit_of_memory_and_one_tree_more_at_most(checkpoint, monkeypatch):
+    model, sizes, joined = load_model(checkpoint("llama")), [], Decoding.joined
+    model.engine.budget = budget = 128
+    prompts = [f"{number} was the number of the house" for number in range(100, 300)]
+
+    def measured(parts):
+        whole = joined(parts)
+        sizes.append(sum(keys.nbytes + values.nbytes for keys, values in whole.private))
+        return whole
+
+    def most_bytes(limit):
+        sizes.clear()
+        monkeypatch.setattr(packed, "DECODING_BYTES", limit / budget)
+        model.complete(prompts, 2)
+        return max(sizes)
+
+    monkeypatch.setattr(Decoding, "joined", measured)
+    one_tree = most_bytes(0)
+
+    assert 3 * one_tree <= most_bytes(3 * one_tree) <= 4 * one_tree

@@ -7,7 +7,7 @@ import torch
 
 from numlens.lm.interface import Batch
 from numlens.lm.local.attention import TreeAttention, attending
-from numlens.lm.local.decoding import Decoding
+from numlens.lm.local.decoding import SPARE_STEPS, Decoding
 from numlens.lm.local.network import Network
 from numlens.lm.local.packing import Tree, pack
 from numlens.lm.local.replying import first_replies
@@ -65,9 +65,10 @@ def read_tree(network: Network, tree: Tree) -> tuple[Batch, Decoding | None]:
 def _is_full(waiting: list[Decoding], budget: int) -> bool:
     rows = sum(part.open_count for part in waiting)
     nodes = sum(part.sees.shape[1] for part in waiting)
-    # Few replies take all the tokens that they may.
+    # Few replies take all the tokens that they may, but each is given the spare room.
     slots = max(
-        part.filled.shape[1] + part.continuations[0].task.max_tokens // 4 for part in waiting
+        part.filled.shape[1] + max(SPARE_STEPS, part.continuations[0].task.max_tokens // 4)
+        for part in waiting
     )
     too_large = (rows * slots + nodes) * waiting[0].bytes_a_token >= DECODING_BYTES * budget
     return rows > budget // 2 or nodes >= SHARED_BUDGETS * budget or too_large
