@@ -144,7 +144,7 @@ audit:
   config:
     study: reference-audit
     models: [smollm2-360m]
-    model_catalog: &quick {smollm2-135m: {dtype: bfloat16}, smollm2-360m: {dtype: bfloat16}}
+    model_catalog: &quick {smollm2-360m: {dtype: bfloat16}}
     experiments: [distraction]
     distraction:
       <<: &tasks {prompts: results/tasks.csv, max_new_tokens: 80}
@@ -156,11 +156,15 @@ repair-135m:
   config: &repair
     study: reference-repair-135m
     models: [smollm2-135m]
-    model_catalog: *quick
     experiments: [repair]
     distraction: *tasks
     repair: {held_out: {kinds: [anchor, passage, assertion]}}
   tables: &repaired [repair, repair_parts, repair_verdicts]
 repair-360m:
-  config: {<<: *repair, study: reference-repair-360m, models: [smollm2-360m], repair: {}}
+  config:
+    <<: *repair
+    study: reference-repair-360m
+    models: [smollm2-360m]
+    model_catalog: *quick
+    repair: {}
   tables: *repaired
