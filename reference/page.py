@@ -13,7 +13,7 @@ from numlens.report.doubts import warning
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
-PARTS = list(yaml.safe_load((HERE / "parts.yaml").read_bytes()))
+PARTS = yaml.safe_load((HERE / "parts.yaml").read_bytes())
 MODELS = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
 
 
@@ -34,11 +34,6 @@ def row(name: str, **wanted: object) -> dict[str, Any]:
     return only
 
 
-def is_kept(name: str) -> bool:
-    """Say whether a part, or one table of it, has been run and committed."""
-    return any((HERE / "tables" / path).exists() for path in (name, f"{name}.csv"))
-
-
 def made(part: str) -> dict[str, Any]:
     """Return a part's `commit`, and its settings by their dotted names."""
     return json.loads((HERE / "tables" / part / "made.json").read_bytes())
@@ -46,7 +41,7 @@ def made(part: str) -> dict[str, Any]:
 
 def claims(model: str) -> dict[str, dict[str, Any]]:
     """Return the claims that any part tests on a model, by their ids."""
-    judging = (f"{part}/claims" for part in PARTS if is_kept(f"{part}/claims"))
+    judging = (f"{part}/claims" for part, kept in PARTS.items() if "claims" in kept["tables"])
     found = (claim for name in judging for claim in rows(name, model=model))
     return {claim["id"]: claim for claim in found if claim["verdict"] != "not tested"}
 
@@ -81,7 +76,7 @@ def render() -> str:
         "model": lambda key: MODELS[key]["label"],
         "cell": lambda text: "" if pd.isna(text) else text.replace("|", r"\|"),
     }
-    functions = table, rows, row, is_kept, made, claims, papers, warning
+    functions = table, rows, row, made, claims, papers, warning
     environment.globals |= {function.__name__: function for function in functions}
     return environment.get_template("page.md.jinja").render(parts=PARTS)
 

@@ -31,12 +31,11 @@ def test_the_reference_page_is_what_the_committed_tables_give():
     assert writer["PAGE"].read_text(encoding="utf-8") == writer["render"]()
 
 
-def test_the_reference_page_tells_a_claim_that_was_not_tested_from_a_part_not_run(tmp_path):
+def test_the_reference_page_shows_no_figure_for_a_claim_that_was_not_tested(tmp_path):
     here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
-    for part in set(PARTS) - {"comparison", "small", "repair-135m", "repair-360m"}:
-        shutil.rmtree(here / "tables" / part, ignore_errors=True)
+    for path in here.glob("tables/*/claims.csv"):
+        pd.read_csv(path).assign(verdict="not tested").to_csv(path, index=False)
     claims = pd.read_csv(path := here / "tables/comparison/claims.csv").set_index("id")
-    claims["verdict"] = "not tested"
     claims.loc[["compare birth_year", "compare latitude"], "verdict"] = "fails", "undetermined"
     claims.to_csv(path)
 
@@ -44,7 +43,6 @@ def test_the_reference_page_tells_a_claim_that_was_not_tested_from_a_part_not_ru
 
     assert re.search(r"\| The model can compare.*\| fails, not tested, undetermined \|", page)
     assert re.search(r"\| Editing a value.*\|  \| not tested, not tested, not tested \|", page)
-    assert re.search(r"\| A probe reads.*\| Not run yet \|", page)
     assert re.search(r"Of the 2 claims .*, 1 are settled: 0 hold, and 1 fail", page)
 
 
@@ -58,7 +56,7 @@ def test_the_readme_quotes_the_reference_study():
 def test_no_number_is_typed_into_the_reference_page():
     paths = (ROOT / "reference").glob("**/*.jinja")
     template = "".join(path.read_text(encoding="utf-8") for path in paths)
-    names = r"bfloat16|numlens 0\.2|CC0|e654c8f|usc-isi-i2|202[14]"
+    names = r"bfloat16|CC0|e654c8f|usc-isi-i2|202[14]"
     definitions = r"95% intervals|is 0 for|and 1 for"
     prose = re.sub(rf"\{{[{{%].*?[}}%]\}}|{names}|{definitions}", "", template, flags=re.S)
     assert "Reference results" in prose and re.findall(r"\d+", prose) == []
