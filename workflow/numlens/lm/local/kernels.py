@@ -9,8 +9,8 @@ import os
 import platform
 import statistics
 import timeit
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache, partial
 
 import torch
@@ -28,6 +28,20 @@ STEP_ROWS, PASS_ROWS = 16, 128  # that are timed: of a step of decoding, and of 
 # Products are timed back to back, as a pass runs them. One alone mostly waits for threads to wake.
 ROUNDS, MOST_REPEATS = 8, 16
 
+Product = Callable[[torch.nn.Linear, torch.Tensor], torch.Tensor]
+
+
+@contextmanager
+def multiplying(products: Mapping[torch.nn.Linear, Product]) -> Iterator[None]:
+    """Have each of these layers call its product in place of its own."""
+    for layer, product in products.items():
+        layer.forward = partial(product, layer)
+    try:
+        yield
+    finally:
+        for layer in products:
+            del layer.forward
+
 
 class OneDNN:
     """Computes a model's linear layers for one run, with copies of the weights used most."""
@@ -36,18 +50,11 @@ class OneDNN:
         self._layers = [m for m in network.module.modules() if type(m) is torch.nn.Linear]
         self._uses = dict.fromkeys(self._layers, 0)
         self._copies: dict[torch.nn.Module, torch.Tensor] = {}
-        self._dtype = _product_dtype(network.module.dtype)
+        self._dtype = product_dtype(network.module.dtype)
         self._room, self._scratch = REORDERED_BYTES[self._dtype], torch.empty(0, dtype=self._dtype)
 
-    @contextmanager
-    def computing(self) -> Iterator[None]:
-        for layer in self._layers:
-            layer.forward = partial(self._linear, layer)
-        try:
-            yield
-        finally:
-            for layer in self._layers:
-                del layer.forward
+    def computing(self) -> AbstractContextManager[None]:
+        return multiplying(dict.fromkeys(self._layers, self._linear))
 
     def _linear(self, layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
         if not states.numel() or torch.is_grad_enabled():
@@ -108,7 +115,7 @@ def product_rate(dtype: str, hidden: int) -> float:
 @cache
 def _rates(dtype: torch.dtype, hidden: int, rows: int) -> tuple[float, float]:
     """Time a product of the model's width, by torch and then by oneDNN where that can be called."""
-    width, wide = min(hidden, 2048), _product_dtype(dtype)
+    width, wide = min(hidden, 2048), product_dtype(dtype)
     states, weight = torch.ones(rows, width), torch.ones(2 * width, width)
     ways = [partial(torch.nn.functional.linear, states.to(dtype), weight.to(dtype))]
     if not _one_dnn_obstacle():
@@ -120,7 +127,8 @@ def _rates(dtype: torch.dtype, hidden: int, rows: int) -> tuple[float, float]:
     return rates[0], rates[-1]
 
 
-def _product_dtype(dtype: torch.dtype) -> torch.dtype:
+def product_dtype(dtype: torch.dtype) -> torch.dtype:
+    """Return the dtype in which this processor best multiplies weights of the given one."""
     has_instructions = torch.cpu._is_avx512_bf16_supported()
     return dtype if dtype == torch.bfloat16 and has_instructions else torch.float32
 

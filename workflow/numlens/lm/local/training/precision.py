@@ -6,46 +6,35 @@ a gradient in bfloat16 as in float32.
 """
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import torch
 
+from numlens.lm.local.kernels import Product, multiplying, product_dtype
 from numlens.lm.local.network import Network
 from numlens.lm.settings import KERNELS
 
 NARROWEST = 256  # hidden size. Below it, converting to bfloat16 costs more than the products
 _COPIES: WeakKeyDictionary[torch.nn.Module, torch.Tensor] = WeakKeyDictionary()
 
-Product = Callable[[torch.nn.Linear, torch.Tensor], torch.Tensor]
 
-
-@contextmanager
-def quick_products(network: Network) -> Iterator[None]:
+def quick_products(network: Network) -> AbstractContextManager[None]:
     """Have the frozen linear layers multiply in another precision, if that is the quicker."""
-    products = _quicker_products(network)
-    for layer, product in products.items():
-        layer.forward = partial(product, layer)
-    try:
-        yield
-    finally:
-        for layer in products:
-            del layer.forward
+    return multiplying(_quicker_products(network))
 
 
 def _quicker_products(network: Network) -> dict[torch.nn.Linear, Product]:
     if network.device.type != "cpu" or os.environ.get(KERNELS) == "0":
         return {}
-    dtype, has_instructions = network.module.dtype, torch.cpu._is_avx512_bf16_supported()
-    if dtype == torch.float32:
-        gains = has_instructions and network.config.hidden_size >= NARROWEST
-        return dict.fromkeys(_frozen(network.blocks), _in_bfloat16) if gains else {}
-    if dtype == torch.bfloat16 and has_instructions:
-        return {}
-    return dict.fromkeys(_frozen(network.module), _in_float32)
+    dtype = network.module.dtype
+    if product_dtype(dtype) != dtype:
+        return dict.fromkeys(_frozen(network.module), _in_float32)
+    has_instructions = product_dtype(torch.bfloat16) == torch.bfloat16
+    if dtype == torch.float32 and has_instructions and network.config.hidden_size >= NARROWEST:
+        return dict.fromkeys(_frozen(network.blocks), _in_bfloat16)
+    return {}
 
 
 def _frozen(part: torch.nn.Module) -> list[torch.nn.Linear]:
