@@ -144,7 +144,7 @@ audit:
   config:
     study: reference-audit
     models: [smollm2-360m]
-    model_catalog: &quick {smollm2-360m: {dtype: bfloat16}}
+    model_catalog: {smollm2-360m: {dtype: bfloat16}}
     experiments: [distraction]
     distraction:
       <<: &tasks {prompts: results/tasks.csv, max_new_tokens: 80}
@@ -165,6 +165,5 @@ repair-360m:
     <<: *repair
     study: reference-repair-360m
     models: [smollm2-360m]
-    model_catalog: *quick
     repair: {}
   tables: *repaired
