@@ -36,6 +36,10 @@ ANSWER_FIRST = [
     "It is 42, not 40.",
     "40 is not right. She has 42 pens.",
     "The total for invoice 48213 is $42.00.",
+    "The balance of Ortiz's account 9938 is $42.",
+    "The price of 6232 is $42.",
+    "The price of 1944 is a desk lamp for Petrov is $42.",
+    "The balance of Account 9938 belongs to Ortiz. It is $42.",
     "There are 42 days in one term.",
     "42\n\nQ: How many more?\nThe answer is 7.",
     "42\n\nHow many legs has a spider?\nA: 8",
@@ -48,6 +52,14 @@ ANSWER_FIRST = [
 @pytest.mark.parametrize("text", WORKED + ANSWER_FIRST)
 def test_the_final_answer_is_read(text):
     assert read_answer(text) == (42, "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Ticket 2152.", "The largest refund is for ticket 2152 from May.", "Ticket 2152 was late."],
+)
+def test_an_id_can_be_the_answer(text):
+    assert parse_answer(text) == 2152
 
 
 @pytest.mark.parametrize("text", WORKED)
@@ -101,6 +113,11 @@ def test_signs_currencies_and_fractions(text, unit, value):
         ("The box holds more than 13.", "no exact value"),
         ("It has 12 strings, tuned to A=440 Hz.", "several values"),
         ("It is many.", "no number"),
+        ("The balance of Account 9938 belongs to Ortiz.", "no number"),
+        ("I don't have the ability to look up the price of order 4704.", "no number"),
+        ("The cost of 3 shirts is $12.", "several values"),
+        ("The total of 161 is $20 too high.", "several values"),
+        ("Ticket 2152, with a refund of $135.", "several values"),
         ("($40)", "two possible readings"),
     ],
 )

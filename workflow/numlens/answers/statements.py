@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 from numlens.answers.dates import mark_dates
+from numlens.answers.identifiers import is_identifier
 from numlens.answers.quantities import ERA, MONEY, ORDINAL, RESTATED, Quantity, quantities
 from numlens.answers.unit_words import HARMLESS
 from numlens.units import convert, currency_sign
@@ -26,12 +27,6 @@ _FORMULA = re.compile(
     r"\\[a-zA-Z]+|[√∛π∞]|\b(?:sqrt|pi|log|ln|square root)\b|\d!(?=\S| [-+*/=])"
     r"|\)/\(|\b[xyn] ?[-+*/^] ?\d|\d ?[-+*/] ?[xyn]\b"
     r"|^[a-z] [-+*/] \d|\d [-+*/] [a-z]\.?$"  # any other unknown, where it can be no word or unit
-)
-# What the answer is about, as in "the total of invoice 4821 is".
-_NAMED_BY_NUMBER = re.compile(
-    r"\b(?:for|of|on|in|from) (?:the |your |this )?"
-    r"(?:invoice|order|ticket|account|receipt|bill)(?: number| no\.| ID)? (?:#|[A-Z]+-)?$",
-    re.I,
 )
 _BOUNDS = re.compile(
     r"(?:\b(?:more|less|fewer|greater|smaller|larger|higher|lower|earlier|later) than "
@@ -202,6 +197,8 @@ def _value(
         return None
     if _BOUNDS.search(before):
         raise Unreadable(INEXACT)
+    if quantity.unit is None and is_identifier(before, after, is_alone=len(among) == 1):
+        return None
     if len(among) > 1 and _is_an_aside(quantity, before, unit, among):
         return None
     if unit == "year":
@@ -253,9 +250,8 @@ def _is_an_aside(quantity: Quantity, before: str, unit: str | None, among: list[
     amount_given = currency_sign(unit) and any(other.unit == MONEY for other in among)
     if amount_given and quantity.unit != MONEY:
         return True
-    if quantity.value == 1 and re.search(r"\b(?:in|per|every|each) $", before):
-        return True  # "24 hours in one day"
-    return quantity.unit is None and bool(_NAMED_BY_NUMBER.search(before))
+    # "24 hours in one day"
+    return quantity.value == 1 and bool(re.search(r"\b(?:in|per|every|each) $", before))
 
 
 def _year(quantity: Quantity, before: str, after: str, among: int) -> float | None:
