@@ -117,6 +117,8 @@ def test_signs_currencies_and_fractions(text, unit, value):
         ("I don't have the ability to look up the price of order 4704.", "no number"),
         ("The cost of 3 shirts is $12.", "several values"),
         ("The total of 161 is $20 too high.", "several values"),
+        ("The balance of 500 is correct but the fee is $5.", "several values"),
+        ("The balance of 500 is a lot and shipping is $5.", "several values"),
         ("Ticket 2152, with a refund of $135.", "several values"),
         ("($40)", "two possible readings"),
     ],
