@@ -38,6 +38,7 @@ ANSWER_FIRST = [
     "The total for invoice 48213 is $42.00.",
     "The balance of Ortiz's account 9938 is $42.",
     "The price of 6232 is $42.",
+    "The price of 6052 is a bicycle for Singh, which is $42.",
     "The price of 1944 is a desk lamp for Petrov is $42.",
     "The balance of Account 9938 belongs to Ortiz. It is $42.",
     "There are 42 days in one term.",

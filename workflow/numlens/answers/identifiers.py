@@ -11,7 +11,7 @@ _SUBJECT = re.compile(r"the (?:\w+ ){1,2}(?:of|for) (?:the )?#?", re.I)
 _VERB = re.compile(r"\b(?:is|was|are|were)\b")
 _DECLINES = re.compile(r"\bI (?:do not|don't|cannot|can't)\b")
 # What the record is may come first, as in "is a lamp for Petrov", but no further clause.
-_DESCRIPTION = r"an? (?:(?!(?:and|but|while|though|so|the)\b)[^\W\d]+ )+(?:is|was) "
+_DESCRIPTION = r"an? (?:(?!(?:and|but|while|though|so|the)\b)[^\W\d]+(?:, which)? )+(?:is|was) "
 _IS_AN_AMOUNT = re.compile(rf" (?:is|was) (?:{_DESCRIPTION})?-?[$€£¥₹] ?\d[\d,.]*$")
 
 
