@@ -1,7 +1,7 @@
 """Pin what a release stores: python tests/released/make_fixture.py COMMIT FORMAT.
 
 It runs tiny studies with that commit's own code and test helpers, and saves their files as
-format-N.tar.xz: every experiment, a crawl, and an audit with its repair.
+format-N.tar.xz: every experiment, a crawl, an audit with its repair, and a served audit.
 """
 
 import os
@@ -20,9 +20,15 @@ distraction: {kinds: [sentence, anchor], dose_prompts: 5, locate: {pairs: 4, lay
 repair: {adapter: {steps: 4, batch: 4}}
 statistics: {bootstrap: 100}
 """
+EDITORS = {
+    "entities": 10,
+    "attributes": ["size"],
+    "training": {"depths": [0], "ranks": [4], "steps": 10, "subspace_steps": 10},
+}
 
 
 def run_studies(scratch):
+    from support.assistants import MODEL, planted_assistant
     from support.checkout import Checkout, audit
     from support.fixtures import CONFIG
     from support.models import save_tiny
@@ -48,11 +54,15 @@ def run_studies(scratch):
             probes={"settings": ["question"], "max_rank": 4},
         )
         checkout.run()
-    checkout.configure(**CONFIG)
+    experiments = [*CONFIG["experiments"], "disentangling"]
+    checkout.configure(**CONFIG | {"experiments": experiments, "disentangling": EDITORS})
     checkout.run()
     (checkout.folder / "audit.yaml").write_text(AUDIT)
     options = ["--repair", "--configfile", "audit.yaml"]
     audit(checkout.folder, "my models/random", "sample", *options).check_returncode()
+    with planted_assistant() as assistant:
+        options = ["--endpoint", assistant.url, "--name", "served", "--kinds", "sentence,assertion"]
+        audit(checkout.folder, MODEL, "sample", *options).check_returncode()
     return checkout
 
 

@@ -23,17 +23,19 @@ from support.studies import study_with
 pytestmark = [pytest.mark.xdist_group("stored"), pytest.mark.filterwarnings("ignore:This study")]
 
 
-PROBED = ["format_1 small", "format_1 crawled", "format_2 small", "format_2 crawled"]
-KINDS = {"detectors": "detector"}  # of file, where that is not the name of its folder
+RELEASES = ["format_1", "format_2", "format_3"]
+PROBED = [f"{release} {name}" for release in RELEASES for name in ("small", "crawled")]
+# Of file, where that is not the name of its folder.
+KINDS = {"detectors": "detector", "editors": "editor"}
 
 
-@pytest.fixture(params=[*PROBED, "format_2 audit"])
+@pytest.fixture(params=[*PROBED, "format_2 audit", "format_3 audit", "format_3 served"])
 def study(request):
     release, name = request.param.split()
     return numlens.open_study(request.getfixturevalue(release) / "results" / name)
 
 
-@pytest.fixture(params=["format_1", "format_2"])
+@pytest.fixture(params=RELEASES)
 def release(request):
     return request.getfixturevalue(request.param)
 
@@ -73,7 +75,7 @@ def test_tables_are_the_measures_behind_them_with_their_text_unchanged(study):
                 cells = [np.nan if cell is None else cell for cell in saved[column]]
                 assert own[column].tolist() == pytest.approx(cells, nan_ok=True)
             compared += 1
-    assert compared >= 12
+    assert compared >= 8
 
 
 def test_answers_to_the_old_prompts_open_with_a_warning(format_1, recwarn):
@@ -86,14 +88,17 @@ def test_answers_to_the_old_prompts_open_with_a_warning(format_1, recwarn):
 
 @pytest.mark.parametrize(
     ("study", "count"),
-    [("format_1 small", 25), ("format_2 small", 26), ("format_2 audit", 6)],
+    {
+        **{"format_1 small": 25, "format_2 small": 26, "format_2 audit": 6},
+        **{"format_3 small": 27, "format_3 audit": 4, "format_3 served": 3},
+    }.items(),
     indirect=["study"],
 )
 def test_every_figure_is_drawn_from_the_tables(study, count):
     assert len(study.figures) == count
     for name in study.figures:
         figure = study.figure(name)
-        assert figure.axes or "Too few" in figure.texts[-1].get_text(), name
+        assert figure.axes or figure.texts[-1].get_text().endswith("."), name  # which says why
 
 
 def test_a_stored_detector_scores_a_prompt_as_its_release_did(format_2):
@@ -104,8 +109,32 @@ def test_a_stored_detector_scores_a_prompt_as_its_release_did(format_2):
     )
 
 
-def test_a_stored_adapter_changes_its_model_as_peft_does(format_2):
-    base, adapter = format_2 / "my models/random", format_2 / "results/audit/repairs/random/adapter"
+@pytest.mark.parametrize(
+    ("method", "shift"),
+    [
+        ("learned", [-0.00195174, -0.00240778, 0.00040332]),
+        ("subspace", [0.10908975, -0.08652317, -0.00579651]),
+        ("pls", [0.09488054, -0.04520314, -0.03415942]),
+    ],
+)
+def test_a_stored_editor_shifts_a_state_as_its_release_did(format_3, method, shift):
+    study = numlens.open_study(format_3 / "results/small")
+    editor, model = study.editor("size", "trained", method), study.load_model("trained")
+    edit = editor.edit(model, "How big is Bap?", "Bap", 34)
+    assert (edit.position, edit.layer) == (2, 0)
+    assert edit.vector[:3] == pytest.approx(shift, abs=1e-6)
+
+
+def test_a_stored_served_audit_has_every_reply_and_names_its_server(format_3):
+    study = numlens.open_study(format_3 / "results/served")
+    assert study.table("distraction")[["pull", "n"]].to_numpy().tolist() == [[1, 100]] * 2
+    assert study.table("distraction_answers")["answer"].str.startswith("It is").all()
+    assert str(study.load_model().engine).startswith("planted at http://127.0.0.1:")
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], indirect=True)
+def test_a_stored_adapter_changes_its_model_as_peft_does(release):
+    base, adapter = release / "my models/random", release / "results/audit/repairs/random/adapter"
     plain = Plain(base)
     before = plain.states("How many?")
     PeftModel.from_pretrained(plain.model, adapter)

@@ -94,3 +94,9 @@ def format_1(tmp_path_factory):
 def format_2(tmp_path_factory):
     """The same from the second release, with `audit`, which has a detector and a repair."""
     return _unpacked(2, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def format_3(tmp_path_factory):
+    """The same from the third release, with editors in `small`, and the audit `served`."""
+    return _unpacked(3, tmp_path_factory)
