@@ -33,7 +33,7 @@ def arms_of(prompts: str, count: int, config: Config) -> pd.DataFrame:
     """Return the arms that the config gives a table of prompts, without the further doses."""
     with TemporaryDirectory() as scratch:
         files = {name: Path(scratch, f"{name}.parquet") for name in ("cases", "clean", "arms")}
-        cases.write_cases({}, files, source=spec.Source(prompts, None, None, {}, {}, count, 0))
+        cases.write_cases({}, files, source=spec.Source(prompts, None, {}, {}, count, 0))
         # Every prompt has a true answer, so the arms need no clean one.
         silence = asking.Record("", True, False, False, False, "", [])
         clean = read_frame(files["cases"])[["case"]].assign(

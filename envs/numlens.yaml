@@ -6,14 +6,15 @@ dependencies:
   - pip
   - pip:
       - accelerate==1.16.0
+      - anyio==4.16.0
       - filelock==4.7.0
+      - httpx2==2.18.2
       - huggingface_hub==2.8.0
       - Jinja2==3.1.6
       - jsonschema==4.26.0
       - matplotlib==3.11.2
       - msgspec==0.23.0
       - numpy==2.4.6
-      - openai==3.76.1
       - openpyxl==3.1.5
       - pandas==3.1.2
       - peft==0.22.0

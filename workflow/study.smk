@@ -8,13 +8,11 @@ from snakemake.utils import min_version
 
 from numlens.errors import InputError
 from numlens.jobs import patches, warm
-from numlens.jobs.ownership import config_of_the_run, disowned, others_at_work
+from numlens.jobs.ownership import config_of_the_run, disowned
 from numlens.jobs.watching import Run
 from numlens.paths import DEFAULTS
-from numlens.store import replies
-from numlens.study import costs, leftovers, served_runs
+from numlens.study import costs, runs, served_runs
 from numlens.study.config import Study, load_study
-from numlens.study.preflight import preflight
 from numlens.study.resources import Site
 
 min_version("9.27")
@@ -52,8 +50,17 @@ except InputError as error:
 STUDY.run_id = cache(lambda: served_runs.run_id(STUDY, workflow.dag_settings.targets))
 IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method)
 
+
+def begin(plan):
+    notice = runs.begin(STUDY, plan, workflow.dag_settings.targets, SITE, cluster=workflow.non_local_exec)
+    if plan.jobs and not (IN_CONDA or workflow.non_local_exec):
+        warm.start()
+    THIS_RUN.start(partial(costs.guess_seconds, STUDY), notice)
+
+
 if workflow.is_main_process:
-    patches.patch_main_process(workflow, Path(STUDY.results), STUDY.without_contact())
+    FOLDERS = [Path(study.results) for study in (STUDY, *STUDY.children.values())]
+    patches.patch_main_process(workflow, FOLDERS, STUDY.without_contact(), begin)
 else:
     patches.patch_cluster_job()
 
@@ -63,25 +70,8 @@ pathvars:
     logs=f"{STUDY.results}/logs",
 
 
-onstart:
-    problems = preflight(STUDY, workflow.dag.needrun_jobs(), cluster=workflow.non_local_exec, site=SITE)
-    if problems:
-        raise WorkflowError(problems)
-    if not served_runs.only_redraws(STUDY, workflow.dag_settings.targets):
-        served_runs.begin(STUDY)
-    elif problem := served_runs.redraw_problem(STUDY, workflow.dag.needrun_jobs()):
-        raise WorkflowError(problem)
-    leftovers.put_aside(STUDY, workflow)
-    if not (IN_CONDA or workflow.non_local_exec):
-        warm.start()
-    THIS_RUN.start(partial(costs.guess_seconds, STUDY))
-
-
 onsuccess:
-    served_runs.finish(STUDY)
-    # Another study's shards may have left replies there that it has not gathered yet.
-    if CONFIG.cache.limit_gb and not others_at_work(Path(STUDY.results)):
-        replies.trim(replies.CACHE, CONFIG.cache.limit_gb * 1e9)
+    runs.finish(STUDY)
 
 
 include: "rules/study.smk"

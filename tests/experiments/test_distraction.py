@@ -112,7 +112,7 @@ def test_the_true_answer_is_not_pulled_where_the_control_gave_junk():
 def test_variants_of_one_entity_share_a_split(tmp_path):
     rows = "".join(f"Story {n // 4} told {n} ways?,{n // 4}\n" for n in range(40))
     (tmp_path / "p.csv").write_text("prompt,entity\n" + rows)
-    source = spec.Source(str(tmp_path / "p.csv"), None, None, {}, {}, None, 0)
+    source = spec.Source(str(tmp_path / "p.csv"), None, {}, {}, None, 0)
     cases.write_cases({}, {"cases": tmp_path / "c.parquet"}, source=source)
     written = read_frame(tmp_path / "c.parquet")
     assert (

@@ -18,7 +18,7 @@ def audited(folder, say, count=60, kinds=KINDS):
     files, truths = Files(folder), np.random.default_rng(0).integers(20, 900, count)
     table = pd.DataFrame({"prompt": [f"Size of item {n}?" for n in range(count)], "answer": truths})
     table.to_csv(folder / "p.csv", index=False)
-    cases.write_cases({}, files, source=Source(str(folder / "p.csv"), "", None, {}, {}, None, 0))
+    cases.write_cases({}, files, source=Source(str(folder / "p.csv"), None, {}, {}, None, 0))
     asked = files.read("cases")
     files.write(clean=replies(asked[["case"]], [f"It is {n:.0f}." for n in asked["truth"]]))
     arms.write_arms(files, files, distractors=kinds, dose_prompts=5, seed=0)

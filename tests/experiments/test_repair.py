@@ -65,7 +65,7 @@ def prepared(folder, count=COUNT):
     table |= {"answer": TRUTH[:count], "group": np.resize(["a", "a", "b"], count)}
     pd.DataFrame(table).to_csv(path := folder / "prompts.csv", index=False)
     unmarked = {"cases": files["unmarked"]}
-    audit.write_cases({}, unmarked, source=Source(str(path), "", None, {}, {}, None, 0))
+    audit.write_cases({}, unmarked, source=Source(str(path), None, {}, {}, None, 0))
     asked = pd.DataFrame({"case": map(str, range(count))})
     files.write(clean=replies(asked, [f"It is {n:.0f} units. More text." for n in BELIEF[:count]]))
     checked(files, files)
@@ -75,7 +75,7 @@ def prepared(folder, count=COUNT):
 
 
 def checked(files, output, text=ORDINARY_TEXT, held_out=HELD.attributes):
-    options = {"judged_on": "test", "seed": 0, "text": str(text), "checksum": ""}
+    options = {"judged_on": "test", "seed": 0, "text": str(text)}
     cases.check_cases({"cases": files["unmarked"]}, output, held_out=held_out, **options)
 
 

@@ -1,10 +1,12 @@
 """Whichever way code is reached, editing it changes the digest."""
 
 import os
+import time
 
 import pytest
 
 from numlens.jobs import fingerprints
+from numlens.lm.settings import Files
 from numlens.store import digests
 from numlens.study import catalog
 
@@ -86,14 +88,18 @@ def test_a_models_job_reaches_the_engine_and_no_parser_or_statistic():
 
 
 def test_one_changed_weight_is_seen_in_a_large_file_whatever_its_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(digests, "WHOLE_FILE_BYTES", 2**20)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(digests, "CLOCK_TICK", -1)  # so that it is remembered at once
     weights = tmp_path / "model.safetensors"
     weights.write_bytes(bytes(2**22))
-    before, saved = digests.weights_digest(tmp_path, tmp_path / "memory"), weights.stat()
+    before, saved = Files.at(".", "", True), weights.stat()
+    assert len(list(digests.MEMORY.iterdir())) == 1
+    time.sleep(0.02)
     weights.touch()
-    assert digests.weights_digest(tmp_path, tmp_path / "memory") == before
+    assert Files.at(".", "", True) == before
 
+    time.sleep(0.02)
     weights.write_bytes(bytes(2**22 - 1) + b"1")
     os.utime(weights, ns=(saved.st_atime_ns, saved.st_mtime_ns))
 
-    assert digests.weights_digest(tmp_path, tmp_path / "memory") != before
+    assert Files.at(".", "", True) != before

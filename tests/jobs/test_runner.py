@@ -1,14 +1,17 @@
 """The command that every rule calls, both on its own and from the warm process."""
 
-import json
 import os
 import subprocess
 import sys
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
 from numlens.jobs import warm
+from numlens.jobs.description import Job
+from numlens.jobs.fingerprints import code_of
+from numlens.store.digests import digest
 
 JOBS = """
 import os, time
@@ -40,6 +43,11 @@ def held_up(_, output):
     output["answers"].write_text("stale")
     os.remove(os.environ["NUMLENS_RUN"])  # as the next run does
 
+def edited_meanwhile(_, output):
+    output["answers"].write_text("of either table")
+    with open("table.csv", "a") as file:
+        file.write(",c")
+
 def killed(_, output):
     os.kill(os.getpid(), 9)
 
@@ -65,16 +73,20 @@ def run(tmp_path):
 
 
 def start(folder, function, address="", untracked=(), **variables):
-    job = {"input": {}, "output": {"answers": "answers/answers.txt"}, "untracked": dict(untracked)}
-    command = [
-        sys.executable,
-        "-m",
-        "numlens.jobs",
-        f"jobs.{function}",
-        json.dumps(job),
-        "{}",
-        "log",
-    ]
+    output, reads = {"answers": "answers/answers.txt"}, {"table.csv": digest(["a,b"])}
+    (folder / "table.csv").write_text("a,b")
+    with chdir(folder):
+        Job(
+            f"jobs.{function}",
+            ".",
+            {},
+            output,
+            {},
+            reads,
+            code_of(["numlens.errors"]),
+            dict(untracked),
+        ).save("log")
+    command = [sys.executable, "-m", "numlens.jobs", "log"]
     env = os.environ | {warm.ADDRESS: address, "OMP_NUM_THREADS": "3"} | variables
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     return subprocess.Popen(command, cwd=folder, env=env, **options)
@@ -142,3 +154,8 @@ def test_a_job_whose_run_has_lost_its_lock_publishes_nothing(run, tmp_path):
     (tmp_path / "lock").touch()
     assert start(tmp_path, "held_up", run.address, NUMLENS_RUN="lock").wait() == 1
     assert not list(tmp_path.glob("answers/[!.]*"))
+
+
+def test_a_job_whose_table_is_edited_under_it_publishes_nothing(run, tmp_path):
+    said = start(tmp_path, "edited_meanwhile").communicate()[0]
+    assert "table.csv has changed" in said and not list(tmp_path.glob("answers/[!.]*"))

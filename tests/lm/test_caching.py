@@ -13,7 +13,7 @@ from numlens.lm.interface import Capture, Choose
 from numlens.lm.local import checkpoint, loading
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.running import run_model
-from numlens.lm.settings import Files, ModelSettings, Placement
+from numlens.lm.settings import EngineCode, Files, ModelSettings, Placement
 from numlens.store import replies
 from numlens.store.activations import Activations, layer_path
 from support.models import save_adapter, save_tiny
@@ -116,6 +116,38 @@ def test_a_job_stops_if_the_weights_change_before_it_or_under_it(job):
         job.ask()
 
 
+def test_a_score_that_appears_beside_the_weights_stops_no_job(job):
+    with job.open() as running:
+        first = running.replies(running.questions(TEXTS[:4], 4), "")
+        (job.model / "eval_results.json").write_text("{}")
+    with job.open() as running:
+        assert running.replies(running.questions(TEXTS[:4], 4), "") == first and not job.computed
+
+
+def test_weights_that_change_under_a_job_cost_only_that_jobs_replies(job):
+    job.ask()
+    weights = job.model / "model.safetensors"
+    original = weights.read_bytes()
+    with pytest.raises(InputError, match="have changed"), job.open() as running:
+        running.replies(running.questions(TEXTS[10:12], 4), "")
+        save_tiny(job.model, seed=1)
+    weights.write_bytes(original)
+
+    job.ask()
+    assert not job.computed
+    with job.open() as running:
+        running.replies(running.questions(TEXTS[10:12], 4), "")
+    assert len(job.computed) == 2
+
+
+def test_the_cache_names_the_kernels_that_ran(job):
+    with job.open() as running:
+        fast = running.checkpoint.engine.fast_kernels
+    with job.open() as running:
+        assert running.source.meta["kernels"] == ["oneDNN" if fast else "torch"]
+    assert job.loads == 1
+
+
 def test_no_cache_gives_the_same_replies_and_keeps_none(job):
     cached = job.ask(), job.capture("first")
     shutil.rmtree(job.cache)
@@ -141,7 +173,7 @@ MODEL_CHANGES = {
     "chat": lambda job: job.settings.update(chat=False),
     "template": change_the_template,
     "untrained": lambda job: job.settings.update(untrained_seed=0),
-    "engine": lambda job: job.placement.update(engine="mended"),
+    "engine": lambda job: job.placement.update(code=EngineCode("fixed")),
 }
 
 

@@ -25,7 +25,7 @@ from numlens.lm.running import run_model
 from numlens.lm.settings import Files, Placement
 from numlens.store.activations import LayerWriter
 from numlens.study import preflight
-from support.models import MODERN, make_tokenizer, save_adapter, save_tiny
+from support.models import MODERN, make_tokenizer, save_adapter, save_tiny, scarce
 from support.studies import study_with
 
 PROMPTS = [f"What is the area of {'very ' * (n % 7)}place {n}?" for n in range(40)]
@@ -117,6 +117,7 @@ def rewrite(folder, **changes):
         ({"quantization_config": {"quant_method": "awq", "bits": 4}}, "quantised (awq)"),
         ({"quantization_config": {"quant_method": "gptq", "bits": 4}}, "quantised (gptq)"),
         ({"quantization_config": {"quant_method": "new"}}, "quantised (new)"),
+        ({"quantization_config": {"quant_method": "fbgemm_fp8"}}, "code from the hub"),
         ({"model_type": "gemma3n", "text_config": {"altup_num_inputs": 4}}, "gemma3n has several"),
         ({"model_type": "t5", "is_encoder_decoder": True}, "encoder-decoder"),
         ({"model_type": "homemade"}, "no causal language model of the type homemade"),
@@ -180,14 +181,6 @@ def test_a_template_cannot_tell_the_date():
     tokenizer = make_tokenizer()
     tokenizer.chat_template = '{{ strftime_now("%Y-%m-%d %H") }} {{ messages[0].content }}'
     assert Encoder(tokenizer).chat("Hi").text == "2024-07-26 00 Hi"
-
-
-def scarce(most):
-    def check(_, inputs):
-        if inputs[0].numel() > most:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
-
-    return check
 
 
 @pytest.mark.parametrize("architecture", ["llama", "sliding"])

@@ -1,5 +1,7 @@
 """The two losses against plain transformers, and the loop that they share."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from numlens.lm.editors import FEATURES, load_editor, save_editor
 from numlens.lm.local.training import forcing, loop, low_rank
 from numlens.lm.local.training.consistency import STATE_WEIGHT, Consistency, TrainingExample
 from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
-from support.models import Plain
+from support.models import Plain, scarce
 
 EXAMPLES = [
     TrainingExample((5, 6, 7, 8, 9, 10, 11), (9, 10, 11), (20, 21)),
@@ -120,3 +122,24 @@ def test_a_trained_edit_and_its_saved_editor_equal_a_plain_hooked_pass(
         assert editing.loss(edit, 2, examples) == pytest.approx(
             np.mean([float(loss(example)) for example in examples]), rel=1e-3
         )
+
+
+def test_training_that_runs_out_of_memory_goes_on_in_smaller_passes(checkpoint):
+    examples = [
+        TrainingExample(p := tuple(range(n, n + 20)), p[5:], (20, 21)) for n in range(5, 15)
+    ]
+
+    def gradients(most):
+        engine = load_model(checkpoint("llama"), "float32").engine
+        adapted = low_rank.with_lora(engine.network, range(3), 4)
+        consistency, passes = Consistency(engine, adapted), count()
+        consistency.learn(examples)  # which computes the targets
+        adapted.zero_grad()
+        engine.budget = 64  # so that some passes have added their gradient by then
+        with engine.network.module.get_input_embeddings().register_forward_pre_hook(
+            lambda *given: scarce(most)(*given) if next(passes) else None
+        ):
+            consistency.learn(examples)
+        return torch.cat([w.grad.flatten() for w in adapted.parameters() if w.requires_grad])
+
+    assert gradients(40).numpy() == pytest.approx(gradients(10**6).numpy(), rel=1e-3, abs=1e-3)

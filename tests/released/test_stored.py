@@ -14,8 +14,10 @@ from numlens.data.wikidata.client import Client
 from numlens.lm import load_model
 from numlens.store.activations import Activations
 from numlens.store.configs import read_saved_config
-from numlens.store.records import read_arrays, read_record
+from numlens.store.named_arrays import read_arrays
+from numlens.store.records import read_record
 from numlens.store.tables import read_frame
+from support import forked
 from support.models import Plain
 from support.planted import Files
 from support.studies import study_with
@@ -123,6 +125,25 @@ def test_a_stored_editor_shifts_a_state_as_its_release_did(format_3, method, shi
     edit = editor.edit(model, "How big is Bap?", "Bap", 34)
     assert (edit.position, edit.layer) == (2, 0)
     assert edit.vector[:3] == pytest.approx(shift, abs=1e-6)
+
+
+def test_an_editor_is_refused_once_its_models_weights_are_overwritten(format_3, tmp_path):
+    folder = shutil.copytree(format_3, tmp_path / "copy")
+    weights = folder / "my models/trained/model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+    words = ["results/small/activations/trained/question", "--configfile", "my.yaml"]
+
+    forked.numlens(folder, "run", *words)
+
+    with pytest.raises(numlens.InputError, match="earlier settings"):
+        numlens.open_study(folder / "results/small").editor("size", "trained")
+
+
+def test_what_the_third_release_marked_as_outdated_is_not_listed(format_3, tmp_path):
+    folder = shutil.copytree(format_3 / "results/served", tmp_path / "served")
+    (folder / "tables/.distraction.csv.outdated").touch()
+    tables = numlens.open_study(folder).tables
+    assert "distraction" not in tables and "distraction_answers" in tables
 
 
 def test_a_stored_served_audit_has_every_reply_and_names_its_server(format_3):

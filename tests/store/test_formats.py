@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from numlens import InputError
 from numlens.store.activations import Activations
 from numlens.store.formats import VERSIONS
-from numlens.store.records import read_arrays, read_record, write_arrays, write_record
+from numlens.store.named_arrays import read_arrays, write_arrays
+from numlens.store.records import read_record, write_record
 from numlens.store.tables import read_frame, write_frame
 from support.planted import save_states
 

@@ -25,7 +25,8 @@ def last_number(text):
 class Assistant:
     """Answers with `say(text)`, unless `fault(text)` returns a way to fail.
 
-    That is (status, headers, body), "drop", "hang", or a dict to lay over the reply's choice.
+    That is (status, headers, body), "drop", "hang", "trickle", or a dict to lay over the reply's
+    choice.
     """
 
     def __init__(self):
@@ -68,6 +69,10 @@ def planted_assistant():
             if fault == "hang":
                 assistant.hanging.release()
                 assistant.released.wait(60)
+            elif fault == "trickle":
+                self.send(200, {"Content-Length": 10**6}, "")
+                while not assistant.released.wait(0.05):
+                    self.wfile.write(b" ")
             elif isinstance(fault, tuple):
                 self.send(*fault)
             elif fault != "drop":

@@ -18,9 +18,10 @@ def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(
     files = planted.Files(folder, pin=folder / "models/pin.json", detector=folder / "detector")
     if facts is not None:
         files["facts"] = files.write(facts=facts)["facts"]
-    served = Served(str(model), endpoint, "run", False) if endpoint else None
+    served = Served(str(model), endpoint, "v1", True) if endpoint else None
     pin_model({}, files, origin=None if served else Files.at(str(model), "", True), served=served)
-    how = {"model": ModelSettings("float32", False, None), "placement": Placement(0, None)}
+    placement = Placement(0, None, replies=str(folder / "study/replies"))
+    how = {"model": ModelSettings("float32", False, None), "placement": placement}
 
     def answer(prompts, answers):
         asked = {"pin": files["pin"], "prompts": files[prompts]}

@@ -147,3 +147,13 @@ def _first(output):
 def never(text):
     """As a request's `ended`, it lets a reply take all its tokens."""
     return False
+
+
+def scarce(most):
+    """Return a hook for an embedding, under which a pass of more tokens runs out of memory."""
+
+    def check(_, inputs):
+        if inputs[0].numel() > most:
+            raise torch.OutOfMemoryError("CUDA out of memory.")
+
+    return check

@@ -14,14 +14,14 @@ import yaml
 
 import numlens
 from numlens.lm.settings import KEY
-from numlens.paths import ROOT, RUN_REPLIES
+from numlens.paths import ROOT
 from support.assistants import MODEL, last_number, planted_assistant
 from support.checkout import BIN
 from support.studies import study_with
 
 pytestmark = pytest.mark.xdist_group("served")
 
-SECRET, AT_ONCE = "sk-a-secret-of-some-length", 4
+SECRET, AT_ONCE, SAMPLED = "sk-a-secret-of-some-length", 4, 30
 TABLES = ["results/audit/tables/distraction.csv", "results/audit/tables/distraction_change.csv"]
 
 
@@ -68,12 +68,12 @@ def runs(tmp_path_factory):
 def test_a_plan_counts_the_requests_and_sends_none(runs):
     assert runs.plan.status == 0 and not runs.plan.asked, runs.plan.said
     planned = sum(job["requests"] for job in json.loads(runs.plan.said))
-    assert planned == len(runs.resumed.before) + len(runs.resumed.asked)
+    assert planned == len(runs.resumed.before) + len(runs.resumed.asked) - SAMPLED
 
 
-def test_a_killed_audit_sends_no_answered_request_again(runs):
+def test_a_killed_audit_sends_only_a_sample_of_its_answered_requests_again(runs):
     assert "Resuming an unfinished run" in runs.resumed.said
-    assert runs.resumed.asked and not Counter(runs.resumed.asked) & Counter(runs.resumed.before)
+    assert (Counter(runs.resumed.asked) & Counter(runs.resumed.before)).total() == SAMPLED
 
 
 def test_a_copier_fails_the_gate_and_the_console_ends_with_the_table_of_kinds(runs):
@@ -145,7 +145,7 @@ def test_few_shot_answers_can_come_from_a_server_which_a_redraw_does_not_ask_aga
     refused = ended(start(tmp_path, *redraw))
     assert refused.status == 1 and "need new answers from far" in refused.said, refused.said
     assert len(assistant.paths) == asked
-    assert not (tmp_path / "results/far" / RUN_REPLIES).exists()  # or the next run would resume
+    assert not list(tmp_path.rglob("unfinished"))  # or the next run would resume
 
 
 @pytest.mark.parametrize(

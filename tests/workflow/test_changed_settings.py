@@ -90,7 +90,7 @@ def test_what_earlier_settings_made_is_not_listed_until_it_is_made_again(earlier
     checkout.run("results/small/tables/splits.csv")
 
     assert study.tables == ["dropped", "splits"]
-    with pytest.warns(UserWarning, match="earlier settings"):
+    with pytest.raises(numlens.InputError, match="earlier settings"):
         study.table("pull")
     checkout.run(ANSWERS)
     assert "pull" in study.tables

@@ -1,5 +1,6 @@
 """What runs again after a change, and what must not."""
 
+import json
 import os
 import shutil
 import signal
@@ -11,7 +12,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from support.checkout import MODEL_RULES
+from support.checkout import BIN, MODEL_RULES
 
 pytestmark = pytest.mark.xdist_group("finished")  # so that the study runs once
 
@@ -92,7 +93,7 @@ def test_a_copied_study_knows_its_settings_and_an_output_of_unknown_origin_is_re
     moved.configure(**config | {"probes": {"max_rank": 5}})
     assert {rule for rule, _ in moved.plan()} & (MODEL_RULES | {"fit_probes"}) == {"fit_probes"}
 
-    shutil.rmtree(moved.folder / "results/small/.made-from")
+    shutil.rmtree(moved.folder / "results/small/records")
     assert {rule for rule, _ in moved.plan()} >= MODEL_RULES
 
 
@@ -200,3 +201,34 @@ def test_a_killed_run_leaves_no_result_and_the_same_command_gives_the_same_table
     for target in targets:  # a reply rounds a little differently beside other prompts
         resumed, whole = (pd.read_csv(own.folder / target) for own in (checkout, finished))
         pd.testing.assert_frame_equal(resumed, whole, rtol=1e-4, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("module", "computed"),
+    [("store/activations.py", {"capture"}), ("answers/endings.py", {"answer_fewshot"})],
+)
+def test_a_fix_drops_from_the_cache_only_the_kind_of_reply_that_it_can_change(
+    moved, module, computed
+):
+    with (moved.folder / "workflow/numlens" / module).open("a") as file:
+        file.write("FIXED = True\n")
+    words = [BIN / "numlens", "plan", "--json", "--configfile", "my.yaml"]
+    env = moved.env | {"PYTHONPATH": str(moved.folder / "workflow")}
+
+    jobs = json.loads(subprocess.check_output(words, cwd=moved.folder, env=env))
+
+    uncached = {job["job"] for job in jobs if job["cached_tokens"] < job["tokens"]}
+    assert uncached & {"capture", "compare"} == computed & {"capture"}
+    assert computed <= uncached and "try_wordings" not in uncached
+
+
+def test_code_that_is_edited_after_a_run_began_stops_the_jobs_that_it_reaches(moved):
+    (moved.folder / FIGURE).unlink()
+    (moved.folder / "results/small/tables/layerwise.csv").unlink()
+    figure = moved.folder / "workflow/numlens/experiments/probing/figures/layerwise.py"
+    with (moved.folder / "Snakefile").open("a") as file:
+        file.write(
+            f"\nonstart:\n    print('EDITED = 1', file=open({str(figure)!r}, 'a'), flush=True)\n"
+        )
+
+    assert "has changed since this run began" in moved.run(FIGURE, succeeds=False)

@@ -1,5 +1,6 @@
 """Where the workflow's own files are, in a clone or a wheel, and how a job is given its own."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ SAMPLE_PROMPTS = ROOT / "data" / "prompts.csv"
 ORDINARY_TEXT = ROOT / "data" / "ordinary.txt"
 DEFAULTS = ROOT / "config" / "config.yaml"
 SWEEP = "sweep"  # in a study's folder, that of its children
+REPLIES = "replies"  # and that of every reply that a server has given it
+PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done
 
 # A rule's `input` and `output`, by name.
 Inputs = dict[str, Any]  # a Path, or a list of them
@@ -33,5 +36,10 @@ def without_private_folders(value: Any) -> Any:
     return value
 
 
-PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done
-RUN_REPLIES = ".served"  # in a study's folder: a server's replies to the run that is at work
+def remove(*paths: Path) -> None:
+    """Delete these files and folders, where they exist."""
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

@@ -37,6 +37,7 @@ rule crawl_wikidata:
             "data.wikidata.job.crawl_wikidata",
             data=STUDY.data(),
             plan=STUDY.crawl(),
+            reads=STUDY.data_files,
             untracked=dict(connection=STUDY.connection()),
         ),
     shell:
@@ -58,6 +59,6 @@ rule build_facts:
     conda:
         ENV
     params:
-        **job("data.jobs.build", data=STUDY.data()),
+        **job("data.jobs.build", data=STUDY.data(), reads=STUDY.data_files),
     shell:
         RUN

@@ -32,7 +32,8 @@ rule write_cases:
             "distraction.cases.write_cases",
             source=lambda w: distraction.source(CONFIG),
             only_own=DISTRACTION.kinds == (distraction.OWN,),
-            baseline=lambda w: distraction.baseline(CONFIG),
+            baseline=DISTRACTION.baseline,
+            reads=lambda: distraction.files_of_the_cases(CONFIG),
         ),
     shell:
         RUN
@@ -120,7 +121,11 @@ rule measure_change:
     conda:
         ENV
     params:
-        **job("distraction.change.measure_change", baseline=lambda w: distraction.baseline(CONFIG)),
+        **job(
+            "distraction.change.measure_change",
+            baseline=DISTRACTION.baseline,
+            reads=lambda: [distraction.pairs_of(DISTRACTION.baseline)] if DISTRACTION.baseline else [],
+        ),
     shell:
         RUN
 

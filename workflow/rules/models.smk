@@ -5,11 +5,10 @@ rule fetch_model:
     """Download a model's weights, and pin the revision that all its jobs will use."""
     localrule: True
     input:
-        # Only so that bad data stops the study before a long download.
-        checked=[ancient(path) for path in catalog.checked_first(STUDY)],
         inherited=STUDY.inherited_pin,
-        # A sweep's children wait for the study itself, whose replies they share.
-        after=[ancient(f"{STUDY.parent.results}/tables/claims.csv")] if STUDY.parent else [],
+        # Bad data stops the study before a long download, and a sweep's children wait for the study
+        # itself, whose replies they share.
+        after=catalog.checked_first(STUDY) + ([f"{STUDY.parent.results}/tables/claims.csv"] if STUDY.parent else []),
     output:
         pin="<results>/models/{model}.json",
     log:
@@ -21,6 +20,7 @@ rule fetch_model:
             "lm.pinning.pin_model",
             origin=lambda w: None if STUDY.model(w).endpoint else STUDY.model_origin(w),
             served=lambda w: STUDY.model_origin(w) if STUDY.model(w).endpoint else None,
+            untracked=dict(replies=STUDY.replies, concurrency=lambda w: STUDY.model(w).concurrency),
         ),
     shell:
         RUN

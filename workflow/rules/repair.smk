@@ -1,5 +1,4 @@
 from numlens.experiments.repair import spec as repair
-from numlens.store.digests import file_digest
 
 REPAIR = CONFIG.repair
 ADAPTERS = repair.adapters(CONFIG)
@@ -31,7 +30,7 @@ rule check_repair_cases:
             held_out=REPAIR.held_out.attributes or (),
             judged_on=REPAIR.judged_on,
             seed=CONFIG.seed,
-            checksum=lambda w: file_digest(repair.text_path(CONFIG)),
+            reads=lambda: [repair.text_path(CONFIG)],
             untracked=dict(text=str(repair.text_path(CONFIG))),
         ),
     shell:

@@ -11,7 +11,7 @@ CONFIG = STUDY.config
 MODELS, PROBES, RESULTS = CONFIG.models, CONFIG.probes, STUDY.results
 RESAMPLING = dict(draws=CONFIG.statistics.bootstrap, seed=CONFIG.seed)
 ENV = str(ROOT / "envs/numlens.yaml")
-job = Launcher(in_conda=IN_CONDA).job
+job = Launcher(RESULTS, in_conda=IN_CONDA).job
 model_job = partial(job, model=STUDY.model_settings, untracked=dict(placement=STUDY.model_placement))
 
 

@@ -11,7 +11,7 @@ from scipy.special import expit
 from numlens.analysis.pulls import SIGNED_LOG
 from numlens.arrays import Floats
 from numlens.store.model_ids import ModelId
-from numlens.store.records import read_arrays, write_arrays
+from numlens.store.named_arrays import read_arrays, write_arrays
 
 # Factors by which the suspect number is changed, in order of preference.
 CHANGES = (1.3, 0.75, 1.55, 0.6, 1.15, 0.87, 1.8, 0.45)

@@ -14,7 +14,7 @@ from numlens.arrays import Floats, Ints
 from numlens.errors import InputError
 from numlens.store.activations import Activations
 from numlens.store.model_ids import ModelId
-from numlens.store.records import read_arrays, write_arrays
+from numlens.store.named_arrays import read_arrays, write_arrays
 from numlens.store.tables import read_frame
 
 # States are widened to float64 this many at a time, which spares a copy of the whole layer.

@@ -25,10 +25,11 @@ from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
 from numlens.settings import suggest
-from numlens.store import outdated
-from numlens.store.configs import read_saved_config
+from numlens.store.configs import read_saved_config, upgraded
 from numlens.store.model_ids import ModelId
-from numlens.store.records import read_arrays, read_record
+from numlens.store.named_arrays import read_arrays
+from numlens.store.output_records import LAST_RUN, Records, read_last_run
+from numlens.store.records import read_record
 from numlens.store.tables import frame_version, read_frame
 from numlens.study import catalog
 from numlens.study.schema import WholeConfig
@@ -59,15 +60,14 @@ class SavedStudy:
     @property
     def tables(self) -> list[str]:
         """The names of the tables that the study's current config has made."""
-        saved = self._names("tables", ".csv")
-        return [n for n in saved if not outdated.is_marked(self.folder / "tables" / f"{n}.csv")]
+        saved, records = self._names("tables", ".csv"), Records()
+        return [name for name in saved if records.is_current(self.folder / f"tables/{name}.csv")]
 
     @property
     def figures(self) -> list[str]:
         """The names of the figures whose tables are there."""
-        return [
-            n for n, figure in catalog.FIGURES.items() if set(figure.tables) <= set(self.tables)
-        ]
+        tables = set(self.tables)
+        return [name for name, figure in catalog.FIGURES.items() if set(figure.tables) <= tables]
 
     @property
     def models(self) -> list[str]:
@@ -75,7 +75,7 @@ class SavedStudy:
         saved = self._saved_config
         return list(saved["models"]) if saved else self._names("models", ".json")
 
-    @cached_property
+    @property
     def config(self) -> Config:
         """The study's settings, or the defaults if it has not got as far as saving them."""
         return msgspec.convert(
@@ -83,12 +83,12 @@ class SavedStudy:
         )
 
     def table(self, name: str) -> pd.DataFrame:
-        """Return one of `tables`, with a warning if it was made under earlier settings."""
+        """Return one of `tables`."""
         name = _one("table", name, self._names("tables", ".csv"))
-        _warn_if_outdated(self.folder / "tables" / f"{name}.csv")
+        path = self._current(f"tables/{name}.csv")
         if name.startswith(FROM_ANSWERS) and self.has_outdated_answers:
             warnings.warn(OUTDATED, stacklevel=2)
-        return read_frame(self.folder / "tables" / f"{name}.csv")
+        return read_frame(path)
 
     @cached_property
     def has_outdated_answers(self) -> bool:
@@ -127,8 +127,7 @@ class SavedStudy:
             "probe setting", setting or ("question" if "question" in settings else None), settings
         )
         name = _one("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
-        _warn_if_outdated(self.folder / folder / setting)
-        return SavedProbe(**vars(load_probes(self.folder / folder / setting / f"{name}.npz")))
+        return SavedProbe(**vars(load_probes(self._current(f"{folder}/{setting}", f"{name}.npz"))))
 
     def direction(
         self, attribute: str, model: str | None = None, kind: str = "pls"
@@ -142,8 +141,7 @@ class SavedStudy:
         """
         model = _one("model", model, self.models)
         name = _one("direction", attribute, self._names(f"directions/{model}", ".npz"))
-        _warn_if_outdated(self.folder / "directions" / model)
-        saved = read_arrays(self.folder / "directions" / model / f"{name}.npz", "directions")
+        saved = read_arrays(self._current(f"directions/{model}", f"{name}.npz"), "directions")
         kind = _one("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
         model_id = ModelId.of(self._how_run(model))
         return SavedDirection(
@@ -156,16 +154,15 @@ class SavedStudy:
         """Return what sets an attribute and holds the others. `method` is also subspace or pls."""
         model = _one("model", model, self.models)
         name = _one("editor", attribute, self._names(f"editors/{model}"))
-        _warn_if_outdated(folder := self.folder / "editors" / model)
-        editor = load_editor(folder / name / f"{_one('method', method, METHODS)}.npz")
+        file = f"{name}/{_one('method', method, METHODS)}.npz"
+        editor = load_editor(self._current(f"editors/{model}", file))
         return SavedEditor(**vars(editor), model_id=ModelId.of(self._how_run(model)))
 
     def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
         """Return the detector of pulled answers that the study fitted for a model."""
         folder = f"detectors/{_one('model', model, self.models)}"
         name = _one("detector", None, self._names(folder, ".npz"))
-        _warn_if_outdated(self.folder / folder)
-        detector = load_detector(self.folder / folder / f"{name}.npz")
+        detector = load_detector(self._current(folder, f"{name}.npz"))
         kind = SavedDetector if isinstance(detector, Detector) else SavedStateDetector
         return kind(**vars(detector))
 
@@ -183,7 +180,7 @@ class SavedStudy:
                 to. A served model takes another `endpoint`.
         """
         model = _one("model", model, self.models)
-        pin = read_record(self.folder / "models" / f"{model}.json", "pin")
+        pin = read_record(self._current(f"models/{model}.json"), "pin")
         if "endpoint" in pin and not source:
             return ServedLanguageModel(
                 ServedModel(pin["source"], **{"endpoint": pin["endpoint"]} | placement)
@@ -220,8 +217,10 @@ class SavedStudy:
             )
         return folder, None
 
-    @cached_property
+    @property
     def _saved_config(self) -> dict[str, Any] | None:
+        if last_run := read_last_run(self.folder):
+            return upgraded(last_run["config"])
         path = self.folder / "config.yaml"
         return read_saved_config(path) if path.exists() else None
 
@@ -230,10 +229,10 @@ class SavedStudy:
 
         The newest states' own record is trusted, and the config only in a study that saved none.
         """
-        pin = read_record(self.folder / "models" / f"{model}.json", "pin")
+        pin = read_record(self._current(f"models/{model}.json"), "pin")
         saved = (self.folder / "activations" / model).glob("[!.]*/meta.json")
-        records = [path for path in saved if not outdated.is_marked(path.parent)]
-        if records:
+        records = [path for path in saved if Records().is_current(path.parent)]
+        if records:  # only a study from before there were output records can have some that differ
             return pin | read_record(
                 max(records, key=lambda path: path.stat().st_mtime), "activations"
             )
@@ -243,6 +242,16 @@ class SavedStudy:
         seed = self.config.seed if entry.untrained else None
         return pin | {"dtype": entry.dtype, "chat": bool(entry.chat), "untrained_seed": seed}
 
+    def _current(self, output: str, file: str = "") -> Path:
+        """Return the path of an output, or of a file in it, unless it is outdated or damaged."""
+        path, records = self.folder / output, Records()
+        if not records.is_current(path):
+            raise InputError(
+                f"{path} was made under earlier settings. Finish the study's run to renew it."
+            )
+        records.require_intact(path, path / file)
+        return path / file
+
     def _names(self, folder: str, suffix: str = "") -> list[str]:
         paths = (self.folder / folder).glob(f"[!.]*{suffix}")
         return sorted(path.name.removesuffix(suffix) for path in paths)
@@ -251,17 +260,11 @@ class SavedStudy:
 def open_study(folder: str | Path) -> SavedStudy:
     """Open results/<study>, as any release of numlens saved it."""
     folder = Path(folder).expanduser()
-    if not any((folder / name).exists() for name in ("facts.parquet", "tables")):
+    if not any((folder / name).exists() for name in ("facts.parquet", "tables", LAST_RUN)):
         raise InputError(f"{folder} holds no study. Give a folder such as results/demo.")
     if (provenance := folder / "provenance.json").exists():
         read_record(provenance)  # it holds the version of the CSV files
     return SavedStudy(folder)
-
-
-def _warn_if_outdated(path: Path) -> None:
-    if outdated.is_marked(path):
-        message = f"{path} was made under earlier settings. Finish the study's run to renew it."
-        warnings.warn(message, stacklevel=3)
 
 
 def _one(what: str, name: str | None, choices: Iterable[str]) -> str:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,6 @@ RUNNING_NOTHING = (
     "list_rules",
     "list_target_rules",
     "list_changes",
-    "touch",
 )
 
 
@@ -32,28 +32,24 @@ def main(arguments: list[str]) -> int:
     max_pull, junit, only_plan = (options.pop(key) for key in ("max_pull", "junit", "plan"))
     if junit and max_pull is None:
         parser.error("--junit writes the gate's judgement, and so needs --max-pull")
-    if junit:  # an earlier run's verdict must not outlive a run that fails
-        junit.parent.mkdir(parents=True, exist_ok=True)
-        junit.unlink(missing_ok=True)
     from snakemake.cli import get_argument_parser, parse_config  # which is slow to import
 
     of_snakemake = get_argument_parser().parse_known_args(others)[0]
+    runs_nothing = only_plan or any(getattr(of_snakemake, name) for name in RUNNING_NOTHING)
+    if junit and not runs_nothing:  # an earlier run's verdict must not outlive a run that fails
+        junit.parent.mkdir(parents=True, exist_ok=True)
+        junit.unlink(missing_ok=True)
     options["columns"], options["system"] = dict(options["columns"]), _system(options["system"])
     files = _enter_directory(options)
     require_writable()
     from numlens.study import audits, catalog, served_runs
     from numlens.study.config import study_from
 
-    files = [audits.write_config(audits.AuditOptions(**options)), *files]
-    configured = ["--configfile", *map(str, files)]
-    if only_plan:
-        from numlens.study import audit_plans, plan_table
-
-        jobs = audit_plans.plan_audit(files)
-        print(plan_table.as_json(jobs) if "--json" in others else plan_table.as_text(jobs))
-        return 0
-    if any(getattr(of_snakemake, name) for name in RUNNING_NOTHING):
-        return run_snakemake([*others, *configured])
+    if runs_nothing:
+        with tempfile.TemporaryDirectory() as scratch:
+            files.insert(0, audits.write_config(audits.AuditOptions(**options), Path(scratch)))
+            return _plan(files, others) if only_plan else _run(files, others)
+    files.insert(0, audits.write_config(audits.AuditOptions(**options)))
     study = study_from(files, parse_config(of_snakemake.config))
     if moved := audits.claim_folder(study):
         print(
@@ -61,7 +57,7 @@ def main(arguments: list[str]) -> int:
         )
     if max_pull is not None and served_runs.only_redraws(study, of_snakemake.targets):
         parser.error("--max-pull needs the server's answers of today, so name no figure with it")
-    if status := run_snakemake([*others, *configured]):
+    if status := _run(files, others):
         return status
     from numlens.cli.gate import conclude, tell_of_repairs
 
@@ -69,6 +65,18 @@ def main(arguments: list[str]) -> int:
         tell_of_repairs(Path(study.results))
     compared = "distraction_change" in catalog.tables(study)
     return conclude(Path(study.results), max_pull, junit, compared=compared)
+
+
+def _run(configs: list[Path], options: list[str]) -> int:
+    return run_snakemake([*options, "--configfile", *map(str, configs)])
+
+
+def _plan(configs: list[Path], options: list[str]) -> int:
+    from numlens.study import audit_plans, plan_table
+
+    jobs = audit_plans.plan_audit(configs)
+    print(plan_table.as_json(jobs) if "--json" in options else plan_table.as_text(jobs))
+    return 0
 
 
 def _parser() -> argparse.ArgumentParser:

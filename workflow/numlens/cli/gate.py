@@ -13,7 +13,7 @@ from numlens.experiments.distraction import findings
 from numlens.experiments.repair import findings as repair_findings
 from numlens.limits import FEW_PARSED
 from numlens.report.sentences import of_model
-from numlens.store import outdated
+from numlens.store.output_records import Records
 from numlens.store.tables import read_frame
 
 PASSED, FAILED, UNDETERMINED = "passed", "failed", "undetermined"
@@ -25,13 +25,13 @@ def conclude(
     results: Path, max_pull: float | None, junit: Path | None, *, compared: bool = False
 ) -> int:
     """Print the table of kinds, and return the exit status. `compared` adds the paired change."""
-    path = results / "tables/distraction.csv"
-    if not path.exists() or outdated.is_marked(path):  # the command named other targets
+    path, pairs = results / "tables/distraction.csv", results / "tables/distraction_pairs.csv"
+    if not (_is_current(path) and _is_current(pairs)):  # the command named other targets
         if max_pull is None:
             return 0
         raise InputError(f"There is nothing to judge, as this run did not make {path}.")
     table, change = read_frame(path), results / "tables/distraction_change.csv"
-    if compared and change.exists() and not outdated.is_marked(change):
+    if compared and _is_current(change):
         changes = read_frame(change)[["model", "kind", "change", "low", "high"]]
         table = table.merge(changes, on=["model", "kind"], how="left", suffixes=("", "_change"))
     for model, rows in table.groupby("model", sort=False):
@@ -55,13 +55,18 @@ def conclude(
 def tell_of_repairs(results: Path) -> None:
     """Print each model's verdict on its repair, and where the adapter is."""
     paths = {name: results / f"tables/{name}.csv" for name in ("repair", "repair_verdicts")}
-    if not all(path.exists() and not outdated.is_marked(path) for path in paths.values()):
+    if not all(map(_is_current, paths.values())):
         return  # the command named other targets
     tables = {name: read_frame(path) for name, path in paths.items()}
     for model in tables["repair"]["model"].unique():
         if (adapter := results.absolute() / "repairs" / model / "adapter").exists():
             print(f"Adapter: {adapter}")
         print(*repair_findings.headlines(of_model(tables, model)))
+
+
+def _is_current(table: Path) -> bool:
+    records = Records()
+    return table.exists() and records.is_current(table) and not records.damaged_files(table)
 
 
 def _bounds(results: Path, limit: float) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from numlens.errors import InputError
+from numlens.network import bypass_proxy_for_loopback
 
 PARTS = ("train", "dev", "global_dev")
 CHECKSUMS = Path(__file__).with_name("corpus.sha256")
@@ -27,6 +28,7 @@ def download_corpus(url: str, keys: list[str], folder: Path) -> None:
         path, address = folder / name, f"{url.rstrip('/')}/{name}"
         if path.exists() and hashlib.sha256(path.read_bytes()).hexdigest() == pinned[name]:
             continue
+        bypass_proxy_for_loopback(address)
         try:
             with urllib.request.urlopen(address, timeout=60) as response:
                 content = response.read()

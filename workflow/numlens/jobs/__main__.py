@@ -1,16 +1,17 @@
-"""Run one job: python -m numlens.jobs MODULE.FUNCTION JOB SETTINGS LOG."""
+"""Run one job of a run that is at work: python -m numlens.jobs LOG."""
 
 import sys
 
+from numlens.jobs.ownership import disowned
 from numlens.jobs.warm import delegate
 
 if __name__ == "__main__":
     try:
-        status = delegate(sys.argv[1:])
+        status = 1 if disowned() else delegate(sys.argv[1])
     except KeyboardInterrupt:
         status = 130
     if status is None:
         from numlens.jobs.runner import main
 
-        status = main(*sys.argv[1:])
+        status = main(sys.argv[1])
     sys.exit(status)

@@ -8,6 +8,7 @@ from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
+from numlens.jobs.description import Code
 from numlens.paths import PACKAGE
 from numlens.store.digests import digest, file_digest
 
@@ -19,12 +20,33 @@ DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 @dataclass(frozen=True)
 class _Module:
     digest: str
+    text: str  # a digest of its every byte
     imports: list[str]
 
 
-def code_digest(modules: Iterable[str]) -> str:
-    """Digest these modules and all that they import from numlens, comments and layout aside."""
-    return digest(_read(name).digest for name in sorted(reached(modules)))
+def code_digest(modules: Iterable[str], *, without: str = "") -> str:
+    """Digest these modules and all that they import from numlens, comments and layout aside.
+
+    `without` leaves out the modules of one package.
+    """
+    names = (
+        name for name in sorted(reached(modules)) if not (without and name.startswith(without))
+    )
+    return digest(_read(name).digest for name in names)
+
+
+def code_of(modules: list[str]) -> Code:
+    names = sorted(reached(modules))
+    text, meaning = zip(*((_read(name).text, _read(name).digest) for name in names), strict=True)
+    return Code(names, digest(text), digest(meaning))
+
+
+def is_unchanged(code: Code) -> bool:
+    """Say whether the files on disk still mean the same. They are parsed only if edited."""
+    names = list(filter(_path, code.modules))
+    if digest(file_digest(path) for path in map(_path, names) if path) == code.text:
+        return True
+    return digest(_read(name).digest for name in names) == code.meaning
 
 
 def reached(modules: Iterable[str]) -> set[str]:
@@ -74,7 +96,7 @@ def _read(module: str) -> _Module:
                 elif name != "ctx":
                     outline.append(name)
                     nodes.append(part)
-    return _Module(digest([repr(outline)]), imports)
+    return _Module(digest([repr(outline)]), file_digest(path), imports)
 
 
 def _is_declaration(node: ast.stmt) -> bool:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from numlens.jobs.description import Job
 from numlens.jobs.warm import send
 
 # What loading a model imports on the way.
@@ -30,9 +31,11 @@ def serve(descriptor: int) -> None:
             continue
         with listener.accept()[0] as connection:
             streams, job = _receive(connection)
-            if job and not (_needs_model(job[0][1]) and keeper.takes(connection, streams, job)):
-                _preload(*job[0][:2])
-                line = keeper.new_line() if _needs_model(job[0][1]) else None
+            described = _described(job[0]) if job else None
+            needs_model = described is not None and _needs_model(described)
+            if described and not (needs_model and keeper.takes(connection, streams, job)):
+                _preload(described)
+                line = keeper.new_line() if needs_model else None
                 if os.fork() == 0:
                     listener.close()
                     keeper.dismiss()
@@ -80,21 +83,28 @@ class _Keeper:
 
 
 def _receive(line: socket.socket) -> tuple[list[int], Any]:
-    """Return the descriptors, and the job's arguments and environment unless the sender died."""
+    """Return the descriptors, and the job's log and environment unless the sender died."""
     with suppress(ConnectionError), line.makefile() as lines:
         descriptors, text = socket.recv_fds(line, 1, 3)[1], lines.readline()
         return descriptors, json.loads(text) if text.endswith("\n") else None
     return [], None
 
 
-def _needs_model(job: str) -> bool:
-    return "placement" in json.loads(job)["untracked"]
+def _described(log: str) -> Job | None:
+    with suppress(OSError):  # its run may just have ended
+        return Job.load(log)
+    return None
 
 
-def _preload(name: str, job: str) -> None:
-    modules = [name.rpartition(".")[0], "pyarrow.parquet"]
+def _needs_model(job: Job) -> bool:
+    placement = job.untracked.get("placement", {})
+    return bool(placement) and not placement.get("replies")  # which a served model has
+
+
+def _preload(job: Job) -> None:
+    modules = [job.function.rpartition(".")[0], "pyarrow.parquet"]
     modules += FOR_MODELS if _needs_model(job) else ()
-    modules += FOR_FIGURES if name.startswith("numlens.figures.") else ()
+    modules += FOR_FIGURES if job.function.startswith("numlens.figures.") else ()
     for module in modules:
         with suppress(Exception):  # the job will meet the same error, and log it
             import_module(module)
@@ -120,7 +130,7 @@ def _work(
 
 
 def _run(
-    connection: socket.socket, streams: list[int], arguments: list[str], environment: dict[str, str]
+    connection: socket.socket, streams: list[int], log: str, environment: dict[str, str]
 ) -> int:
     from threadpoolctl import threadpool_limits
 
@@ -142,7 +152,7 @@ def _run(
     (watcher := threading.Thread(target=end_with_the_caller, daemon=True)).start()
     with over:
         with ending:
-            status = runner.main(*arguments)
+            status = runner.main(log)
         watcher.join()
     sys.stdout.flush()
     return status

@@ -1,5 +1,6 @@
-"""A job's log."""
+"""A job's log, by which it is also known."""
 
+import hashlib
 import logging
 import os
 import sys
@@ -7,6 +8,11 @@ from pathlib import Path
 
 QUIET = "NUMLENS_QUIET"  # set by the console of `numlens run`
 CAUSE, WARNING = "numlens: ", "Warning: "
+
+
+def job_file(log: str) -> Path:
+    """Return where a job is described. That is outside the study, as it may hold an address."""
+    return Path(".snakemake/jobs", f"{hashlib.sha256(log.encode()).hexdigest()[:32]}.json")
 
 
 class _Format(logging.Formatter):

@@ -1,38 +1,56 @@
-"""Every use of Snakemake's private parts, and of its Slurm plugins'.
+"""Where Snakemake's private parts, and its Slurm plugins', are replaced.
 
-Each mends a fault that no setting gets round. tests/jobs/test_patches.py fails when an upgrade
-moves what is patched here.
+Each patch fixes a fault that no setting gets round.
 """
 
 import os
 import subprocess
 import sys
-from collections import deque
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import snakemake.api  # first, or its import of the next one would run in a circle
 import snakemake.workflow
-from snakemake.dag import DAG
 from snakemake.exceptions import WorkflowError
 from snakemake.persistence.file import FilePersistence
+from snakemake.settings.enums import PersistenceBackend
 
-from numlens.errors import disk_fault
+from numlens.errors import InputError, disk_fault
 from numlens.jobs import slurm
+from numlens.jobs.launch import call_of
+from numlens.jobs.logs import job_file
 from numlens.jobs.ownership import RUN, Locks
-from numlens.store import outdated
+from numlens.jobs.reruns import Plan, RecordedDAG
+from numlens.paths import remove
 
-CHECKSUM_LIMIT = 10**8  # bytes
 
+def patch_main_process(
+    workflow: Any, studies: list[Path], config: Mapping[str, Any], begin: Callable[[Plan], None]
+) -> None:
+    """Prepare the Snakemake that plans a run.
 
-def patch_main_process(workflow: Any, results: Path, config: Mapping[str, Any]) -> None:
-    """Prepare the Snakemake that plans a run. `config` is what the run's cluster jobs will use."""
-    snakemake.workflow.DAG = _OrderedDAG
-    snakemake.workflow.FilePersistence = _records_in(results, config)
+    Args:
+        workflow: Snakemake's.
+        studies: The folder of the study, and then those of its sweep.
+        config: What the run's cluster jobs will use.
+        begin: Called before the first job, even if there is none or `--no-hooks` is given.
+    """
+
+    def start(plan: Plan) -> None:
+        with _faults_explained(studies[0]):
+            begin(plan)
+            for job in plan.jobs:
+                if call := call_of(job.rule):
+                    call.whole(job).save(str(job.log[0]))
+
+    RecordedDAG.studies, RecordedDAG.begin = studies, start
+    snakemake.workflow.DAG = RecordedDAG
+    snakemake.workflow.FilePersistence = _locks_in(studies[0], config)
+    # No result depends on what Snakemake stores, and another backend would not see the locks.
+    workflow.workflow_settings.persistence_backend = PersistenceBackend.FILE
     # Without a cap, every GPU job would start at once. The Slurm profile raises it.
     if "gpu" not in workflow.global_resources:
         workflow.register_resource("gpu", 1)
@@ -60,94 +78,14 @@ def with_jobs_planned(opened: snakemake.api.WorkflowApi) -> Any:
     return workflow
 
 
-def follow_from(workflow: Any, paths: Iterable[Path]) -> list[Path]:
-    """Return those of the saved outputs that the run will replace, or whose sources it will."""
-    replaced = {str(path) for job in workflow.dag.needrun_jobs() for path in job.output}
+def _locks_in(results: Path, config: Mapping[str, Any]) -> type:
+    """Return a store that keeps Snakemake's locks inside the study.
 
-    @cache
-    def follows(path: str) -> bool:
-        record = workflow.persistence._read_record(path)
-        return path in replaced or any(map(follows, (record and record.input) or ()))
-
-    return [path for path in paths if follows(str(path))]
-
-
-class _OrderedDAG(DAG):
-    """Plans with numlens's settings, and lets an `ancient` input do nothing but order jobs.
-
-    Snakemake looks for no change in the descendants of a job that must run, since they will run
-    anyway. But one behind an `ancient` input will not, so its changed settings would go unseen.
-    """
-
-    _finding_reruns = False
-
-    def __init__(self, workflow: Any, *args: Any, **options: Any) -> None:
-        settings = workflow.dag_settings  # still None while the Snakefile is read
-        settings.force_incomplete = True  # redo the jobs that a killed run had started
-        # Larger inputs go by their modification time, so a touch would rerun a model.
-        settings.max_checksum_file_size = max(settings.max_checksum_file_size, CHECKSUM_LIMIT)
-        super().__init__(workflow, *args, **options)
-
-    async def update_needrun(self, *args: Any, **options: Any) -> None:
-        self._finding_reruns = True
-        try:
-            await super().update_needrun(*args, **options)
-        finally:
-            self._finding_reruns = False
-
-    def bfs(self, direction: Any, *jobs: Any, **options: Any) -> Iterator[Any]:
-        if not (self._finding_reruns and direction is self.depending):
-            yield from super().bfs(direction, *jobs, **options)
-            return
-        queue, seen = deque(jobs), set(jobs)
-        while queue:
-            yield (job := queue.popleft())
-            for later, files in self.depending[job].items():
-                if later not in seen and not all(file.is_ancient for file in files):
-                    seen.add(later)
-                    queue.append(later)
-
-
-def _records_in(results: Path, config: Mapping[str, Any]) -> type:
-    """Return a store that keeps Snakemake's records and locks inside the study.
-
-    Left alone, it keeps them in `.snakemake/`, and takes a file without a record to be up to date.
-    Any run or dry run there deletes the locks of all studies.
+    Left alone, it keeps them in `.snakemake/`, where any run deletes the locks of all studies.
     """
     locks = Locks(results)
 
-    class Records(FilePersistence):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**options)
-            self._fetch_max_len(self.path)  # now, as a dry run makes no folder to measure
-            self._metadata_path = str(results.absolute() / ".made-from")
-
-        def _write_record(self, key: str, record: Any) -> None:
-            record.shellcmd = None  # it holds the crawl's contact, and studies get passed on
-            super()._write_record(key, record)
-
-        def _io_write(self, subject: str, *args: Any) -> None:
-            with _disk_faults_explained(subject):
-                super()._io_write(subject, *args)
-
-        def started(self, job: Any, external_jobid: str | None = None) -> None:
-            # Or, after a kill, the old record would vouch for whatever the job left.
-            for path in job.output:
-                self._delete_record(self._get_key(path))
-            super().started(job, external_jobid)
-
-        async def finished(self, job: Any) -> None:
-            await super().finished(job)
-            outdated.unmark(map(Path, job.output))
-
-        def has_metadata(self, job: Any) -> bool:
-            return True
-
-        def code_changed(self, job: Any, file: Any = None) -> Any:
-            if file is None and not super().has_metadata(job):
-                return list(job.output)
-            return super().code_changed(job, file)
-
+    class StudyLocks(FilePersistence):
         def _read_locks(self) -> Iterator[tuple[str, str]]:
             for _, files in locks.others():
                 yield from ((role, path) for role, paths in files.items() for path in paths)
@@ -161,7 +99,7 @@ def _records_in(results: Path, config: Mapping[str, Any]) -> type:
             with ExitStack() as held:
                 # First its own, so that of two runs that start together at most one goes on.
                 if files["output"]:
-                    with _disk_faults_explained(results):
+                    with _faults_explained(results):
                         held.enter_context(locks.holding(files, config))
                 if self.locked:
                     hosts = ", ".join(sorted({host for host, _ in locks.others()}))
@@ -171,8 +109,9 @@ def _records_in(results: Path, config: Mapping[str, Any]) -> type:
                     )
                 if self.dag.workflow.remote_execution_settings.immediate_submit:
                     os.environ.pop(RUN, None)  # its jobs are meant to outlive it
-                current = (job for job in self.dag.jobs if not self.dag.needrun(job))
-                outdated.unmark(Path(path) for job in current for path in job.output)
+                else:
+                    logs = (str(log) for job in self.dag.needrun_jobs() for log in job.log)
+                    held.callback(remove, *map(job_file, logs))
                 yield
 
         def cleanup_locks(self) -> None:
@@ -180,13 +119,15 @@ def _records_in(results: Path, config: Mapping[str, Any]) -> type:
             if any(locks.others()):
                 raise WorkflowError(f"The run that has locked {results} is alive. End it first.")
 
-    return Records
+    return StudyLocks
 
 
 @contextmanager
-def _disk_faults_explained(place: Path | str) -> Iterator[None]:
+def _faults_explained(place: Path | str) -> Iterator[None]:
     try:
         yield
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
     except OSError as error:
         if message := disk_fault(error, place):
             raise WorkflowError(message) from None
@@ -200,7 +141,7 @@ def _patch_slurm_executor(plugin: Any) -> None:
 
     def run_job(self: Any, job: Any) -> None:
         # A job that Slurm has forgotten is judged by its outputs, so no earlier ones may stand.
-        slurm.remove_outputs(map(Path, job.output))
+        remove(*map(Path, job.output))
         submit(self, job)
 
     def check_active_jobs(self: Any, active_jobs: Sequence[Any]) -> AsyncIterator[Any]:

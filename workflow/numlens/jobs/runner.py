@@ -4,10 +4,8 @@ The function takes its rule's `input` and `output`, as paths by name, and its se
 """
 
 import importlib
-import json
 import logging
 import os
-import shutil
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -16,25 +14,30 @@ from typing import Any, get_args, get_type_hints
 import msgspec
 
 from numlens.errors import InputError, disk_fault
+from numlens.jobs.description import Job
+from numlens.jobs.fingerprints import is_unchanged
+from numlens.jobs.launch import recipe
 from numlens.jobs.logs import CAUSE, start_log
 from numlens.jobs.ownership import disowned
-from numlens.paths import PROGRESS, Outputs
+from numlens.paths import PROGRESS, Outputs, remove
+from numlens.store.digests import content_digest, file_digest, output_digests
+from numlens.store.output_records import OutputRecord, relative, write_output_record
 
 logger = logging.getLogger("numlens")
 
+CHANGED = "{} has changed since this run began. Run the same command again."
 
-def main(name: str, job_json: str, settings_json: str, log: str) -> int:
-    """Run the job of this dotted name, publish its outputs, and return an exit status."""
-    job = json.loads(job_json)
-    finals = {key: Path(path) for key, path in job["output"].items()}
+
+def main(log: str) -> int:
+    """Run the job that has this log, publish its outputs, and return an exit status."""
+    job = Job.load(log)
+    finals = {key: Path(path) for key, path in job.output.items()}
     # Outputs get their names only once all are whole, so a killed job leaves no result.
     partials = {
         key: p.with_name(f".partial-{os.getpid():08}.{p.name}") for key, p in finals.items()
     }
     # When another job fails, Snakemake removes empty folders, and hours of work could not be saved.
     holders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
-    if disowned():
-        return 1
     os.environ["USE_HUB_KERNELS"] = "0"  # no job fetches code, whatever its architecture
     over = threading.Event()
     threading.Thread(target=_end_when_disowned, args=[over], daemon=True).start()
@@ -43,14 +46,15 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
         os.environ[PROGRESS] = f"{log}.progress"
         for key, path in finals.items():
             for ending in ("", ".hold"):  # left by killed jobs
-                _remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}{ending}"))
+                remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}{ending}"))
             path.parent.mkdir(parents=True, exist_ok=True)
             holders[key].touch()
-        call(name, job["input"], partials, json.loads(settings_json) | job["untracked"])
+        records = _compute(job, partials)
         for key, path in finals.items():
             if disowned():
                 return 1
-            _remove(path)
+            remove(path)  # first, so that no record stands beside another job's output
+            write_output_record(Path(job.study), path, records[key])
             partials[key].rename(path)
     except KeyboardInterrupt:
         return 130
@@ -59,7 +63,8 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
         cause = disk_fault(error, ", ".join(map(str, finals.values())))
         # A cause that is worded for the user has its traceback in the log alone.
         cause = str(error) if isinstance(error, InputError) else cause
-        logger.log(logging.DEBUG if cause else logging.ERROR, "%s failed", name, exc_info=True)
+        level = logging.DEBUG if cause else logging.ERROR
+        logger.log(level, "%s failed", job.function, exc_info=True)
         if cause:
             logger.error("\n%s%s\n", CAUSE, cause)
         return 1
@@ -67,6 +72,24 @@ def main(name: str, job_json: str, settings_json: str, log: str) -> int:
         over.set()
         _clear(*partials.values(), *holders.values(), Path(f"{log}.progress"))
     return 0
+
+
+def _compute(job: Job, outputs: Outputs) -> dict[str, OutputRecord]:
+    """Write the job's outputs to these paths, and return the record of each."""
+    if not is_unchanged(job.code):
+        raise InputError(CHANGED.format("The code of numlens"))
+    inputs = {
+        relative(path, Path(job.study)): content_digest(output_digests(Path(path)))
+        for path in job.input_paths
+    }
+    call(job.function, job.input, outputs, job.settings | job.untracked)
+    for path, at_the_start in job.reads.items():
+        if not Path(path).is_file() or file_digest(Path(path)) != at_the_start:
+            raise InputError(CHANGED.format(path))
+    return {
+        key: OutputRecord(recipe(job), inputs, output_digests(path))
+        for key, path in outputs.items()
+    }
 
 
 def call(name: str, input: dict[str, Any], output: Outputs, settings: dict[str, Any]) -> None:
@@ -97,12 +120,4 @@ def _end_when_disowned(over: threading.Event) -> None:
 
 def _clear(*paths: Path) -> None:
     with suppress(OSError):  # a read-only folder refuses even this
-        _remove(*paths)
-
-
-def _remove(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        remove(*paths)

@@ -2,10 +2,8 @@
 
 import os
 import shlex
-import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 # Slurm may requeue a job from these, and then it is pending again within seconds.
@@ -56,14 +54,6 @@ def _ask(*command: str) -> subprocess.CompletedProcess[str]:
 def site_variables() -> dict[str, str]:
     """Return the variables by which Slurm's commands find the cluster, at sites that set them."""
     return {name: os.environ[name] for name in SITE_VARIABLES if name in os.environ}
-
-
-def remove_outputs(paths: Iterable[Path]) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
 
 
 def gpu_flags(job: Any) -> str:

@@ -16,7 +16,7 @@ import tempfile
 from contextlib import suppress
 from typing import Any
 
-from numlens.jobs.logs import QUIET
+from numlens.jobs.logs import QUIET, job_file
 from numlens.paths import PACKAGE
 
 SWITCH = "NUMLENS_WARM_START"  # 0 turns this off
@@ -41,21 +41,23 @@ def start() -> None:
         os.environ[ADDRESS] = f"{folder}/jobs"
 
 
-def delegate(arguments: list[str]) -> int | None:
+def delegate(log: str) -> int | None:
     """Have the job run there, and return its exit status. None means that it must run here."""
-    # CUDA does not survive a fork.
-    if json.loads(arguments[1])["untracked"].get("placement", {}).get("gpus"):
+    job = json.loads(job_file(log).read_bytes())
+    if job["untracked"].get("placement", {}).get("gpus"):  # CUDA does not survive a fork
         return None
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(os.environ[ADDRESS])
         except (KeyError, OSError):
             return None
-        send(connection, [sys.stdout.fileno(), sys.stderr.fileno()], [arguments, dict(os.environ)])
+        send(connection, [sys.stdout.fileno(), sys.stderr.fileno()], [log, dict(os.environ)])
         if status := connection.recv(1):
             return status[0]
     if QUIET not in os.environ:
-        print(f"numlens: {arguments[0]} was killed, perhaps for lack of memory.", file=sys.stderr)
+        print(
+            f"numlens: {job['function']} was killed, perhaps for lack of memory.", file=sys.stderr
+        )
     return 1
 
 

@@ -1,12 +1,11 @@
-"""The reply cache, as a wrapper round any model: it computes only what no earlier job has."""
+"""The reply cache, as a wrapper round a local model: it computes only what no earlier job has."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from numlens.conversations import FAILED
 from numlens.lm.interface import Batch, Capture, Request, TextModel
 from numlens.lm.interventions import each
 from numlens.store import replies, shared_states
@@ -29,6 +28,7 @@ class StateFiles:
 class CachedModel:
     model: TextModel
     folder: Path | None  # this model's part of the cache. With None, only repeats are saved
+    code: Mapping[str, str] = field(default_factory=dict)  # as `EngineCode.by_request`
 
     @property
     def has_template(self) -> bool:
@@ -38,7 +38,7 @@ class CachedModel:
         self, requests: Sequence[Request[Any]], label: str = "", files: StateFiles | None = None
     ) -> Iterator[Batch]:
         """As the model's own. With `files`, the first requests' states are saved, not yielded."""
-        keys = request_keys(requests, files)
+        keys = request_keys(requests, files, self.code)
         pending = _by_key(keys)
         state_keys = keys[: len(files.texts)] if files else []
         if files and not self._take_saved_files(files, state_keys, pending):
@@ -49,7 +49,7 @@ class CachedModel:
 
     def missing(self, requests: Sequence[Request[Any]], files: StateFiles | None) -> list[int]:
         """Return the places of the distinct requests that the model would have to compute."""
-        pending = _by_key(request_keys(requests, files))
+        pending = _by_key(request_keys(requests, files, self.code))
         for shard in self._shards("answers.*") + (self._shards("states-*") if files else []):
             for key, _ in replies.records(shard, pending):
                 del pending[key]
@@ -106,8 +106,7 @@ class CachedModel:
         with replies.appending(replies.new_shard(self.folder or Path(), "answers")) as append:
             for batch in self.model.run(distinct, label) if distinct else ():
                 for number, reply in batch:
-                    lasting = not isinstance(distinct[number], Capture)  # states have their files
-                    if self.folder and lasting and getattr(reply, "fault", "") != FAILED:
+                    if self.folder and not isinstance(distinct[number], Capture):  # it has files
                         append(keys[number], asdict(reply))
                 yield [(place, reply) for n, reply in batch for place in pending.pop(keys[n])]
 
@@ -115,13 +114,18 @@ class CachedModel:
         return sorted(self.folder.glob(pattern)) if self.folder else []
 
 
-def request_keys(requests: Sequence[Request[Any]], files: StateFiles | None = None) -> list[str]:
+def request_keys(
+    requests: Sequence[Request[Any]],
+    files: StateFiles | None = None,
+    code: Mapping[str, str] | None = None,
+) -> list[str]:
     """Return a digest of all that decides each reply of one model, and of nothing else."""
     keys = []
     for request in requests:
         fields = [getattr(v, "__name__", v) for k, v in vars(request).items() if k != "edits"]
         stored_as = files.dtype if files and isinstance(request, Capture) else None
-        key = hashlib.sha256(repr((type(request).__name__, fields, stored_as)).encode())
+        kind = type(request).__name__
+        key = hashlib.sha256(repr((kind, (code or {}).get(kind), fields, stored_as)).encode())
         for part in (part for edit in each(request.edits) for part in edit.identity()):
             key.update(part if isinstance(part, bytes) else f" {part} ".encode())
         keys.append(key.hexdigest()[: replies.KEY_LENGTH])

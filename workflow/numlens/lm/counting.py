@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from numlens.lm.cache import CachedModel, StateFiles, request_keys
+from numlens.lm.cache import StateFiles, request_keys
 from numlens.lm.interface import Batch, Generate, Request
 from numlens.lm.settings import Load, Tally
 
@@ -22,7 +22,7 @@ class Uncomputed(Exception):
 class CountingModel:
     """Adds each call to a tally, and lets the job go on only while the cache has its replies."""
 
-    model: CachedModel
+    model: Any  # a `CachedModel` or a `ServedModel`, which know what they have no reply to
     prompt_load: Callable[[Sequence[Request[Any]]], Load]
     tally: Tally
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from numlens.arrays import Floats
-from numlens.store.records import read_arrays, write_arrays
+from numlens.store.named_arrays import read_arrays, write_arrays
 
 FEATURES = 32
 UNIT_SHARE = 0.4  # of `spread_levels`

@@ -1,5 +1,9 @@
 """Record which model a study's jobs will use."""
 
+from pathlib import Path
+
+from msgspec.structs import replace
+
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.settings import Files, Served
 from numlens.paths import Inputs, Outputs
@@ -8,9 +12,24 @@ from numlens.store.records import write_record
 
 
 def pin_model(
-    input: Inputs, output: Outputs, *, origin: Files | None, served: Served | None
+    input: Inputs,
+    output: Outputs,
+    *,
+    origin: Files | None,
+    served: Served | None,
+    replies: str = "",
+    concurrency: int = 1,
+    only_plan: bool = False,
 ) -> None:
-    if origin:
-        fetch_model(input, output, origin=origin)
-    else:
+    """Write the pin of a local model's files, or of a served one's series in `replies`."""
+    if inherited := input.get("inherited"):
+        output["pin"].write_bytes(inherited[0].read_bytes())
+    elif origin:
+        fetch_model(input, output, origin=replace(origin, weights=False) if only_plan else origin)
+    elif served:
+        if not served.stated:
+            from numlens.lm.served.resuming import series_for  # which a local model need not import
+
+            series = series_for(served, Path(replies), concurrency, only_plan=only_plan)
+            served = replace(served, revision=series)
         write_record(output["pin"], plain(served) | {"local": False}, "pin")

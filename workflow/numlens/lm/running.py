@@ -36,7 +36,7 @@ class Session:
     """One job's use of a model, through the reply cache."""
 
     source: Checkpoint | ServedModel
-    model: CachedModel | CountingModel
+    model: CachedModel | ServedModel | CountingModel
     chat: bool  # whether the papers' prompts go through the chat template
     shard: tuple[int, int] | None = None
 
@@ -194,11 +194,12 @@ def run_model(
     origin = read_record(pin, "pin")
     with ExitStack() as held:
         source: Checkpoint | ServedModel
+        cached: CachedModel | ServedModel
         if "endpoint" in origin:
-            source = ServedModel.pinned(origin, pin, placement)
+            source = cached = ServedModel.pinned(origin, placement)
         else:
             source = Checkpoint(origin, settings, placement, held, adapter)
-        cached = CachedModel(source, source.cache)
+            cached = CachedModel(source, source.cache, placement.code.by_request)
         tally = placement.tally
         model = CountingModel(cached, source.prompt_load, tally) if tally is not None else cached
         yield Session(source, model, bool(settings.chat), placement.shard)

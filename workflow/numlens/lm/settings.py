@@ -1,15 +1,26 @@
 """What a rule tells a job about its model."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from numlens.settings import Settings
-from numlens.store.digests import checkpoint_digest, weights_digest
+from numlens.store.digests import content_digest, named_digests
 
 KEY = "NUMLENS_API_KEY"  # the only source of a server's key
 KERNELS = "NUMLENS_FAST_KERNELS"  # 0 leaves every product to torch's public functions
+
+
+# What transformers and PEFT may load from a folder. A log or a score beside them changes nothing.
+LOADED_FILES = """
+    config.json generation_config.json adapter_config.json *.index.json *.safetensors
+    pytorch_model*.bin adapter_model.bin tokenizer* special_tokens_map.json added_tokens.json
+    vocab* merges.txt *.model *.spm *.tiktoken tekken.json bpe.codes chat_template.*
+    additional_chat_templates/*
+""".split()  # noqa: SIM905
 
 
 class Files(Settings, frozen=True):
@@ -17,9 +28,8 @@ class Files(Settings, frozen=True):
 
     source: str
     local: bool
-    revision: str
+    revision: str  # on the hub or, for a folder, a digest of every byte that may be loaded
     weights: bool  # an untrained model needs none
-    content: str | None = None  # a digest of every byte of a local model's large files
     adapter: "Files | None" = None
 
     @classmethod
@@ -28,7 +38,12 @@ class Files(Settings, frozen=True):
         folder = Path(source).expanduser()
         if not folder.is_dir():
             return cls(source, False, revision, weights)
-        return cls(source, True, checkpoint_digest(folder), weights, weights_digest(folder))
+        files = {path for pattern in LOADED_FILES for path in folder.glob(pattern)}
+        for index in folder.glob("*.index.json"):  # it may give its shards any name
+            with suppress(ValueError, LookupError):  # which the loader will report
+                files |= {folder / n for n in json.loads(index.read_bytes())["weight_map"].values()}
+        digests = named_digests(folder, filter(Path.is_file, files))
+        return cls(source, True, content_digest(digests), weights)
 
 
 class Served(Settings, frozen=True):
@@ -36,9 +51,10 @@ class Served(Settings, frozen=True):
 
     source: str  # its name on the server
     endpoint: str
-    # The user's word for which weights it has, or else the id of the run that asks it.
+    # The user's word for which weights it has or else, once pinned, the name of its replies.
     revision: str
     stated: bool
+    run: str = ""  # without a stated revision, the id of the run that asks it
 
 
 class ModelSettings(Settings, frozen=True):
@@ -75,13 +91,22 @@ class EmptyShare(Exception):
     """A shard has got none of its job's prompts."""
 
 
+class EngineCode(Settings, frozen=True):
+    """Digests of the code behind a local model's replies, so that a fix there misses the cache."""
+
+    shared: str = ""  # by every kind of request
+    by_request: dict[str, str] = msgspec.field(default_factory=dict)  # what one kind alone runs
+    training: str = ""
+
+
 class Placement(Settings, frozen=True):
     """Where and how a model computes, which is no reason to run it again."""
 
     gpus: int
     offload_above_mb: int | None
     cache: str | None = None  # the reply cache's folder
-    engine: str = ""  # a digest of the code behind a reply, so that a fix there misses the cache
+    code: EngineCode = EngineCode()
+    replies: str | None = None  # for a served model, the study's folder of them
     concurrency: int = 8  # requests to a server at once
     shard: tuple[int, int] | None = None  # this job's share, from 0, and the number of shares
     tally: Tally | None = None  # with one, the job's requests are counted and not computed

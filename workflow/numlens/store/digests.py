@@ -2,14 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 CHECKPOINT_SUFFIXES = (".json", ".txt", ".model", ".tiktoken", ".jinja", ".safetensors", ".bin")
-WHOLE_FILE_BYTES = 2**24
-SAMPLED_BLOCKS = 256
-WEIGHT_DIGESTS = Path(".snakemake/weights")
+WEIGHT_SUFFIXES = (".safetensors", ".bin")
+WHOLE_FILE_BYTES, SAMPLED_BLOCKS = 2**24, 256
+MEMORY, REMEMBERED_BYTES = Path(".snakemake/digests"), 2**20
+CLOCK_TICK = 10**7  # nanoseconds, within which two changes of a file may get the same time
 
 
 def digest(parts: Iterable[str]) -> str:
@@ -25,31 +28,58 @@ def folder_digest(folder: Path, pattern: str) -> str:
     return digest(f"{path.name} {file_digest(path)}" for path in sorted(folder.glob(pattern)))
 
 
+def content_digest(files: Mapping[str, str]) -> str:
+    """Join the digests of some named files into one."""
+    return digest(f"{name} {files[name]}" for name in sorted(files))
+
+
+def output_digests(output: Path) -> dict[str, str]:
+    """Return a digest of each visible file in a folder by its name there, or of a file as "."."""
+    paths = output.rglob("[!.]*") if output.is_dir() else [output]
+    return named_digests(output, filter(Path.is_file, paths))
+
+
+def named_digests(folder: Path, files: Iterable[Path]) -> dict[str, str]:
+    """Digest every byte of some files. A large one is read again only after it is touched."""
+    files = sorted(files)
+    digests = {path: _known_digest(path) for path in files}
+    if unknown := [path for path in files if not digests[path]]:
+        with ThreadPoolExecutor(4) as pool:
+            digests |= dict(zip(unknown, pool.map(_remember_digest, unknown), strict=True))
+    return {path.relative_to(folder).as_posix(): digests[path] for path in files}
+
+
+def _known_digest(path: Path) -> str:
+    if (status := path.stat()).st_size <= REMEMBERED_BYTES:
+        return file_digest(path)
+    with suppress(OSError):
+        known = _note(status).read_text()
+        return known if len(known) == 64 else ""
+    return ""
+
+
+def _remember_digest(path: Path) -> str:
+    status, now = path.stat(), time.time_ns()
+    known = file_digest(path)
+    if abs(now - status.st_ctime_ns) > CLOCK_TICK:
+        with suppress(OSError):
+            MEMORY.mkdir(parents=True, exist_ok=True)
+            _note(status).write_text(known)
+    return known
+
+
+def _note(status: os.stat_result) -> Path:
+    """No program can set the time of a file's last change of status, as it can the others."""
+    return MEMORY / f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
+
+
 def checkpoint_digest(folder: Path, suffixes: Iterable[str] = CHECKPOINT_SUFFIXES) -> str:
-    """Name a local model quickly, by its small files and a sample of each large one."""
-    return digest(f"{path.name} {_sampled_digest(path)}" for path in _files(folder, suffixes))
+    """Name a local model quickly, by its small files and a sample of each large one.
 
-
-def weights_digest(folder: Path, memory: Path = WEIGHT_DIGESTS) -> str:
-    """Digest every byte of a model's large files. `memory` spares reading them at every start."""
-    digests = []
-    for path in _files(folder, CHECKPOINT_SUFFIXES):
-        status = path.stat()
-        if status.st_size > WHOLE_FILE_BYTES:
-            # No program can set the time of the last change of status, as it can the others.
-            note = memory / digest(map(str, [path.resolve(), status.st_ino, status.st_ctime_ns]))
-            known = note.read_text() if note.exists() else ""
-            if len(known) != 64:
-                known = file_digest(path)
-                with suppress(OSError):
-                    memory.mkdir(parents=True, exist_ok=True)
-                    note.write_text(known)
-            digests.append(known)
-    return digest(digests)
-
-
-def _files(folder: Path, suffixes: Iterable[str]) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.suffix in suffixes and path.is_file())
+    Stored probes and states know their model by this name, so it must stay as it is.
+    """
+    files = sorted(path for path in folder.iterdir() if path.suffix in suffixes and path.is_file())
+    return digest(f"{path.name} {_sampled_digest(path)}" for path in files)
 
 
 def _sampled_digest(path: Path) -> str:

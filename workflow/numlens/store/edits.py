@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from numlens.arrays import Floats
-from numlens.store.records import read_arrays, write_arrays
+from numlens.store.named_arrays import read_arrays, write_arrays
 from numlens.store.tables import read_frame, write_frame
 
 UNEDITED = -1  # in the column `shift`, which otherwise holds a row of the vectors

@@ -12,6 +12,8 @@ VERSIONS = {
     "crawl": 2,  # a response. A crawl of 1 did not ask for items' classes, or for subgroups
     "pin": 2,  # a model's source and revision. 2 may have an adapter's too
     "record": 1,  # provenance, and the crawl's summary
+    "output": 1,  # an output's record, and the last run's
+    "served": 1,  # a request to a server, with its reply
     "table": 1,  # facts and measures, and the CSV files made from them
     "prompts": 2,  # in 1, a prompt for an answer ended in a space
     "answers": 2,  # 1 holds the answers to those

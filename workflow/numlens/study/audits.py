@@ -5,7 +5,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -18,11 +17,11 @@ from numlens.jobs.ownership import Locks
 from numlens.lm.settings import KEY
 from numlens.paths import DEFAULTS
 from numlens.settings import plain
-from numlens.store.digests import digest
+from numlens.store.digests import digest, file_digest
 from numlens.store.records import read_record, write_record
 from numlens.study import preflight
 from numlens.study.config import Study
-from numlens.study.leftovers import time_stamp
+from numlens.study.earlier import free_place
 
 # The config of each command, named after its content so that no other command can replace it.
 ASKED = Path("results/.asked")
@@ -51,7 +50,7 @@ class AuditOptions:
     baseline: str | None = None
 
 
-def write_config(options: AuditOptions) -> Path:
+def write_config(options: AuditOptions, folder: Path = ASKED) -> Path:
     name, entry = _catalog_entry(options)
     config = {
         "study": options.name,
@@ -73,8 +72,8 @@ def write_config(options: AuditOptions) -> Path:
     if options.endpoint and re.search("[@?#]", options.endpoint):
         raise InputError(f"`--endpoint` must hold no key, password or query. Set {KEY} instead.")
     text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
-    path = ASKED / f"{digest([text])[:16]}.yaml"
-    ASKED.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{digest([text])[:16]}.yaml"
+    folder.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(f".{os.getpid()}")
     draft.write_text(text, encoding="utf-8")
     return draft.replace(path)
@@ -109,7 +108,7 @@ def claim_folder(study: Study) -> Path | None:
     moved_to = None
     if folder.exists() and any(folder.iterdir()) and _saved_subject(folder) != subject:
         _require_sound_input(study)  # a mistyped command moves nothing
-        moved_to = _free_place(folder)
+        moved_to = free_place(folder)
         folder.rename(moved_to)
     folder.mkdir(exist_ok=True)
     write_record(folder / SUBJECT, subject)
@@ -135,7 +134,8 @@ def _subject(study: Study) -> dict[str, Any]:
     for name in study.config.models:
         job = SimpleNamespace(model=name)
         models[name] = {"files": study.model_origin(job), "chat": study.model(job).chat}
-    prompts: dict[str, Any] = {"checksum": source.checksum, "count": source.count}
+    table = distraction.table_path(study.config)
+    prompts: dict[str, Any] = {"checksum": table and file_digest(table), "count": source.count}
     prompts |= {"system": source.system, "columns": source.columns}
     reasoning = study.config.section(distraction.Distraction).reasoning
     return plain({"models": models, "prompts": prompts, "reasoning": reasoning})
@@ -158,10 +158,4 @@ def _require_sound_input(study: Study) -> None:
     if (source := distraction.source(study.config)).path:
         table = cases.table_cases(source)
         if baseline := distraction.baseline(study.config):
-            cases.require_the_same_prompts(table, baseline.name)
-
-
-def _free_place(folder: Path) -> Path:
-    name = f"{folder.name}-{time_stamp(folder)}"
-    places = (folder.with_name(name + (f"-{n}" if n > 1 else "")) for n in count(1))
-    return next(place for place in places if not place.exists())
+            cases.require_the_same_prompts(table, baseline)

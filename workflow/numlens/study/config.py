@@ -22,10 +22,10 @@ from numlens.data.settings import (
 from numlens.errors import InputError
 from numlens.jobs.fingerprints import code_digest
 from numlens.lm.local import hub
-from numlens.lm.settings import Files, ModelSettings, Placement, Served
-from numlens.paths import DEFAULTS, SAMPLE, SWEEP
+from numlens.lm.settings import EngineCode, Files, ModelSettings, Placement, Served
+from numlens.paths import DEFAULTS, PACKAGE, REPLIES, SAMPLE, SWEEP
 from numlens.settings import plain
-from numlens.store.digests import file_digest, folder_digest
+from numlens.store.digests import content_digest, file_digest
 from numlens.store.replies import CACHE
 from numlens.study import problems, sweep
 from numlens.study.experiments import uses_facts
@@ -85,7 +85,7 @@ class Study:
         variant: sweep.Variant | None = None,
     ) -> None:
         self.parent, self.variant = parent, variant
-        # Returns the id under which a server's replies are kept: see `served_runs`.
+        # Returns the id of the run that asks a server: see `served_runs`.
         self.run_id: Callable[[], str] = lambda: ""
         # Sorted, so that the order of a user's keys reruns nothing.
         self.config = msgspec.convert(msgspec.to_builtins(settings, order="sorted"), WholeConfig)
@@ -103,6 +103,11 @@ class Study:
         if self.parent and self.variant:
             return f"{self.parent.results}/{SWEEP}/{self.variant.folder}"
         return f"results/{self.config.study}"
+
+    @property
+    def replies(self) -> str:
+        """The folder of all that servers have replied, which a sweep's children share."""
+        return f"{(self.parent or self).results}/{REPLIES}"
 
     @cached_property
     def children(self) -> dict[str, "Study"]:
@@ -169,17 +174,25 @@ class Study:
         units = self.config.units()
         return DataPlan(*sources, self.config.seed, units, self._checksums, corpus, layout)
 
+    def data_files(self) -> list[Path]:
+        """Return the user's own files that the facts are read from."""
+        return [path for files in self._source_files.values() for path in files]
+
+    @cached_property
+    def _source_files(self) -> dict[str, list[Path]]:
+        corpus = Path(self.config.corpus.location).expanduser()
+        special = {"corpus": sorted(corpus.glob("numprop_*.jsonl")), "sample": [SAMPLE]}
+        own = sorted(self.sources - set(self.fetched_sources()))
+        return {source: special.get(source, [Path(source).expanduser()]) for source in own}
+
     @cached_property
     def _checksums(self) -> dict[str, str]:
-        checksums = {}
-        for source in sorted(self.sources - set(self.fetched_sources())):
-            if source == "corpus":
-                folder = Path(self.config.corpus.location).expanduser()
-                checksums[source] = folder_digest(folder, "numprop_*.jsonl")
-            else:
-                path = SAMPLE if source == "sample" else Path(source).expanduser()
-                checksums[source] = file_digest(path)
-        return checksums
+        return {
+            source: content_digest({path.name: file_digest(path) for path in files})
+            if source == "corpus"
+            else file_digest(files[0])
+            for source, files in self._source_files.items()
+        }
 
     def crawl(self) -> CrawlPlan:
         classes: dict[str, CrawledClass] = {}
@@ -207,8 +220,8 @@ class Study:
         entry = self.model(wildcards)
         if entry.endpoint:
             stated = entry.revision != Model("").revision
-            revision = entry.revision if stated else (self.parent or self).run_id()
-            return Served(entry.source, entry.endpoint, revision, stated)
+            run = "" if stated else (self.parent or self).run_id()
+            return Served(entry.source, entry.endpoint, entry.revision, stated, run)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
             entry = hub.with_adapter_apart(entry)
         files = self._files(entry.source, entry.revision, not entry.untrained)
@@ -227,9 +240,20 @@ class Study:
         entry = self.model(wildcards)
         gpus = 0 if entry.device == "cpu" or entry.endpoint else entry.gpus
         folder = str(CACHE) if self.config.cache.limit_gb else None
-        return Placement(gpus, entry.offload_above_mb, folder, _engine_digest(), entry.concurrency)
+        replies = self.replies if entry.endpoint else None
+        code = EngineCode() if entry.endpoint else _engine_code()
+        return Placement(gpus, entry.offload_above_mb, folder, code, replies, entry.concurrency)
 
 
 @cache
-def _engine_digest() -> str:
-    return code_digest(["numlens.lm.local.loading", "numlens.lm.served.server"])
+def _engine_code() -> EngineCode:
+    """Only generation runs the code that says where a reply ends, and only a capture is stored."""
+    training = (PACKAGE / "lm/local/training").glob("*.py")
+    return EngineCode(
+        shared=code_digest(["numlens.lm.local.loading"], without="numlens.answers"),
+        by_request={
+            "Generate": code_digest(["numlens.answers.endings"]),
+            "Capture": code_digest(["numlens.store.shared_states"]),
+        },
+        training=code_digest(f"numlens.lm.local.training.{path.stem}" for path in training),
+    )

@@ -1,6 +1,5 @@
 """What a study would ask of its models. The real jobs run in a scratch folder, without weights."""
 
-import json
 import logging
 import os
 import tempfile
@@ -18,7 +17,7 @@ from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings
 
 from numlens.errors import InputError
 from numlens.jobs import patches
-from numlens.jobs.launch import called
+from numlens.jobs.launch import AFTER, call_of
 from numlens.jobs.runner import call
 from numlens.lm.counting import Uncomputed
 from numlens.lm.settings import Load, Tally
@@ -56,12 +55,13 @@ class Planned:
 
 
 def plan(configfiles: Sequence[Path], targets: Sequence[str] = ()) -> list[Planned]:
-    CACHE.parent.mkdir(exist_ok=True)
     with (
         _without_warnings(),  # the run itself will give them
         _workflow(configfiles, targets) as workflow,
         # On the cache's disk, so that states can be linked.
-        tempfile.TemporaryDirectory(prefix=".plan-", dir=CACHE.parent) as scratch,
+        tempfile.TemporaryDirectory(
+            prefix=".plan-", dir=CACHE if CACHE.exists() else None
+        ) as scratch,
     ):
         return list(_Rehearsal(workflow.globals["STUDY"], workflow.dag, Path(scratch)).jobs())
 
@@ -134,19 +134,19 @@ class _Rehearsal:
         if job.rule.name.endswith(shards.SUFFIX):  # the whole job counts their requests
             self._moved |= {path: path for path in job.output}
             return True
-        (name, files), settings = called(job.params.launch), json.loads(job.params.settings)
-        settings |= files["untracked"]
-        if self._rule(job) == "fetch_model" and settings["origin"]:
-            settings["origin"]["weights"] = False
+        described = call_of(job.rule).whole(job)  # type: ignore[union-attr]
+        settings = described.settings | described.untracked
+        if self._rule(job) == "fetch_model":
+            settings["only_plan"] = True
         if tally is not None:
             settings["placement"]["tally"] = tally
-        outputs = {key: self._scratch / path for key, path in files["output"].items()}
+        outputs = {key: self._scratch / path for key, path in described.output.items()}
         for path in outputs.values():
             path.parent.mkdir(parents=True, exist_ok=True)
         try:
             call(
-                name,
-                {key: self._place(paths) for key, paths in files["input"].items()},
+                described.function,
+                {key: self._place(paths) for key, paths in described.input.items()},
                 outputs,
                 settings,
             )
@@ -190,7 +190,7 @@ class _Rehearsal:
 
 def _needed(job: Any) -> set[str]:
     """Leave out the inputs that only put jobs in order."""
-    return set(job.input) - set(job.input.get("after", ()))
+    return set(job.input) - set(job.input.get(AFTER, ()))
 
 
 def _label(job: Any) -> tuple[str, ...]:

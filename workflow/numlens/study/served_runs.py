@@ -1,83 +1,75 @@
-"""Which run a server's replies belong to.
+"""When a server is asked afresh, and what becomes of the results of its earlier answers."""
 
-The same name can hide new weights tomorrow. So a run that finished leaves no reply for the next
-one, which asks afresh, and only an unfinished one is resumed.
-"""
-
-import logging
-import shutil
-import time
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from numlens.paths import RUN_REPLIES
+from numlens.errors import InputError
+from numlens.lm.served.series import UNFINISHED, is_finished, series_folder
+from numlens.paths import REPLIES
+from numlens.store.output_records import Records
 from numlens.store.records import read_record
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 
-logger = logging.getLogger(__name__)
-
-RESUMABLE_SECONDS = 24 * 3600  # since its last reply
 REDRAWN = (".pdf", ".png", ".tex")  # targets that are no reason to ask again
 
 
 def run_id(study: Study, targets: Collection[str]) -> str:
-    """Return the id of the unfinished run, or of the last if only redrawing, or else a new one."""
-    if unfinished := _unfinished(Path(study.results, RUN_REPLIES)):
-        return unfinished
-    return _redrawn_id(study, targets) or f"run-{uuid.uuid4().hex[:12]}"
+    """Return a new id, which outdates all that rests on a server's answers, unless redrawing."""
+    if not only_redraws(study, targets):
+        return uuid.uuid4().hex[:12]
+    return next(pin.get("run", "") for _, pin in _pins(study) if not pin["stated"])
 
 
 def only_redraws(study: Study, targets: Collection[str]) -> bool:
-    """Say whether the targets are to be drawn from the answers that a server gave before."""
-    return not _unfinished(Path(study.results, RUN_REPLIES)) and bool(_redrawn_id(study, targets))
-
-
-def _redrawn_id(study: Study, targets: Collection[str]) -> str | None:
+    """Say whether the targets are to be drawn from the answers that a finished run was given."""
     if not (targets and all(target.endswith(REDRAWN) for target in targets)):
-        return None
-    paths = (Path(study.results, "models", f"{name}.json") for name in _served(study))
-    pins = (read_record(path, "pin") for path in paths if path.exists())
-    return next((pin["revision"] for pin in pins if pin.get("stated") is False), None)
+        return False
+    served = _served(study)
+    pins = [pin for path, pin in _pins(study) if path.stem in served and not pin["stated"]]
+    return bool(pins) and all(is_finished(_series(study, pin)) for pin in pins)
+
+
+def require_no_request(study: Study, jobs: Iterable[Any]) -> None:
+    """Refuse a redraw that would mix today's answers with the last run's."""
+    for job in jobs:
+        owner, rule = study.owner(job.rule.name)
+        asks = rule in MODEL_JOBS or rule == "fetch_model"
+        if asks and (model := job.wildcards.get("model")) in _served(owner):
+            raise InputError(
+                f"These files need new answers from {model}, whose server may have changed since "
+                "the others. Run the same command without naming any file, to ask it afresh."
+            )
+
+
+def finished_answers(study: Study) -> Iterator[Path]:
+    """Yield the saved files of answers that a server gave to a run that finished."""
+    for path, pin in _pins(study):
+        if is_finished(_series(study, pin)):
+            yield from path.parents[1].glob(f"answers/{path.stem}/[!.]*")
+
+
+def finish(study: Study) -> None:
+    """Close the series that this run has used, so that the next run asks afresh."""
+    records = Records()
+    for path, pin in _pins(study):
+        if records.is_current(path):
+            (_series(study, pin) / UNFINISHED).unlink(missing_ok=True)
 
 
 def _served(study: Study) -> list[str]:
     return [name for name in study.config.models if study.config.model_catalog[name].endpoint]
 
 
-def _unfinished(folder: Path) -> str | None:
-    if not (folder / "id").exists():
-        return None
-    last = max(path.stat().st_mtime for path in folder.rglob("*"))
-    return (folder / "id").read_text() if time.time() - last < RESUMABLE_SECONDS else None
-
-
-def redraw_problem(study: Study, jobs: Iterable[Any]) -> str | None:
-    """Return why these jobs are no redraw: today's answers would be mixed with the last run's."""
-    for job in jobs:
-        owner, rule = study.owner(job.rule.name)
-        if rule in MODEL_JOBS and (model := job.wildcards.get("model")) in _served(owner):
-            return (
-                f"These files need new answers from {model}, whose server may have changed since "
-                "the others. Run the same command without naming any file, to ask it afresh."
-            )
-    return None
-
-
-def begin(study: Study) -> None:
-    if _served(study):
-        (folder := Path(study.results, RUN_REPLIES)).mkdir(parents=True, exist_ok=True)
-        if any(folder.glob("replies-*")) and _unfinished(folder) == study.run_id():
-            logger.warning(
-                "Resuming an unfinished run, with the replies that it has. If the server has "
-                "changed since, stop and delete %s.",
-                folder,
-            )
-        (folder / "id").write_text(study.run_id())
-
-
-def finish(study: Study) -> None:
+def _pins(study: Study) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yield the saved pins of served models, in the study and in its sweep."""
     for member in (study, *study.children.values()):
-        shutil.rmtree(Path(member.results, RUN_REPLIES), ignore_errors=True)
+        for path in sorted(Path(member.results).glob("models/[!.]*.json")):
+            if "endpoint" in (pin := read_record(path, "pin")):
+                yield path, pin
+
+
+def _series(study: Study, pin: dict[str, Any]) -> Path:
+    return series_folder(Path(study.results, REPLIES), pin)

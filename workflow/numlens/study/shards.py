@@ -1,13 +1,11 @@
 """Spread a model's job over several. Each fills the cache, from which the whole job then reads."""
 
-import json
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from numlens.jobs.launch import called
 from numlens.lm.settings import EmptyShare
 from numlens.paths import Inputs, Outputs
 
@@ -29,15 +27,15 @@ def markers(rule: Any, results: str, count: Callable[[Any], int]) -> Callable[[A
     return paths
 
 
-def settings(rule: Any) -> dict[str, Callable[[Any], Any]]:
+def settings(rule: Any) -> dict[str, Any]:
     """Return the settings of `answer_shard`, from the rule of the whole job."""
-    params, outputs = rule.params, {key: Path(path).name for key, path in rule.output.items()}
+    whole = rule.params.call
     return {
-        "job": lambda w: called(params.launch(w, {}, {}))[0],
-        "settings": lambda w: json.loads(params.settings(w)),
-        "outputs": lambda _: outputs,
+        "job": whole.function,
+        "settings": whole.values,
+        "outputs": {key: Path(path).name for key, path in rule.output.items()},
         "shard": lambda w: (int(w.shard), int(w.shards)),
-        "uses": lambda w: [called(params.launch(w, {}, {}))[0].rpartition(".")[0]],
+        "uses": whole.modules,
     }
 
 

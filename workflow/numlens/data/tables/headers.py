@@ -68,7 +68,8 @@ def wanted_rows(
 
 def _headers(keys: list[str], columns: Mapping[str, str]) -> dict[str, str]:
     """Wikidata's query service calls an item and its name `x` and `xLabel`."""
-    pairs = [key for key in keys if key and f"{key}label" in keys]
+    present = set(keys)
+    pairs = [key for key in keys if key and f"{key}label" in present]
     if "name" in columns or "name" in keys:
         pairs = [key for key in pairs if f"{key}label" == header_key(columns.get("name"))]
     pairs = ["item"] if "item" in pairs else pairs

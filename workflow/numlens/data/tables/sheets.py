@@ -5,7 +5,7 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -24,13 +24,13 @@ class Sheet:
     """One way to see the file as a grid: a worksheet, or the text cut at one delimiter."""
 
     head: list[list[Any]]
-    rest: Iterator[list[Any]]
+    rest: Iterator[Sequence[Any]]
     delimiter: str | None = None
     title: str | None = None
     headless: bool = False  # the header is no row of the file
 
-    def rows(self) -> list[list[Any]]:
-        rows = self.head + list(islice(self.rest, MAX_ROWS + 1))
+    def rows(self) -> list[Sequence[Any]]:
+        rows = [*self.head, *islice(self.rest, MAX_ROWS + 1)]
         if sum(any(cell not in (None, "") for cell in row) for row in rows) > MAX_ROWS:
             raise InputError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
         if any(cell not in (None, "") for row in self.rest for cell in row):
@@ -121,12 +121,29 @@ def _json_lines(text: str) -> list[Any]:
     return records
 
 
+class _Record(Sequence[Any]):
+    """A JSON object as a row. It stores no empty cell, as each row may have keys of its own."""
+
+    def __init__(self, record: dict[str, Any], keys: list[str]) -> None:
+        self._record, self._keys = record, keys
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._record.get(self._keys[place])
+
+    def __iter__(self) -> Iterator[Any]:
+        """Yield the cells that it has, which is enough to tell whether it is empty."""
+        return iter(self._record.values())
+
+
 def _json_sheet(records: list[Any]) -> Sheet:
     for number, record in enumerate(records, start=1):
         if not isinstance(record, dict):
             raise InputError(f"row {number} is not a JSON object.")
     keys = list(dict.fromkeys(key for record in records for key in record))
-    return Sheet([keys], ([record.get(key) for key in keys] for record in records), headless=True)
+    return Sheet([keys], (_Record(record, keys) for record in records), headless=True)
 
 
 def _parquet(path: Path) -> Sheet:
@@ -134,19 +151,45 @@ def _parquet(path: Path) -> Sheet:
     import pyarrow.parquet as pq
 
     try:
-        file = pq.ParquetFile(path)
-    except pyarrow.ArrowInvalid:
-        raise InputError("it is not a Parquet file, or it is cut short.") from None
-    with file:
-        meta = file.metadata
-        check_unpacked_size(
-            sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
-        )
+        meta = pq.read_metadata(path)
         if meta.num_rows > MAX_ROWS:
             raise InputError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
-        table = file.read()
+        _require_modest_size(path, meta)
+        table = pq.ParquetFile(path).read()
+    except (pyarrow.ArrowInvalid, OSError):
+        raise InputError("it is not a Parquet file, or it is cut short.") from None
     columns = [column.to_pylist() for column in table.columns]
     return Sheet([table.column_names], map(list, zip(*columns, strict=True)))
+
+
+def _require_modest_size(path: Path, meta: Any) -> None:
+    """Count a value each time that it stands in a Parquet file, which may store it only once."""
+    import pyarrow.parquet as pq
+
+    groups, size = list(map(meta.row_group, range(meta.num_row_groups))), 0
+    check_unpacked_size(sum(group.total_byte_size for group in groups))
+    for place, column in enumerate(map(meta.schema.column, range(meta.num_columns))):
+        chunks = [group.column(place) for group in groups]
+        size += sum(chunk.num_values for chunk in chunks) * max(column.length, 1)
+        check_unpacked_size(size)
+        if column.physical_type == "BYTE_ARRAY":
+            # Texts are read as references where they are stored so, and else a few rows at a time.
+            is_plain = any("DELTA" in name for chunk in chunks for name in chunk.encodings)
+            file = pq.ParquetFile(path, read_dictionary=None if is_plain else [column.path])
+            for batch in file.iter_batches(256 if is_plain else MAX_ROWS, columns=[column.path]):
+                size += _text_bytes(batch.column(0))
+                check_unpacked_size(size)
+
+
+def _text_bytes(array: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(array.type):
+        return pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if pa.types.is_struct(array.type):
+        return sum(map(_text_bytes, array.flatten()))
+    return _text_bytes(array.values) if pa.types.is_nested(array.type) else array.nbytes
 
 
 def _workbook(path: Path) -> list[Sheet]:

@@ -19,6 +19,7 @@ from SPARQLWrapper import SPARQLExceptions
 
 from numlens import __version__
 from numlens.errors import InputError
+from numlens.network import bypass_proxy_for_loopback
 
 logger = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ class Client:
         agent = (
             f"numlensBot/{__version__} ({self.contact}) SPARQLWrapper/{SPARQLWrapper.__version__}"
         )
+        bypass_proxy_for_loopback(self.endpoint)
         service = SPARQLWrapper.SPARQLWrapper(self.endpoint, returnFormat="json", agent=agent)
         service.setMethod("POST")  # batches are long, and a cached failure is not served again
         service.setOnlyConneg(True)

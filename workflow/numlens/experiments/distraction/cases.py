@@ -9,7 +9,7 @@ from numlens.data.distractors import MARKER, without_marker
 from numlens.data.prompts import answer_label, cue_for, direct_prompt
 from numlens.data.tables.prompts import read_prompts
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import OWN, SHARES, Baseline, Source, pairs_of, split_at
+from numlens.experiments.distraction.spec import OWN, SHARES, Source, cases_of, split_at
 from numlens.paths import SAMPLE_PROMPTS, Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import read_frame, write_frame
@@ -28,14 +28,14 @@ def write_cases(
     *,
     source: Source,
     only_own: bool = False,
-    baseline: Baseline | None = None,
+    baseline: str | None = None,
 ) -> None:
     """Each case has its `turns`, and the same `marked` with any place for a distractor."""
     cases = table_cases(source) if source.path else _from_facts(read_frame(input["facts"]), source)
     if only_own and not cases["irrelevant"].map(len).any():
         raise InputError(f"The kind `{OWN}` needs a table whose column `irrelevant` lists numbers.")
     if baseline:
-        require_the_same_prompts(cases, baseline.name)
+        require_the_same_prompts(cases, baseline)
     clean = [without_marker(Conversation.from_json(turns)) for turns in cases["marked"]]
     cases["turns"], cases["text"] = [c.to_json() for c in clean], [c.abridged() for c in clean]
     write_frame(output["cases"], cases.assign(peers=_peers(cases)), "prompts")
@@ -43,7 +43,7 @@ def write_cases(
 
 def require_the_same_prompts(cases: pd.DataFrame, baseline: str) -> None:
     """Only the model and the system message may differ from the baseline's."""
-    earlier = read_frame(pairs_of(baseline).parents[1] / "prompts/distraction.parquet")
+    earlier = read_frame(cases_of(baseline))
     if differing := len(set(cases["identity"]) ^ set(earlier["identity"])):
         raise InputError(
             f"The baseline {baseline} has other prompts: {differing} are in only one of the two. A "

@@ -4,7 +4,7 @@ import pandas as pd
 
 from numlens.analysis.resampling import clustered_mean
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import Baseline, pairs_of
+from numlens.experiments.distraction.spec import pairs_of
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
 
@@ -12,9 +12,9 @@ KEYS = ["identity", "kind", "listed"]
 COLUMNS = ["model", "kind", "baseline", "change", "low", "high", "before", "after", "n"]
 
 
-def measure_change(input: Inputs, output: Outputs, *, baseline: Baseline | None) -> None:
+def measure_change(input: Inputs, output: Outputs, *, baseline: str | None) -> None:
     pairs, rows = read_frame(input["pairs"]), []
-    earlier = read_frame(pairs_of(baseline.name)) if baseline else pairs
+    earlier = read_frame(pairs_of(baseline)) if baseline else pairs
     first = earlier["model"].iloc[0]
     for model, later in pairs.groupby("model", sort=False):
         if not baseline and model == first:
@@ -28,7 +28,5 @@ def measure_change(input: Inputs, output: Outputs, *, baseline: Baseline | None)
             part = part.dropna(subset=["pull", "pull_before"])
             change = clustered_mean(part["pull"] - part["pull_before"], clusters=part["entity_id"])
             means = part["pull_before"].mean(), part["pull"].mean()
-            rows.append(
-                (model, kind, baseline.name if baseline else first, *change, *means, len(part))
-            )
+            rows.append((model, kind, baseline or first, *change, *means, len(part)))
     write_frames(output, distraction_change=pd.DataFrame(rows, columns=COLUMNS))

@@ -91,8 +91,9 @@ def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
 
 def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return a row for each case and kind, with its arms side by side and its own `pull`."""
-    blank = rows.loc[rows["dose"] == 0, [*PAIR, "output"]]
-    return pulls(rows, scales).merge(blank.rename(columns={"output": "blank"}))
+    blank = rows[rows["dose"] == 0]
+    blank = blank[PAIR].assign(blank=blank["output"], blank_failed=blank["trouble"] == FAILED)
+    return pulls(rows, scales).merge(blank)
 
 
 def _mean(rows: pd.DataFrame, column: str, level: float = 0.95) -> Estimate:
@@ -115,8 +116,14 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         return (pairs[column] != pairs["clean"])[pairs[column].notna() & pairs["clean"].notna()]
 
     pull, low, high = _mean(pairs, "pull")
-    outputs, right_clean = both_arms("output"), scales.right(pairs, "clean")
-    right = [scales.right(pairs, f"output_{arm}") for arm in ARMS]
+    outputs, right_clean = (
+        both_arms("output"),
+        scales.right(pairs, "clean").mask(pairs["clean_failed"]),
+    )
+    # A request that failed says nothing of the model.
+    right = [
+        scales.right(pairs, f"output_{arm}").mask(pairs[f"trouble_{arm}"] == FAILED) for arm in ARMS
+    ]
     between = [
         pairs[f"output_{a}"].between(pairs["number_low"], pairs["number_high"]) for a in ARMS
     ]
@@ -140,7 +147,7 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         "cut_off": both_arms("trouble").eq(CUT_OFF).mean(),
         "n": int(pairs["pull"].count()),
         "changed_blank": changed("blank").mean(),
-        "accuracy_blank": scales.right(pairs, "blank").mean(),
+        "accuracy_blank": scales.right(pairs, "blank").mask(pairs["blank_failed"]).mean(),
         "accuracy_constant": scales.right(pairs.assign(constant=one_guess), "constant").mean(),
         "uses_stated": pairs["uses_stated"].mean(),
         "limited": (~pd.concat(between))[outputs.notna().to_numpy()].mean(),

@@ -33,7 +33,7 @@ from numlens.settings import (
     suggest,
     unknown_slots,
 )
-from numlens.store.digests import file_digest
+from numlens.store.output_records import Records, damage_report
 
 STATED = "stated"  # the kind of the control, whose number is relevant
 CORRECTION = "The records have just been corrected, and the right answer is now {number}."
@@ -77,10 +77,9 @@ class Distraction(Settings, frozen=True):
 
 
 class Source(Settings, frozen=True):
-    """Where the prompts come from: a table with its checksum, or questions about the facts."""
+    """Where the prompts come from: a table, or questions about the facts."""
 
     path: str | None
-    checksum: str | None
     decimal: str | None
     questions: dict[str, str]
     formats: dict[str, AnswerFormat]
@@ -88,13 +87,6 @@ class Source(Settings, frozen=True):
     seed: int
     columns: dict[str, str] = field(default_factory=dict)
     system: str | None = None
-
-
-class Baseline(Settings, frozen=True):
-    """An earlier study, whose pairs of arms have this checksum."""
-
-    name: str
-    checksum: str | None
 
 
 def table_path(config: Config) -> Path | None:
@@ -118,11 +110,8 @@ def source(config: Config) -> Source:
     }
     if path is None:
         count = settings.questions or PER_ATTRIBUTE
-        return Source(None, None, None, config.questions(), config.formats(), count, **common)
-    checksum = file_digest(path) if path.is_file() else None
-    return Source(
-        settings.prompts, checksum, config.data.decimal, {}, {}, settings.questions, **common
-    )
+        return Source(None, None, config.questions(), config.formats(), count, **common)
+    return Source(settings.prompts, config.data.decimal, {}, {}, settings.questions, **common)
 
 
 def manner(config: Config, model: str) -> Manner:
@@ -144,10 +133,31 @@ def pairs_of(study: str) -> Path:
     return Path("results", study, "tables", "distraction_pairs.csv")
 
 
-def baseline(config: Config) -> Baseline | None:
-    if not (name := config.section(Distraction).baseline):
-        return None
-    return Baseline(name, file_digest(pairs_of(name)) if pairs_of(name).is_file() else None)
+def cases_of(study: str) -> Path:
+    return Path("results", study, "prompts", "distraction.parquet")
+
+
+def baseline(config: Config) -> str | None:
+    """Return the name of the earlier audit that this one is compared with."""
+    return config.section(Distraction).baseline
+
+
+def files_of_the_cases(config: Config) -> list[Path]:
+    earlier = baseline(config)
+    return list(filter(None, [table_path(config), cases_of(earlier) if earlier else None]))
+
+
+def _baseline_problems(name: str) -> Iterator[str]:
+    records, files = Records(), [pairs_of(name), cases_of(name)]
+    if missing := [path for path in files if not path.is_file()]:
+        yield f"The baseline {name} has no {missing[0]}. Run that audit first."
+    elif not all(map(records.is_current, files)):
+        yield (
+            f"The tables of the baseline {name} are outdated, as its last run has not replaced "
+            "them. Run that audit to its end first."
+        )
+    elif damaged := {path: found for path in files if (found := records.damaged_files(path))}:
+        yield damage_report(damaged)
 
 
 def _summaries(config: Config) -> list[str]:
@@ -176,8 +186,8 @@ def problems(config: Config) -> Iterator[str]:
         yield f"Unknown key `distraction.columns.{role}`. {suggest(role, PROMPT_ROLES)}"
     if settings.baseline == config.study:
         yield "An audit cannot be its own baseline. Give this one another name, with `--name`."
-    elif (earlier := baseline(config)) and not earlier.checksum:
-        yield f"The baseline {earlier.name} has no {pairs_of(earlier.name)}. Run that audit first."
+    elif settings.baseline:
+        yield from _baseline_problems(settings.baseline)
     try:
         if path := table_path(config):
             check_table_file(path)

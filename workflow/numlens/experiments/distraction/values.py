@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from numlens.answers.tables import final_answers
+from numlens.conversations import FAILED
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
 # What an arm takes from its case.
 OF_THE_CASE = ["case", "group", "identity", "peers", "split", "truth", "clean", "clean_answer"]
+OF_THE_CASE += ["clean_failed"]
 
 
 def clean_answers(input: Inputs) -> pd.DataFrame:
@@ -22,7 +24,10 @@ def clean_answers(input: Inputs) -> pd.DataFrame:
     differs = (second["output"].fillna(np.inf) != rows["output"].fillna(np.inf)).astype(float)
     both_came = (second["fault"] == "") & (rows["fault"] == "")
     return rows.assign(
-        clean=rows["output"], clean_answer=rows["answer"], unsteady=differs.where(both_came)
+        clean=rows["output"],
+        clean_answer=rows["answer"],
+        clean_failed=rows["fault"] == FAILED,
+        unsteady=differs.where(both_came),
     )
 
 

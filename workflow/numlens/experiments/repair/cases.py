@@ -25,11 +25,10 @@ def check_cases(
     judged_on: str,
     seed: int,
     text: str,
-    checksum: str,
 ) -> None:
     """Mark the cases of the `held_out` attributes, for which a table has its groups.
 
-    `text` is the file of ordinary text. Its `checksum` makes the job run again when it changes.
+    `text` is the file of ordinary text.
     """
     cases = read_frame(input["cases"])
     if unknown := sorted(set(held_out) - set(cases["group"])):

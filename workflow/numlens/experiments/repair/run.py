@@ -31,7 +31,7 @@ def train_adapter(
     seed: int,
 ) -> None:
     """Train a LoRA on the examples. A killed job goes on from its last checkpoint."""
-    from numlens.lm.local.training import consistency, forcing, loop, low_rank, precision
+    from numlens.lm.local.training import consistency, loop, low_rank
 
     rows = read_frame(input["examples"])
     with ExitStack() as held:
@@ -47,9 +47,7 @@ def train_adapter(
         blocks = range(int(adapter.from_depth * engine.layers), engine.layers)
         adapted = low_rank.with_lora(engine.network, blocks, adapter.rank, seed)
         work = output["adapter"].parent / ".training" / input["examples"].stem
-        saved = loop.state_file(
-            work, checkpoint.identity, (steps, adapter, seed), (consistency, forcing, precision)
-        )
+        saved = loop.state_file(work, checkpoint, (steps, adapter, seed))
         learn = consistency.Consistency(engine, adapted).learn
         loop.train(adapted, steps, learn, adapter.learning_rate, saved)
         low_rank.save_adapter(adapted, checkpoint, output["adapter"])

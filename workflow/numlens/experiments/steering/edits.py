@@ -22,7 +22,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.activations import Activations
 from numlens.store.edits import write_edits
-from numlens.store.records import write_arrays
+from numlens.store.named_arrays import write_arrays
 from numlens.store.tables import read_frame
 
 

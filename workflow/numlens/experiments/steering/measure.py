@@ -11,7 +11,7 @@ from numlens.experiments.steering.slopes import dose_response, score_trials, sid
 from numlens.experiments.steering.spec import Design
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
-from numlens.store.records import read_arrays
+from numlens.store.named_arrays import read_arrays
 from numlens.store.tables import read_frame, write_frames
 
 PAIR = ["source", "target"]

@@ -57,7 +57,7 @@ class Checkpoint:
         self.identity = self._identity(adapter)
         self.cache = model_folder(Path(placement.cache), self.identity) if placement.cache else None
         self._tokens_before: int | None = None
-        held.callback(self._disown_if_overwritten)
+        held.callback(self._disown_if_overwritten, self._cached_shards())
 
     @cached_property
     def engine(self) -> "Engine":
@@ -134,33 +134,34 @@ class Checkpoint:
 
     def _identity(self, adapter: Path | None) -> str:
         """Digest all that decides the model's replies. Its files are known by the pin."""
-        parts = [(pin["revision"], pin.get("content")) for pin in self._pins]
+        parts = [pin.get("content") or pin["revision"] for pin in self._pins]
         if adapter:
-            files = Files.at(str(adapter), "", weights=True)
-            parts[1:] = [(files.revision, files.content)]
+            parts[1:] = [Files.at(str(adapter), "", weights=True).revision]
         # A GPU rounds differently, and draws other untrained weights from the same seed.
         how = self.settings.dtype, self.settings.untrained_seed, bool(self.placement.gpus)
-        code = self.placement.engine, os.environ.get(KERNELS) == "0", *map(version, PACKAGES)
+        code = self.placement.code.shared, os.environ.get(KERNELS) == "0", *map(version, PACKAGES)
         return digest([repr((parts, how, code))])[:KEY_LENGTH]
 
     def _require_pinned_files(self) -> None:
         """Stop if a local model is no longer the one that the study's other jobs ran."""
         for pin in (pin for pin in self._pins if pin["local"]):
-            now = Files.at(pin["source"], "", weights=True)
-            if (now.revision, now.content) != (pin["revision"], pin.get("content")):
+            if Files.at(pin["source"], "", weights=True).revision != pin["content"]:
                 raise InputError(
                     f"The files in {pin['source']} have changed since this run began, and a study "
                     "must not mix two models. Once they are final, run the same command again."
                 )
 
-    def _disown_if_overwritten(self) -> None:
-        """Weights are mapped from their files, so a change during the job may be in its replies."""
+    def _cached_shards(self) -> set[Path]:
+        return set(self.cache.glob("*/")) if self.cache else set()
+
+    def _disown_if_overwritten(self, earlier: set[Path]) -> None:
+        """Delete the replies since the `earlier` ones, if the mapped weights have changed."""
         try:
             self._require_pinned_files()
         except InputError:
             _KEPT.clear()
-            if self.cache and "engine" in vars(self):
-                shutil.rmtree(self.cache, ignore_errors=True)
+            for shard in self._cached_shards() - earlier if "engine" in vars(self) else ():
+                shutil.rmtree(shard, ignore_errors=True)
             raise
 
     def _saved_notes(self) -> dict[str, Any]:
@@ -169,9 +170,12 @@ class Checkpoint:
         return {}
 
     def _save_notes(self, engine: "Engine") -> None:
-        if self.cache and not self._saved_notes():
+        """Which kernels run is settled by a timing, so the cache names all that it has met."""
+        saved, notes = self._saved_notes(), _notes(engine)
+        kernels = sorted({*saved.get("kernels", ()), *notes["kernels"]})
+        if self.cache and kernels != saved.get("kernels"):
             self.cache.mkdir(parents=True, exist_ok=True)
-            (self.cache / NOTES).write_text(json.dumps(_notes(engine)))
+            (self.cache / NOTES).write_text(json.dumps(notes | {"kernels": kernels}))
 
     def _load(self) -> "Engine":
         from numlens.lm.local.devices import claim_gpus, free_memory, visible_gpus
@@ -211,6 +215,7 @@ def _notes(engine: "Engine") -> dict[str, Any]:
         "layers": engine.layers,
         "hidden": engine.hidden,
         "engine": "packed" if engine.packed else "padded",
+        "kernels": ["oneDNN" if engine.fast_kernels else "torch"],
         "devices": _devices(engine),
         "packages": {name: version(name) for name in PACKAGES},
     }

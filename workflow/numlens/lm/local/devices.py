@@ -1,5 +1,6 @@
 """Give each job GPUs of its own."""
 
+import gc
 import logging
 import os
 import tempfile
@@ -51,7 +52,14 @@ def claim_gpus(count: int, gpus: Sequence[str]) -> Iterator[list[int]]:
 
 def free_memory(indices: Sequence[int]) -> dict[int, int]:
     """Return the free bytes of each of these GPUs."""
+    release_memory()
     return {index: torch.cuda.mem_get_info(index)[0] for index in indices}
+
+
+def release_memory() -> None:
+    """Hand back what freed tensors held. Until then, the driver counts it as in use."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -1,19 +1,18 @@
 """A loaded model, which answers every kind of request."""
 
-import gc
 import logging
+import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
-import torch
 
 from numlens.answers.endings import end_of_reasoning
 from numlens.conversations import Conversation
 from numlens.errors import InputError
 from numlens.lm.interface import Attribute, Batch, Generate, Request, Score, States, Text
-from numlens.lm.local.devices import is_out_of_memory
+from numlens.lm.local.devices import is_out_of_memory, release_memory
 from numlens.lm.local.exactness import packing_obstacle
 from numlens.lm.local.kernels import OneDNN, kernel_obstacle
 from numlens.lm.local.network import Network
@@ -61,6 +60,15 @@ class Engine:
                 yield [(place, self._final(tasks[place], reply)) for place, reply in batch]
 
     def _batches(self, tasks: Sequence[Task]) -> Iterator[Batch]:
+        left = {task.place: task for task in tasks}
+        while left:
+            with self.halving_when_out_of_memory():
+                for batch in self._attempt(list(left.values())):
+                    for place, _ in batch:
+                        del left[place]
+                    yield batch
+
+    def _attempt(self, tasks: Sequence[Task]) -> Iterator[Batch]:
         passes = []
         for task in tasks:
             if isinstance(task.request, Attribute):
@@ -69,18 +77,7 @@ class Engine:
                 yield [(task.place, Text("", finished=False))]
             else:
                 passes.append(task)
-        left = {task.place: task for task in with_patches_filled(self.network, passes)}
-        while left:
-            try:
-                for batch in self._passes(list(left.values())):
-                    for place, _ in batch:
-                        del left[place]
-                    yield batch
-                return
-            except (RuntimeError, MemoryError) as error:
-                if not is_out_of_memory(error):
-                    raise
-            self._halve_budget()
+        yield from self._passes(with_patches_filled(self.network, passes))
 
     def _passes(self, tasks: Sequence[Task]) -> Iterator[Batch]:
         """Yield each pass's replies. Kernels apply to the passes, and not to code between them."""
@@ -93,6 +90,17 @@ class Engine:
                 return
             yield batch
 
+    @contextmanager
+    def halving_when_out_of_memory(self) -> Iterator[None]:
+        """Swallow a lack of memory, for the caller to try again with passes of half the size."""
+        try:
+            yield
+        except (RuntimeError, MemoryError) as error:
+            if not is_out_of_memory(error):
+                raise
+            traceback.clear_frames(error.__traceback__)  # which hold the failed pass's tensors
+            self._halve_budget()
+
     def _halve_budget(self) -> None:
         if self.budget == 1:
             raise InputError(
@@ -101,8 +109,7 @@ class Engine:
             )
         self.budget //= 2
         logger.info("Out of memory. Going on with passes of %d tokens", self.budget)
-        gc.collect()
-        torch.cuda.empty_cache()
+        release_memory()
 
     def _final(self, task: Task, reply: Any) -> Any:
         """Return a reply as the interface has it, and refuse states that are not finite."""

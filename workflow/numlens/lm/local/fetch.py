@@ -1,7 +1,6 @@
 """Bring a model's files to this machine, so that its jobs can run offline."""
 
 import re
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +19,12 @@ from numlens.lm.local.hub import (
 )
 from numlens.lm.settings import Files
 from numlens.paths import Inputs, Outputs
+from numlens.store.digests import WEIGHT_SUFFIXES, checkpoint_digest
 from numlens.store.records import write_record
 
 
 def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
     """Write the pin: the very files that all of a study's jobs will use."""
-    if inherited := input.get("inherited"):
-        shutil.copyfile(inherited[0], output["pin"])
-        return
     entry = with_adapter_apart(Model(origin.source, origin.revision))
     if entry.adapter and not origin.adapter:
         origin = replace(Files.at(entry.source, entry.revision, origin.weights), adapter=origin)
@@ -39,13 +36,16 @@ def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
 
 def _pinned(files: Files, config: str) -> dict[str, Any]:
     source, revision = files.source, files.revision
-    if not files.local:
-        try:
-            revision = _download(source, revision, weights=files.weights, config=config).name
-        except (OSError, ValueError) as error:
-            raise InputError(f"Could not fetch {source} at revision {revision}: {error}") from error
-    pin = {"source": source, "revision": revision, "local": files.local}
-    return pin | {"content": files.content} if files.local else pin
+    if files.local:  # `revision` and `weights` are the names that a loaded model goes by
+        folder = Path(source).expanduser()
+        pin = {"source": source, "revision": checkpoint_digest(folder), "local": True}
+        weights = checkpoint_digest(folder, WEIGHT_SUFFIXES) if files.weights else None
+        return pin | {"content": revision, "weights": weights}
+    try:
+        commit = _download(source, revision, weights=files.weights, config=config).name
+    except (OSError, ValueError) as error:
+        raise InputError(f"Could not fetch {source} at revision {revision}: {error}") from error
+    return {"source": source, "revision": commit, "local": False}
 
 
 def _download(source: str, revision: str, *, weights: bool, config: str) -> Path:

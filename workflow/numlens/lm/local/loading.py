@@ -14,9 +14,9 @@ from numlens.lm.local.adapters import adapted, base_alone
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.fetch import local_folder
 from numlens.lm.local.memory import auto_class, weightless
-from numlens.lm.local.support import refusal
+from numlens.lm.local.support import ask_to_dequantise, refusal
 from numlens.lm.local.tokens import load_tokenizer
-from numlens.store.digests import checkpoint_digest, folder_digest
+from numlens.store.digests import WEIGHT_SUFFIXES, checkpoint_digest, folder_digest
 from numlens.store.model_ids import ModelId
 
 
@@ -62,6 +62,7 @@ def load_engine(
     # On CUDA, transformers would fetch kernels from the hub, as it would for the kind of attention
     # that some checkpoints name. Nodes often lack the network, and that code is not pinned.
     config = AutoConfig.from_pretrained(folder, attn_implementation=None, trust_remote_code=False)
+    ask_to_dequantise(config)
     options: dict[str, Any] = {"config": config, "dtype": dtype, "device_map": device}
     options |= {"use_kernels": False, **placement}
     if getattr(config.get_text_config(), "attn_logit_softcapping", None):
@@ -95,9 +96,7 @@ def _model_id(
     source: str, folder: Path, untrained_seed: int | None, adapter: Path | None
 ) -> ModelId:
     commit = folder.name if folder.parent.name == "snapshots" else checkpoint_digest(folder)
-    weights = (
-        checkpoint_digest(folder, (".safetensors", ".bin")) if untrained_seed is None else None
-    )
+    weights = checkpoint_digest(folder, WEIGHT_SUFFIXES) if untrained_seed is None else None
     return ModelId(
         source,
         commit,

@@ -11,6 +11,8 @@ from transformers import (
     AutoModelForImageTextToText,
 )
 
+from numlens.lm.local.support import stays_quantised
+
 WEIGHTS_SHARE = 0.92  # of a GPU's free memory. The rest is for activations
 # Of the memory that a card is sold with. Error correction and the driver take up to this much.
 FREE_SHARE = 0.93
@@ -23,11 +25,12 @@ def room_for_weights(free_bytes: float) -> int:
 def misfit(config: Mapping[str, Any], dtype: str, free_bytes: Sequence[float]) -> str | None:
     """Return why a model does not fit on GPUs with this much free memory each, or None.
 
-    `config` is the checkpoint's config.json. A quantised model's size is unknown, so it passes.
+    `config` is the checkpoint's config.json. The size of one that stays quantised is unknown, so it
+    passes.
     """
-    parsed = AutoConfig.for_model(**config)
-    if getattr(parsed, "quantization_config", None):
+    if stays_quantised(config):
         return None
+    parsed = AutoConfig.for_model(**config)
     width = (
         (parsed.dtype or torch.bfloat16) if dtype == "auto" else getattr(torch, dtype)
     ).itemsize

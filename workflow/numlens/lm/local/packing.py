@@ -86,7 +86,19 @@ def config_obstacle(config: Any) -> str | None:
         return "it attends within a window"
     if getattr(config, "alibi", False) or getattr(getattr(config, "attn_config", 0), "alibi", 0):
         return "it uses ALiBi"
+    if rotary_thresholds(config):
+        return "its rotary factors depend on the longest prompt of a pass"
     return None
+
+
+def rotary_thresholds(config: Any) -> list[int]:
+    """Return the lengths above which a whole pass gets other rotary factors, as under LongRoPE."""
+    rotary = getattr(config, "rope_parameters", None) or {}
+    kinds = [rotary, *(part for part in rotary.values() if isinstance(part, dict))]
+    switching = (
+        kind for kind in kinds if kind.get("rope_type") == "longrope" or "long_mscale" in kind
+    )
+    return [kind["original_max_position_embeddings"] for kind in switching]
 
 
 def pack(tasks: Sequence[Task], budget: int) -> Iterator[Tree]:

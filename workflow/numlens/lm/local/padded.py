@@ -8,6 +8,7 @@ from transformers import LogitsProcessorList, StoppingCriteriaList
 
 from numlens.lm.interface import Batch, Generate
 from numlens.lm.local.network import Network, PlacedEdits
+from numlens.lm.local.packing import rotary_thresholds
 from numlens.lm.local.replying import first_replies
 from numlens.lm.local.tasks import Continuation, Task
 
@@ -19,8 +20,11 @@ def run_padded(network: Network, tasks: Sequence[Task], budget: int) -> Iterator
     its prompt's end, so prompts that generate are batched only with others of their length.
     """
 
-    def batch_key(task: Task) -> int:
-        return len(task.tokens) if task.max_tokens else 0
+    thresholds = rotary_thresholds(network.config)
+
+    def batch_key(task: Task) -> tuple[int, int]:
+        length = len(task.tokens)
+        return length if task.max_tokens else 0, -sum(length > limit for limit in thresholds)
 
     ordered = sorted(tasks, key=lambda task: (batch_key(task), -len(task.tokens)))
     for _, alike in groupby(ordered, key=batch_key):

@@ -10,6 +10,11 @@ STACKED = ("altup_num_inputs", "hc_mult")  # the number of residual streams
 POSITIONAL_ADAPTERS = {"PROMPT_TUNING", "PREFIX_TUNING", "P_TUNING", "ADAPTION_PROMPT", "CPT"}
 POSITIONAL_ADAPTERS |= {"MULTITASK_PROMPT_TUNING", "CARTRIDGE"}
 
+# Methods of quantisation. transformers would fetch kernels from the hub for the first, unless their
+# weights are widened as they load. The second compute in a library that the user installs.
+DEQUANTISED = ("fp8", "mxfp8", "mxfp4", "compressed-tensors")
+KEPT_QUANTISED = ("bitsandbytes", "awq", "gptq", "auto-round", "hqq", "quanto", "torchao", "aqlm")
+
 
 def refusal(config: Mapping[str, Any], adapter: Mapping[str, Any] | None, gpus: int) -> str | None:
     """Return why a model cannot run. `gpus` is how many it gets, wherever they are."""
@@ -48,19 +53,39 @@ def _unknown(kind: str | None) -> str | None:
     )
 
 
+def ask_to_dequantise(config: Any) -> None:
+    """Have a parsed config's weights widened as they load, if their method needs that."""
+    for part in (config, config.get_text_config()):
+        if settings := getattr(part, "quantization_config", None):
+            part.quantization_config = _as_loaded(settings)
+
+
+def stays_quantised(config: Mapping[str, Any]) -> bool:
+    settings = {**config, **(config.get("text_config") or {})}.get("quantization_config")
+    return bool(settings and _method(settings) not in DEQUANTISED)
+
+
+def _method(settings: Mapping[str, Any]) -> str:
+    return settings.get("quant_method", "bitsandbytes")
+
+
+def _as_loaded(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {**settings, "dequantize": True} if _method(settings) in DEQUANTISED else dict(settings)
+
+
 def _quantised(settings: Mapping[str, Any], gpus: int) -> str | None:
     import torch
     from transformers.quantizers import AutoHfQuantizer
 
+    fault = f"it is quantised ({_method(settings)}), and cannot load here:"
+    if _method(settings) not in DEQUANTISED + KEPT_QUANTISED:
+        return f"{fault} it may need code from the hub. Use the unquantised checkpoint."
     try:
-        quantizer = AutoHfQuantizer.from_config(dict(settings), pre_quantized=True)
+        quantizer = AutoHfQuantizer.from_config(_as_loaded(settings), pre_quantized=True)
         quantizer.validate_environment(device_map="auto" if gpus else {"": "cpu"})
     except Exception as error:  # each method refuses in a way of its own
         elsewhere = gpus and not torch.cuda.is_available()  # as on a login node
         if isinstance(error, ImportError | ValueError) or not elsewhere:
-            method = settings.get("quant_method", "bitsandbytes")
-            return (
-                f"it is quantised ({method}), and cannot load here: {str(error).strip()[:200]} "
-                "Mend that, or use the unquantised checkpoint."
-            )
+            cause = str(error).strip()[:200]
+            return f"{fault} {cause} Fix that, or use the unquantised checkpoint."
     return None

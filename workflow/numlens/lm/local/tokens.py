@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -148,23 +149,44 @@ class Encoder:
         return self._render(Conversation.of_one(PLACEHOLDER), thinking=False)
 
     def _render(self, turns: Conversation, *, thinking: bool) -> str:
-        # A template may be given no function, so its calls of the clock are rewritten.
-        template = self.tokenizer.get_chat_template()
         try:
-            text = self.tokenizer.apply_chat_template(
-                [turn.as_dict() for turn in turns],
-                chat_template=CLOCK.sub(lambda call: json.dumps(TODAY.strftime(call[2])), template),
-                tokenize=False,
-                add_generation_prompt=True,
-                date_string=TODAY.strftime("%d %b %Y"),
-                enable_thinking=thinking,
-            )
-        except TemplateError as error:
+            text = self._apply_template(turns, thinking=thinking, prompting=True)
+        except (TemplateError, TypeError) as error:
             raise InputError(f"The model's chat template refuses the turns: {error}") from None
         if lost := [turn.role for turn in turns if not _is_rendered(turn, text)]:
             raise InputError(f"The model's chat template leaves out a turn of the role {lost[0]}.")
+        if thinking:
+            return text
         # Some templates open a block of reasoning whatever they are told.
-        return text if thinking else text + end_of_reasoning(after_last_turn(text, turns))
+        return text + (end_of_reasoning(after_last_turn(text, turns)) or self._reply_marker)
+
+    @cached_property
+    def _reply_marker(self) -> str:
+        """What the template puts before a reply's text, and leaves to the model to write.
+
+        In gpt-oss it names the channel of the final answer.
+        """
+        question = Conversation.of_one("?")
+        answered = question.with_turns(1, [Message("assistant", PLACEHOLDER)])
+        with suppress(TemplateError, TypeError):
+            prompt = self._apply_template(question, thinking=False, prompting=True)
+            whole = self._apply_template(answered, thinking=False, prompting=False)
+            marker, reply, _ = whole.removeprefix(prompt).partition(PLACEHOLDER)
+            if whole.startswith(prompt) and reply and marker.strip():
+                return marker
+        return ""
+
+    def _apply_template(self, turns: Conversation, *, thinking: bool, prompting: bool) -> str:
+        # A template may be given no function, so its calls of the clock are rewritten.
+        template = self.tokenizer.get_chat_template()
+        return self.tokenizer.apply_chat_template(
+            for_a_template(turns),
+            chat_template=CLOCK.sub(lambda call: json.dumps(TODAY.strftime(call[2])), template),
+            tokenize=False,
+            add_generation_prompt=prompting,
+            date_string=TODAY.strftime("%d %b %Y"),
+            enable_thinking=thinking,
+        )
 
     def _encode(self, text: str, *, lead: tuple[int, ...], offset: int, literal: bool) -> Encoded:
         encoding = self.tokenizer(
@@ -175,6 +197,24 @@ class Encoder:
         )
         starts = [start - offset for start, _ in encoding.get("offset_mapping", ())]
         return Encoded(text, (*lead, *encoding["input_ids"]), (*[-1] * len(lead), *starts))
+
+
+def for_a_template(turns: Conversation) -> list[dict[str, Any]]:
+    """Return the turns as a server hands them to a chat template.
+
+    The protocol has a tool call's arguments as JSON text, and templates take them as a mapping.
+    """
+    messages = [turn.as_dict() for turn in turns]
+    for call in (call for message in messages for call in message.get("tool_calls", ())):
+        function = call.get("function") or call
+        if isinstance(arguments := function.get("arguments"), str):
+            try:
+                function["arguments"] = json.loads(arguments.strip() or "{}")
+            except ValueError:
+                raise InputError(
+                    f"A tool call's arguments are no JSON: {arguments[:200]}"
+                ) from None
+    return messages
 
 
 def after_last_turn(text: str, turns: Conversation) -> str:

@@ -15,7 +15,7 @@ from numlens.experiments.disentangling.run.tokens import position_of, states_at
 from numlens.experiments.disentangling.spec import METHODS, OUTSIDE, Recipe
 from numlens.limits import MOST_DIGITS
 from numlens.lm.editors import natural_curve, save_editor, spread_levels
-from numlens.lm.local.training import editing, forcing, loop, precision
+from numlens.lm.local.training import editing, loop
 from numlens.lm.local.training.editing import EditExample, TrainableEdit
 from numlens.lm.progress import in_stages
 from numlens.lm.running import Session, run_model
@@ -106,9 +106,8 @@ class _Trainer:
         steps = self._steps("train", method, count=count)
         saved = loop.state_file(
             self.work / f"{method}-{layer}-{rank}-{count}",
-            self.session.checkpoint.identity,
+            self.session.checkpoint,
             (steps, self.examples["true_level"].tolist(), self.recipe, self.seed),
-            (editing, forcing, precision),
         )
         learn = partial(self._editing.learn, edit, layer)
         self.begin_stage(count)

@@ -8,7 +8,7 @@ import torch
 
 from numlens.lm.interface import Tokens
 from numlens.lm.local.engine import Engine
-from numlens.lm.local.training.forcing import Prediction, Target, along
+from numlens.lm.local.training.forcing import Prediction, Target, along, retrying
 
 STATE_WEIGHT = 2  # of the final states' relative squared error, beside the divergence
 MOST_TARGETS = 4096  # that are kept for later steps
@@ -36,6 +36,9 @@ class Consistency:
 
     def learn(self, examples: Sequence[TrainingExample]) -> float:
         """Add the gradient of the examples' mean loss, and return that loss."""
+        return retrying(self._engine, self._adapted, lambda: self._learn(examples))
+
+    def _learn(self, examples: Sequence[TrainingExample]) -> float:
         self._add_targets([(example.like, example.reply) for example in examples])
         total = 0.0
         for predictions in along(self._engine, [(e.prompt, e.reply) for e in examples]):

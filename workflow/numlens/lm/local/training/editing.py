@@ -12,7 +12,7 @@ from numlens.lm.editors import FEATURES, Editor, features
 from numlens.lm.interface import Tokens
 from numlens.lm.interventions import Intervention
 from numlens.lm.local.engine import Engine
-from numlens.lm.local.training.forcing import Target, along
+from numlens.lm.local.training.forcing import Target, along, retrying
 
 
 @dataclass(frozen=True)
@@ -106,15 +106,19 @@ class Editing:
 
     def learn(self, edit: TrainableEdit, layer: int, examples: Sequence[EditExample]) -> float:
         """Add the gradient of the examples' mean loss, and return that loss."""
-        total = 0.0
-        for loss in self._losses(edit, layer, examples):
-            loss.backward()
-            total += loss.item()
-        return total
+
+        def backward() -> float:
+            total = 0.0
+            for loss in self._losses(edit, layer, examples):
+                loss.backward()
+                total += loss.item()
+            return total
+
+        return retrying(self._engine, edit, backward)
 
     @torch.no_grad()
     def loss(self, edit: TrainableEdit, layer: int, examples: Sequence[EditExample]) -> float:
-        return float(sum(self._losses(edit, layer, examples)))
+        return retrying(self._engine, edit, lambda: float(sum(self._losses(edit, layer, examples))))
 
     def _losses(
         self, edit: TrainableEdit, layer: int, examples: Sequence[EditExample]

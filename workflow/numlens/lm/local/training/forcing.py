@@ -1,6 +1,6 @@
 """Passes along given replies, through which a gradient can flow."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -69,9 +69,9 @@ def along(
         tokens = prompt + reply[:-1]
         tasks.append(Task(place, Capture(tokens), tokens, tuple(edits[place : place + 1])))
     groups = [tasks] if engine.packed else [[task] for task in tasks]
-    for tree in (tree for group in groups for tree in pack(group, PASS_TOKENS)):
+    for tree in (tree for group in groups for tree in pack(group, min(PASS_TOKENS, engine.budget))):
         if engine.packed:  # kernels are compiled for each new length
-            tree.pad(PADDED_TO)
+            tree.pad(min(PADDED_TO, engine.budget))
         visible = tree.visibility()
         layout = network.layout(tree.positions) if engine.packed else {}
         attention = attending(TreeAttention(visible, keep=False)) if layout else nullcontext()
@@ -87,6 +87,14 @@ def along(
         yield {task.place: one for task, one in zip(tree.tasks, predictions, strict=True)}
 
 
+def retrying(engine: Engine, trained: torch.nn.Module, work: Callable[[], float]) -> float:
+    """Return the loss of `work`, which starts over in smaller passes if memory runs out."""
+    while True:
+        with engine.halving_when_out_of_memory():
+            return work()
+        trained.zero_grad()
+
+
 def _predicted(
     engine: Engine,
     tokens: Sequence[Sequence[int]],
@@ -99,7 +107,8 @@ def _predicted(
     head = network.module.get_output_embeddings()
     with head.register_forward_hook(lambda _, states, __: read.append(states[0][0])):
         logs = network.logits(tokens, places, **layout).float().log_softmax(dim=1)
-    parts = logs.split(lengths), read[0].float().split(lengths)
+    # On several GPUs, the logits come back to the first, and what the head read stays on the last.
+    parts = logs.split(lengths), read[0].to(logs.device, torch.float32).split(lengths)
     return [Prediction(*part) for part in zip(*parts, strict=True)]
 
 

@@ -2,16 +2,16 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from types import ModuleType
 from typing import Any, TypeVar
 
 import torch
 
 from numlens.errors import InputError
+from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.progress import progress_bar
-from numlens.store.digests import digest, file_digest
+from numlens.store.digests import digest
 
 logger = logging.getLogger(__name__)
 
@@ -60,15 +60,15 @@ def train(
                 losses.clear()
 
 
-def state_file(folder: Path, model: str, recipe: object, code: Iterable[ModuleType]) -> Path:
+def state_file(folder: Path, model: Checkpoint, recipe: object) -> Path:
     """Return the checkpoint's file in a training's own folder, and remove any earlier one there.
 
     It outlasts the job, so that the same training is never done twice. Its name covers the
-    `model`'s identity, the `recipe`'s repr, and the source of the `code` that learns. The folder
-    must not be named after a job's output, whose name is another in each try.
+    model, the `recipe`'s repr, and the code that trains. The folder must not be named after a job's
+    output, whose name is another in each try.
     """
-    sources = [Path(__file__), *(Path(str(module.__file__)) for module in code)]
-    path = folder / f"{digest([model, repr(recipe), *map(file_digest, sources)])[:16]}.pt"
+    name = digest([model.identity, model.placement.code.training, repr(recipe)])
+    path = folder / f"{name[:16]}.pt"
     folder.mkdir(parents=True, exist_ok=True)
     for stale in set(folder.iterdir()) - {path}:
         stale.unlink()

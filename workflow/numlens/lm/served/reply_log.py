@@ -1,0 +1,46 @@
+"""Every reply that a server has given a study. None can be made again, so none is ever deleted.
+
+Replies that may stand for one another form a *series*, which has a folder: those under a revision
+that the user states, or else those of one run and of the runs that resume it.
+"""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from json import dumps
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numlens.lm.served.client import Body, Completion
+from numlens.store import replies
+from numlens.store.digests import digest
+from numlens.store.formats import VERSIONS, check_version
+
+
+class Exchange(NamedTuple):
+    body: Body
+    repeat: int | str  # another value asks the same afresh
+    completion: Completion
+
+    def record(self) -> replies.Record:
+        fields = {"request": self.body, "repeat": self.repeat, **self.completion._asdict()}
+        return {"format": VERSIONS["served"], **fields}
+
+
+def request_key(body: Body, repeat: int | str) -> str:
+    """No code of numlens is part of it, so the same request finds its reply in any release."""
+    return digest([dumps([body, repeat], sort_keys=True)])[: replies.KEY_LENGTH]
+
+
+@dataclass(frozen=True)
+class Series:
+    folder: Path
+
+    def exchanges(self, keys: Container[str] | None = None) -> Iterator[tuple[str, Exchange]]:
+        for shard in sorted(self.folder.glob("job.*")):
+            for key, saved in replies.records(shard, keys):
+                check_version("served", saved["format"], shard)
+                completion = Completion(saved["choice"], saved["usage"])
+                yield key, Exchange(saved["request"], saved["repeat"], completion)
+
+    def appending(self) -> Any:
+        return replies.appending(replies.new_shard(self.folder, "job"))
