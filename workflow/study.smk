@@ -52,10 +52,7 @@ IN_CONDA = any(m.name == "CONDA" for m in workflow.deployment_settings.deploymen
 
 
 def begin(plan):
-    notice = runs.begin(STUDY, plan, workflow.dag_settings.targets, SITE, cluster=workflow.non_local_exec)
-    if plan.jobs and not (IN_CONDA or workflow.non_local_exec):
-        warm.start()
-    THIS_RUN.start(partial(costs.guess_seconds, STUDY), notice)
+    runs.begin(STUDY, plan, workflow.dag_settings.targets, SITE, cluster=workflow.non_local_exec)
 
 
 if workflow.is_main_process:
@@ -68,6 +65,12 @@ else:
 pathvars:
     results=STUDY.results,
     logs=f"{STUDY.results}/logs",
+
+
+onstart:
+    if not (IN_CONDA or workflow.non_local_exec):
+        warm.start()
+    THIS_RUN.start(partial(costs.guess_seconds, STUDY))
 
 
 onsuccess:

@@ -81,8 +81,10 @@ def test_every_model_job_runs_there_and_finds_what_was_planted(unrun, config, tm
     assert all((device != "cpu") == bool(GPUS) for device in devices), devices
 
 
-@pytest.mark.xdist_group("finished")  # which has trained the model
-def test_every_model_job_runs_split_over_two_gpus_that_hold_the_model_once(unrun, config, tmp_path):
+@pytest.mark.xdist_group("finished")
+def test_every_model_job_runs_split_over_two_gpus_that_hold_the_model_once(
+    unrun, finished, config, tmp_path
+):
     checkout, env = unrun.copy(tmp_path / "a clone"), {"PATH": with_driver(tmp_path)}
 
     def run(model, *files):
@@ -91,6 +93,11 @@ def test_every_model_job_runs_split_over_two_gpus_that_hold_the_model_once(unrun
         forked.numlens(checkout.folder, *words, env=env, around_jobs=partial(simulated_gpus, size))
 
     assert run_every_job(checkout, config, {"gpus": 2}, run) == {"cuda:0, cuda:1"}
+    for name in ("comparison", "fewshot_layers", "comparison_edits", "steering"):
+        on_the_cpu = finished.table(name).query("model == 'trained'").reset_index(drop=True)
+        pd.testing.assert_frame_equal(
+            checkout.table(name), on_the_cpu, atol=1e-3, check_dtype=False
+        )
 
 
 def test_the_simulation_refuses_what_cuda_refuses():

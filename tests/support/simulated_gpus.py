@@ -153,7 +153,7 @@ def simulated_gpus(size=2**30):
     cards, load = Cards(size), transformers.PreTrainedModel.from_pretrained.__func__
 
     def from_pretrained(cls, *args, device_map=None, max_memory=None, **options):
-        with torch._C.DisableTorchFunction():
+        with torch.overrides._pop_mode_temporarily():
             loaded = load(cls, *args, **options)
         module = loaded[0] if isinstance(loaded, tuple) else loaded
         cards.load(split(module))

@@ -218,8 +218,8 @@ def test_a_fix_drops_from_the_cache_only_the_kind_of_reply_that_it_can_change(
     jobs = json.loads(subprocess.check_output(words, cwd=moved.folder, env=env))
 
     uncached = {job["job"] for job in jobs if job["cached_tokens"] < job["tokens"]}
-    assert uncached & {"capture", "compare"} == computed & {"capture"}
-    assert computed <= uncached and "try_wordings" not in uncached
+    assert uncached & {"capture", "answer_fewshot", "try_wordings"} >= computed
+    assert ("capture" in uncached) == ("capture" in computed) and "try_wordings" not in uncached
 
 
 def test_code_that_is_edited_after_a_run_began_stops_the_jobs_that_it_reaches(moved):

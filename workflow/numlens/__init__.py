@@ -9,5 +9,5 @@ if TYPE_CHECKING:
     from numlens.api.study import open_study
 
 __all__ = ["InputError", "open_study"]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __getattr__ = exports(__name__, open_study="api.study")

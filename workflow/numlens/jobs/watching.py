@@ -22,9 +22,7 @@ class Run:
         if QUIET in os.environ and workflow.is_main_process:
             logger.info("The console of numlens follows this run.", extra={"run": self})
 
-    def start(self, guess_seconds: Callable[[Any], float], notice: str | None) -> None:
-        if notice:
-            print(notice, flush=True)
+    def start(self, guess_seconds: Callable[[Any], float]) -> None:
         # On SIGTERM, Snakemake itself would wait for the running jobs, which can take hours.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._interrupt)

@@ -13,17 +13,14 @@ from numlens.study.preflight import preflight
 from numlens.study.resources import Site
 
 
-def begin(
-    study: Study, plan: Plan, targets: Collection[str], site: Site, *, cluster: bool
-) -> str | None:
-    """Refuse a run that cannot work, before it changes anything. Returns a notice for the user."""
+def begin(study: Study, plan: Plan, targets: Collection[str], site: Site, *, cluster: bool) -> None:
+    """Refuse a run that cannot work, before it changes anything."""
     if problems := preflight(study, plan.jobs, cluster=cluster, site=site):
         raise InputError(problems)
     if served_runs.only_redraws(study, targets):
         served_runs.require_no_request(study, plan.jobs)
     if copy := earlier.put_aside(study, plan):
-        return f"The results of the server's earlier answers are kept in {copy}."
-    return None
+        print(f"The results of the server's earlier answers are kept in {copy}.", flush=True)
 
 
 def finish(study: Study) -> None:

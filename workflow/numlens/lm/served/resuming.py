@@ -7,9 +7,9 @@ import logging
 import math
 import random
 from collections.abc import Callable, Hashable, Sequence
+from importlib import import_module
 from pathlib import Path
 
-from numlens.answers.reading import parse_answer
 from numlens.lm.served.client import Client
 from numlens.lm.served.reply_log import Exchange, Series, request_key
 from numlens.lm.served.series import UNFINISHED, is_finished, server_folder
@@ -77,6 +77,9 @@ def agree_within_noise(asked_again: Sequence[Pair], repeated: Sequence[Pair]) ->
     That must hold for the texts, and for the values read from them, which are all that a server
     that samples keeps the same. With no `repeated` request, there is no noise to allow for.
     """
+
+    # By name, or each fix in the reader would pin every model anew, and so rerun all its jobs.
+    parse_answer = import_module("numlens.answers.reading").parse_answer
 
     def differing(pairs: Sequence[Pair], part: Callable[[str], Hashable]) -> float:
         return sum(part(first) != part(second) for first, second in pairs) / max(len(pairs), 1)
