@@ -6,11 +6,14 @@ from typing import Any
 
 
 def exports(package: str, **homes: str) -> Callable[[str], Any]:
-    """Return the package's `__getattr__`. `homes` gives the module in it that defines each name."""
+    """Return the package's `__getattr__`. `homes` gives the module that defines each name.
+
+    That lies in the package or, with a leading dot, beside it.
+    """
 
     def find(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(f"{package}.{homes[name]}"), name)
+        return getattr(import_module(f".{homes[name]}", package), name)
 
     return find

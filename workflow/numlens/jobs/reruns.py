@@ -68,12 +68,11 @@ class RecordedDAG(DAG):
             reason.updated_input_run.update(_missing(job.input))
             reason.forced |= not job.is_norun
             return reason
-        wanted = self._recipe(job)
         for path in job.output:
             if not (record := records.of(path)):
                 reason.missing_output.update(_missing([path]))
                 reason.code_changed |= Path(path).exists()  # as another release made it
-            elif wanted:
+            elif wanted := self._recipe(job):
                 reason.code_changed |= record.recipe.code != wanted.code
                 if record.recipe.settings != wanted.settings:
                     reason.params_changed = "its settings, or a file that it reads"

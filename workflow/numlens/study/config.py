@@ -230,15 +230,19 @@ class Study:
         return replace(files, adapter=self._files(entry.adapter, entry.adapter_revision, True))
 
     def model_settings(self, wildcards: Any) -> ModelSettings:
-        entry, on_cpu = self.model(wildcards), not self.model_placement(wildcards).gpus
+        entry, on_cpu = self.model(wildcards), not self.model_gpus(wildcards)
         dtype = "float32" if entry.dtype == "auto" and on_cpu else entry.dtype
         seed = self.config.seed if entry.untrained else None
         drawn_on_gpu = entry.untrained and not on_cpu
         return ModelSettings(dtype, entry.chat, seed, drawn_on_gpu)
 
-    def model_placement(self, wildcards: Any) -> Placement:
+    def model_gpus(self, wildcards: Any) -> int:
+        """Return the GPUs that it computes on, which may be fewer than its jobs ask for."""
         entry = self.model(wildcards)
-        gpus = 0 if entry.device == "cpu" or entry.endpoint else entry.gpus
+        return 0 if entry.device == "cpu" or entry.endpoint else entry.gpus
+
+    def model_placement(self, wildcards: Any) -> Placement:
+        entry, gpus = self.model(wildcards), self.model_gpus(wildcards)
         folder = str(CACHE) if self.config.cache.limit_gb else None
         replies = self.replies if entry.endpoint else None
         code = EngineCode() if entry.endpoint else _engine_code()

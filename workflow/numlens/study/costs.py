@@ -53,7 +53,7 @@ def weight_bytes(entry: Model, dtype: str) -> int:
 
 
 def gpu_bytes(study: Study, wildcards: Any) -> int:
-    if not study.model_placement(wildcards).gpus:
+    if not study.model_gpus(wildcards):
         return 0
     dtype = study.model_settings(wildcards).dtype
     return round(WORKING_SPACE * weight_bytes(study.model(wildcards), dtype))
@@ -69,7 +69,7 @@ def seconds(study: Study, wildcards: Any, load: Load, cpu_rate: Rate) -> float:
     size, dtype = shape(entry), study.model_settings(wildcards).dtype
     numbers = size.layers * size.hidden  # in a token's states
     products, attention = 2 * size.block_weights * load.tokens, 4 * numbers * load.attended
-    if study.model_placement(wildcards).gpus:
+    if study.model_gpus(wildcards):
         computing = (products + attention) / GPU_RATE
     else:
         others = attention / ATTENTION_SHARE + OTHER_OPERATIONS * numbers * load.tokens
