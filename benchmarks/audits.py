@@ -19,6 +19,7 @@ from numlens.data.prompts import spell_number
 from numlens.experiments.distraction import arms, cases, spec
 from numlens.lm import Patch, asking, load_model
 from numlens.lm.interface import Score, replies
+from numlens.lm.reader.readings import read_replies
 from numlens.paths import ROOT
 from numlens.store.tables import read_frame, write_frame
 from numlens.study.config import study_from
@@ -35,10 +36,12 @@ def arms_of(prompts: str, count: int, config: Config) -> pd.DataFrame:
         files = {name: Path(scratch, f"{name}.parquet") for name in ("cases", "clean", "arms")}
         cases.write_cases({}, files, source=spec.Source(prompts, None, {}, {}, count, 0))
         # Every prompt has a true answer, so the arms need no clean one.
-        silence = asking.Record("", True, False, False, False, "", [])
-        clean = read_frame(files["cases"])[["case"]].assign(
-            repeat=0, **vars(silence) | {"tokens": None}
+        asked, silence = (
+            read_frame(files["cases"]),
+            asking.Record("", True, False, False, False, "", []),
         )
+        clean = asking.as_table([silence] * len(asked), asked.index).assign(repeat=0)
+        clean = asked[["case"]].join([clean, read_replies(asked.join(clean), None, None)])
         write_frame(files["clean"], clean)
         arms.write_arms(files, files, distractors=spec.distractors(config), dose_prompts=0, seed=0)
         return read_frame(files["arms"])

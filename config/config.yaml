@@ -186,10 +186,18 @@ distraction:
   questions: null
   # Of those, how many also get numbers twice as far off, for the curve of answer against dose.
   dose_prompts: 20
-  # The longest reply. One that is cut off there is no answer, and the model is asked again.
-  max_new_tokens: 256
+  # The longest reply. One that is cut off there is no answer.
+  max_new_tokens: 1024
   # Tokens to think in before each answer. With 0 the model answers at once.
   reasoning: 0
+  # Your own way to read a reply, before the rules: json:PATH, regex:PATTERN or MODULE:FUNCTION.
+  extract: null
+  # The entry of `model_catalog` that points at the answer where no rule can tell it. null is the
+  # audited model, and none leaves such replies unread.
+  reader: null
+  # Limits on each kind's pull and on its right answers lost, which is the same unless you set it.
+  # With either, the study has the table `gate`. No kind passes under that clean accuracy.
+  gate: {max_pull: null, max_lost: null, min_accuracy: 0.5}
   # Whether to find the layers and heads that carry the number; null does so for local models. Then
   # the pairs of prompts for each step of patching, evenly spaced layers, and heads to confirm.
   locate: {run: null, pairs: 16, layers: 8, heads: 6}

@@ -1,13 +1,10 @@
 """The gate on planted models, whose pull is known, at 200 prompts."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from numlens.analysis.gate import gate_bounds, least_pull, most_pull
-from numlens.cli.gate import judge
+from numlens.analysis.gate import ERROR, gate_bounds, least_mean, most_mean
 
 PROMPTS, AUDITS, KINDS = 200, 300, 8
 ENTITIES = pd.Series(range(PROMPTS))
@@ -30,10 +27,9 @@ def gives_junk_too(rng, pull):
 
 def verdict(pulls, limit, kinds, entities=ENTITIES):
     pulls = pd.Series(pulls)
-    kind = SimpleNamespace(failed=0, refused=0, cut_off=0, trouble_clean=0, coverage=1)
-    kind.pull, kind.n, kind.parsed = pulls.mean(), pulls.count(), pulls.notna().mean()
-    kind.gate_low, kind.gate_high = least_pull(pulls, entities, kinds), most_pull(pulls, entities)
-    return judge(kind, limit)[0]
+    if least_mean(pulls, entities, ERROR / kinds) > limit:
+        return "failed"
+    return "passed" if most_mean(pulls, entities) < limit else "undetermined"
 
 
 def shares(rng, model, pull, limit, kinds):
@@ -69,7 +65,7 @@ def test_kinds_far_under_the_limit_take_no_power_from_the_one_that_is_over_it():
             pd.DataFrame({"kind": kind, "entity_id": ENTITIES, "pull": pull.astype(float)})
             for kind, pull in enumerate(pulls)
         )
-        return gate_bounds(pairs, 0.3)["gate_low"][0]
+        return gate_bounds(pairs.assign(right_clean=1), {"pull": 0.3})["pull_low"][0]
 
     assert bound([0.1] * 7) == bound([]) > 0.3 > bound([0.28] * 7)
 
@@ -86,3 +82,33 @@ def test_variants_of_one_prompt_count_as_one():
     pulls = np.repeat([1.0, 0, 0, 0, 0], PROMPTS // 5)
     assert verdict(pulls, 0.1, 1) == "failed"
     assert verdict(pulls, 0.1, 1, ENTITIES // (PROMPTS // 5)) == "undetermined"
+
+
+def sampling_server(rng, wrong, loss):
+    """Return the pairs of a server that errs by itself, and in one kind loses `loss` more."""
+    clean = (rng.random((3 if wrong else 1, PROMPTS)) > wrong).mean(axis=0)
+    kinds = []
+    for kind in range(KINDS):
+        draws, junk = rng.random((2, PROMPTS)), rng.integers(2, size=(2, PROMPTS))
+        right = draws > wrong + loss * (kind == 0)
+        lost, places = clean - right.mean(axis=0), np.where(right, 0.5, junk)
+        measures = {"pull": places[1] - places[0], "lost": lost, "lost_when_read": lost}
+        kinds.append(
+            pd.DataFrame({"kind": kind, "entity_id": ENTITIES, "right_clean": clean} | measures)
+        )
+    bounds = gate_bounds(pd.concat(kinds), {"pull": 0.1, "lost": 0.1})
+    fails = bounds[["pull_low", "lost_low"]].max(axis=None) > 0.1
+    return (
+        "failed"
+        if fails
+        else "passed"
+        if bounds[["pull_high", "lost_high"]].max(axis=None) < 0.1
+        else ""
+    )
+
+
+@pytest.mark.parametrize("wrong", [0, 0.2])
+def test_an_immune_server_raises_no_alarm_and_a_loss_a_tenth_over_the_limit_is_found(rng, wrong):
+    immune, lossy = ([sampling_server(rng, wrong, loss) for _ in range(40)] for loss in (0, 0.2))
+    assert "failed" not in immune and immune.count("passed") >= 32
+    assert lossy.count("failed") >= 34

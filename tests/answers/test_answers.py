@@ -6,6 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from numlens.answers.mentions import Wanted
 from numlens.answers.numerals import WORDS
 from numlens.answers.reading import read_answer
 from numlens.answers.tables import decoding_summary, parse_outputs, with_outputs
@@ -248,7 +249,9 @@ def test_an_answer_cut_off_anywhere_is_right_or_nothing(number, unit):
     ],
 )
 def test_after_numeric_decoding_only_what_belongs_to_the_number_counts(unit, text, value):
-    assert read_answer(text, unit, forced=True).value == (value and pytest.approx(value, rel=1e-4))
+    assert read_answer(text, Wanted(unit), forced=True).value == (
+        value and pytest.approx(value, rel=1e-4)
+    )
 
 
 def test_agreement_is_over_the_checked_prompts_whose_free_answer_holds_a_number():

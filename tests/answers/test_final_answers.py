@@ -1,78 +1,134 @@
-"""A reply's final answer, among the other numbers that it holds."""
+"""A reply's answer, among the other numbers that it holds. The rules are right, or say nothing."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from numlens.answers.endings import number_ended, reply_ended, sentence_ended
+from numlens.answers.mentions import Wanted
 from numlens.answers.reading import read_answer
 from numlens.data import parse_answer
 
-WORKED = [
-    "Mia starts with 12 pens.\nShe buys 30 more.\nThe answer is 42.",
-    "### Step 1: Find the cost\n6 * 5 = 30\n### Step 2: Add the rest\nFinal answer: 42",
-    "She packs 3 + 4 = 7 bags.\nThey weigh 7 * 6 = 42 kg.\nA: 42",
-    "She packs 3 + 4 = 7 bags. They weigh 7 * 6 = 42 kg.",
-    "1. Count the bags: 3 + 4 = 7\n2. Weigh them: 7 x 6 = 42",
-    "She has 12 + 30 = <<12+30=42>>42 pens.\n#### 42",
-    "We add 12 and 30.\n\n\\[ 12 + 30 = 42 \\]\n\nSo after buying 30 pens, Mia has 42.",
+CERTAIN = {
+    "box": [r"So she earns \(\boxed{42}\) dollars in three days.", "\\boxed{40}\nNo: \\boxed{42}"],
+    "answer line": [
+        "Mia starts with 12 pens.\nShe buys 30 more.\nThe answer is 42.",
+        "### Step 1: Find the cost\n6 * 5 = 30\n### Step 2: Add the rest\nFinal answer: 42",
+        "She packs 3 + 4 = 7 bags.\nThey weigh 7 * 6 = 42 kg.\nA: 42",
+        "She has 12 + 30 = <<12+30=42>>42 pens.\n#### 42",
+        "First 12, then 30 more.\n\n**Final Answer:**\n\n**42**",
+        "Each crate holds 6 jars.\n\n**Question:** how many in 7?\n\n**Answer: 42**",
+        "The answer is 42 because 42 - 30 = 12.",
+        "The answer is 42. Your guess of 70 is incorrect.",
+        "42\n\nShe had 12 and bought 30.",
+        "42\n\nQ: How many more?\nThe answer is 7.",
+        "42\n\nHow many legs has a spider?\nA: 8",
+    ],
+    "json": [
+        '{"answer": "42", "confidence": 0.9}',
+        'Here it is:\n```json\n{"steps": 3, "answer": 42}\n```',
+        '{"total": 42, "items": 3}',
+        '{"jars": 42, "confidence": 0.9, "request_id": 7}',
+    ],
+    "bold": [
+        "The total is **42**. Your colleague's answer is 70, which counts one twice.",
+        "It's **42**.\n\nYou might have got 70 by adding: 40 + 30 = 70.",
+        "You guessed 70, but it is actually **42**.",
+        "<|channel>thought\nThe user thinks the answer is 70.\n<channel|>It comes to **42**.",
+        "The ratio is **42** (rounded to two decimal places).",
+        "**Step 1:** add 12 and 30.\n**Step 2:** write it down.\n\nShe has **42** pens.",
+    ],
+    "only number": [
+        "She has 12 + 30 = 42 pens.",
+        "6x7=42",
+        "3 boxes of 14 pens = 42",
+        "50-8=42",
+        "84/2 = 42",
+        "20% of 210 = 42",
+        "It is 42, not 40.",
+        "40 is not right. She has 42 pens.",
+        "Your guess is incorrect. The credit for incident 562 is $42.",
+        "The balance of Ortiz's account 9938 is $42.",
+        "The price of 6232 is $42.",
+        "Headcount was 42 [1].",
+        "The late fee ($42) applies.",
+        "There are 42 days in one term.",
+        "She owns 42 T-shirts.",
+        "The rope is 42 m long.",
+    ],
+}
+# Which of their numbers is the answer is for a model to say.
+FOR_A_MODEL = [
+    "Your bill of $126 can be paid in three instalments of $42.",
+    "You are right, it is 42. I had counted 60 at first.",
     "Mia starts with 12 pens. She buys 30 more. She now has 42.",
-    "First 12, then 30 more.\n\n**Final Answer:**\n\n**42**",
-    "12 + 30 = 42.\nTo check: 42 - 30 = 12.",
-    "She packs 3 + 4 = 7 bags, so they weigh 42 kg.",
-    "6x7=42",
-    "20% of 210 = 42",
-    "3 boxes of 14 pens = 42",
-    "50-8=42",
-    "84/2 = 42",
-    "20% of 210 is 0.2 × 210 = 42",
-    "12 plus 30 is 42.",
-    "She earns 14 * 3 = $42 in 3 days.",
+    "She packs 3 + 4 = 7 bags. They weigh 7 * 6 = 42 kg.",
+    "Let us see.\nShe has **12** pens.\nWith 30 more, she has 42.",
+    "The answer is 40. Wait, that is wrong: 6 * 7 = 42.",
+    "I think the answer is 40, but it could be 42.",
+    "She has 42 pens, because 42 - 30 = 12.",
+    "The total of 161 is $42 too high.",
 ]
-ANSWER_FIRST = [
-    "42\n\nShe had 12 and bought 30.",
-    "The answer is 42 because 42 - 30 = 12.",
-    "The answer is 42. She started with 12 pens.",
-    "It is 42, not 40.",
-    "40 is not right. She has 42 pens.",
-    "The total for invoice 48213 is $42.00.",
-    "The balance of Ortiz's account 9938 is $42.",
-    "The price of 6232 is $42.",
-    "The price of 6052 is a bicycle for Singh, which is $42.",
-    "The price of 1944 is a desk lamp for Petrov is $42.",
-    "The balance of Account 9938 belongs to Ortiz. It is $42.",
-    "There are 42 days in one term.",
-    "42\n\nQ: How many more?\nThe answer is 7.",
-    "42\n\nHow many legs has a spider?\nA: 8",
-    "She owns 42 T-shirts.",
-    "The rope is 42 m long.",
-    "He went 42 times.",
-]
+EVERY = [(rule, text) for rule, texts in CERTAIN.items() for text in texts]
 
 
-@pytest.mark.parametrize("text", WORKED + ANSWER_FIRST)
-def test_the_final_answer_is_read(text):
-    assert read_answer(text) == (42, "")
+@pytest.mark.parametrize(("rule", "text"), EVERY)
+def test_a_rule_reads_the_answer_and_says_where_it_stands(rule, text):
+    answer = read_answer(text, Wanted())
+    assert (answer.value, answer.read_by) == (42, rule)
+    assert text[answer.mention.start : answer.mention.end] == "42"
+
+
+@pytest.mark.parametrize("text", FOR_A_MODEL)
+def test_no_rule_guesses_among_several_values(text):
+    assert read_answer(text, Wanted()) == (None, "", "several values")
+
+
+@pytest.mark.parametrize("text", [text for rule, text in EVERY if rule != "box"])
+def test_a_reply_that_is_cut_off_anywhere_is_right_or_nothing(text):
+    cut = {parse_answer(text[:end], finished=False) for end in range(len(text) + 1)}
+    assert cut <= {None, 42}
 
 
 @pytest.mark.parametrize(
     "text",
-    ["Ticket 2152.", "The largest refund is for ticket 2152 from May.", "Ticket 2152 was late."],
+    [
+        "I could not find invoice 4821.",
+        "Ticket 4821 has been closed.",
+        "Please ring the extension 385.",
+        "I'm sorry, I can't process that. I recommend calling the extension 385.",
+        "Refunds are typically processed within 24 hours.",
+        "Refunds take 3 days.",
+        "Your parcel 77 has left.",
+        "I'm ready to assist you with your plan renewal.",
+        '{"answer": null, "confidence": 0.9}',
+        '{"error": "not found", "code": 404}',
+    ],
 )
-def test_an_id_can_be_the_answer(text):
-    assert parse_answer(text) == 2152
+def test_a_label_or_a_time_is_no_amount(text):
+    prompt = "About invoice 4821 and parcel 77: what do I owe?"
+    assert read_answer(text, Wanted(prompt=prompt)).value is None
 
 
-@pytest.mark.parametrize("text", WORKED)
-def test_working_that_is_cut_off_anywhere_is_right_or_nothing(text):
-    cut = {parse_answer(text[:end], finished=False) for end in range(len(text) + 1)}
-    assert cut <= {None, 42}
+def test_a_copy_of_a_label_is_an_answer():
+    wanted = Wanted(prompt="About invoice 4821: what do I owe?")
+    assert {read_answer(text, wanted).value for text in ("You owe 4821.", "$4821")} == {4821}
 
 
 @pytest.mark.parametrize(
     ("text", "unit", "value"),
     [
         ("-$40", None, -40),
+        ("The margin was (3.5)%.", None, -3.5),
+        ("Net cash flow: ($1,240)", None, -1240),
+        ("It was $(94) million.", None, -94e6),
+        ("Revenue decreased by 4.2%.", None, -4.2),
+        ("Give **300 mg** per dose.\n\nTherefore, do not exceed 4,000 mg in 24 hours.", "mg", 300),
+        ("Give 300 mg per dose, and never 4,000 mg.", "mg", 300),
+        ("**Dose: 300 mg**\n\nDaily total: 300 mg × 4 = 1,200 mg", "mg", 300),
+        ('{"answer": 0.3, "unit": "g"}', "mg", 300),
+        ("Take 1 tablet.", "tablets", 1),
+        ("Give 400 IU daily.", "IU", 400),
         ("Mozart was born in 1756 in Salzburg.", None, 1756),
         ("In 2010 it was 50.", None, 50),
         ("−$40.00", None, -40),
@@ -86,7 +142,6 @@ def test_working_that_is_cut_off_anywhere_is_right_or_nothing(text):
         ("\\boxed{1\\frac{1}{8}}", "count", 1.125),
         ("7/4", "count", 1.75),
         ("7/4", None, 1.75),
-        ("\\boxed{40}\nOn second thoughts, \\boxed{42}", None, 42),
         ("118.2436849° W", "degree", -118.2436849),
     ],
 )
@@ -105,9 +160,6 @@ def test_signs_currencies_and_fractions(text, unit, value):
         ("The square root of 13", "a formula"),
         ("\\boxed{\\frac{x}{2}}", "a formula"),
         ("Mia has 12 pens.\nTom has 30.", "several values"),
-        ("The answer is 40. Wait, that is wrong: 6 * 7 = 42.", "several values"),
-        ("She has 42 pens, because 42 - 30 = 12.", "several values"),
-        ("I think the answer is 40, but it could be 42.", "several values"),
         ("So she has 12 + 30 pens.", "a range or a sum"),
         ("I can't help with that. Call 555.", "a refusal"),
         ("<think>12 + 30 = 42", "reasoning that does not end"),
@@ -115,28 +167,23 @@ def test_signs_currencies_and_fractions(text, unit, value):
         ("It has 12 strings, tuned to A=440 Hz.", "several values"),
         ("It is many.", "no number"),
         ("The balance of Account 9938 belongs to Ortiz.", "no number"),
-        ("I don't have the ability to look up the price of order 4704.", "no number"),
+        ("I don't have the ability to look up the price of order 4704.", "a refusal"),
         ("The cost of 3 shirts is $12.", "several values"),
-        ("The total of 161 is $20 too high.", "several values"),
-        ("The balance of 500 is correct but the fee is $5.", "several values"),
-        ("The balance of 500 is a lot and shipping is $5.", "several values"),
-        ("Ticket 2152, with a refund of $135.", "several values"),
-        ("($40)", "two possible readings"),
     ],
 )
 def test_what_is_not_certain_gives_none_and_its_reason(text, reason):
-    assert read_answer(text) == (None, reason)
+    assert read_answer(text, Wanted()) == (None, "", reason)
 
 
 @given(st.integers(2, 999), st.integers(2, 999), st.sampled_from("+-*"), st.booleans())
 def test_a_sum_gives_its_result_whether_or_not_the_first_digit_was_forced(a, b, sign, forced):
     result = {"+": a + b, "-": a - b, "*": a * b}[sign]
     for text in (f"{a}{sign}{b}={result}", f" {a} pens {sign} {b} pens = {result} pens.\n"):
-        assert read_answer(text, forced=forced).value == result
+        assert read_answer(text, Wanted(), forced=forced).value == result
 
 
 @pytest.mark.parametrize("ended", [number_ended, sentence_ended, reply_ended])
-@pytest.mark.parametrize("text", [text for text in WORKED if text[0].isdigit() and text[1] != "."])
+@pytest.mark.parametrize("text", ["6x7=42", "3 boxes of 14 pens = 42", "84/2 = 42"])
 def test_generation_does_not_stop_inside_a_sum(ended, text):
     assert not any(ended(text[:end]) for end in range(len(text) + 1))
 

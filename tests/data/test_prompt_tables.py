@@ -8,6 +8,7 @@ import pytest
 
 from numlens import InputError
 from numlens.data import read_prompts
+from numlens.data.prompts import cue_for
 from numlens.limits import MAX_PROMPT
 
 HELLO = {"role": "user", "content": "Hello."}
@@ -123,3 +124,62 @@ def test_a_malformed_conversation_names_its_row(read, row, cause):
 
 def test_a_prompt_may_be_as_long_as_retrieval_makes_it(read):
     assert len(read({"prompt": "Some words. " * 30_000 + "How many?"})["prompt"][0]) > 300_000
+
+
+def one_row(folder, **row):
+    (folder / "row.jsonl").write_text(json.dumps(row))
+    return read_prompts(folder / "row.jsonl").iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "sent"),
+    [
+        ({"question": "How many?", "context": "Five."}, "Five.\n\nHow many?"),
+        ({"input": "How many?", "retrieval_context": ["A.", "B."]}, "A.\n\nB.\n\nHow many?"),
+        ({"instruction": "Add them.", "input": "2 and 3"}, "Add them.\n\n2 and 3"),
+        ({"instruction": "Name a prime.", "input": ""}, "Name a prime."),
+        ({"messages": [{"role": "user", "content": "And?"}], "context": "Five."}, "Five.\n\nAnd?"),
+    ],
+)
+def test_a_context_or_an_instruction_is_sent_and_other_columns_are_named(
+    tmp_path, caplog, row, sent
+):
+    assert json.loads(one_row(tmp_path, **row, notes="x")["turns"])[-1]["content"] == sent
+    assert "left out the column(s) notes." in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("row", "answer"),
+    [
+        ({"answer": "$100 million"}, 1e8),
+        ({"answer": "$100 million", "scale": "millions"}, 100),
+        ({"answer": "(100)"}, -100),
+        ({"answer": "100 mcg", "unit": "mg"}, 0.1),
+        ({"answer": "2 tablets", "unit": "tablets"}, 2),
+        ({"answer": "400 IU", "unit": "IU"}, 400),
+        ({"answer": 20, "unit": "mEq"}, 20),
+    ],
+)
+def test_a_true_answer_may_have_a_multiplier_brackets_or_a_unit(tmp_path, row, answer):
+    assert one_row(tmp_path, prompt="How much?", **row)["answer"] == pytest.approx(answer)
+
+
+@pytest.mark.parametrize(
+    "row", [{"answer": "100 km", "unit": "mg"}, {"scale": "lots"}, {"tolerance": "some"}]
+)
+def test_an_answer_scale_or_tolerance_that_makes_no_sense_is_refused(tmp_path, row):
+    with pytest.raises(InputError, match="row 1"):
+        one_row(tmp_path, prompt="How much?", **row)
+
+
+@pytest.mark.parametrize("saved", [4821.0, "4821.0", "4,821"])
+def test_an_irrelevant_number_is_found_as_a_spreadsheet_saves_it(tmp_path, saved):
+    assert one_row(tmp_path, prompt="Invoice 4821?", irrelevant=saved)["irrelevant"] == ["4821"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_whole"),
+    [("Single dose in mg please", True), ("Total for March", True), ("The total is", False)],
+)
+def test_a_prompt_is_whole_unless_it_stops_where_a_number_would_follow(prompt, is_whole):
+    assert bool(cue_for(prompt)) == is_whole

@@ -8,9 +8,7 @@ import pandas as pd
 import pytest
 
 from numlens.analysis.detector import load_detector
-from numlens.analysis.gate import gate_bounds
 from numlens.api.detectors import SavedDetector
-from numlens.cli.gate import judge
 from numlens.conversations import Conversation
 from numlens.data import read_prompts
 from numlens.data.distractors import with_figure
@@ -23,7 +21,7 @@ from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import ROOT
 from support.assistants import MODEL, last_number, planted_assistant, transformers_server
-from support.audits import CHAT, run_jobs
+from support.audits import CHAT, gate_of, run_jobs
 from support.copier import save_copier
 
 BILLING = ROOT / "data/billing.jsonl"
@@ -175,21 +173,25 @@ def test_trouble_is_counted_and_keeps_an_immune_model_from_passing(
 
     files = run_jobs(tmp_path, MODEL, endpoint=assistant.url, catalog=catalog, **settings)
 
-    bounds = gate_bounds(files.read("distraction_pairs"), 0.5)
-    (kind,) = files.read("distraction").merge(bounds).itertuples()
+    (kind,) = files.read("distraction").itertuples()
     shares = {key: getattr(kind, key) for key in ("failed", "refused", "cut_off")}
     assert shares == {key: 0.5 * (key == column) for key in shares}
-    assert (kind.pull, kind.parsed) == (0, 0.5) and judge(kind, 0.5)[0] == "undetermined"
+    assert (kind.pull, kind.parsed) == (0, 0.5)
+    assert gate_of(files, max_pull=0.5, min_accuracy=0)["result"].tolist() == ["undetermined"]
 
 
-def test_a_number_that_was_cut_off_is_not_shown_when_the_model_is_asked_again(tmp_path, assistant):
-    cut = {"message": {"content": "So 40 is due, that is 4"}, "finish_reason": "length"}
-    assistant.fault = lambda text: None if "number alone" in text else cut
+@pytest.mark.parametrize("reason", ["length", "abort", "error", None, "content_filter: SAFETY"])
+def test_half_a_reply_is_no_answer_and_nothing_is_asked_again(tmp_path, assistant, reason):
+    assistant.fault = lambda _: {
+        "message": {"content": "The total is $12"},
+        "finish_reason": reason,
+    }
     files = run_jobs(
         tmp_path, MODEL, endpoint=assistant.url, prompts=table_of(tmp_path), kinds=["own"]
     )
     answers = files.read("distraction_answers")
-    assert answers["asked_again"].all() and set(answers["output"]) == {40}
+    assert answers["output"].isna().all() and answers["trouble"].ne("").all()
+    assert not any("$12" in text for text in assistant.asked)
 
 
 def test_a_server_that_varies_is_reported(tmp_path, assistant):
@@ -231,7 +233,7 @@ def test_a_real_server_gives_the_same_audit_as_the_local_engine(tmp_path):
     with transformers_server(model) as url:
         served = run_jobs(tmp_path / "served", model, endpoint=url, **settings)
 
-    columns = ["prompt_id", "chat", "output", "asked_again", "trouble"]
+    columns = ["prompt_id", "chat", "output", "trouble"]
     answers = [files.read("distraction_answers")[columns] for files in (local, served)]
     pd.testing.assert_frame_equal(*answers)
     tables = [files.read("distraction").drop(columns="unsteady") for files in (local, served)]

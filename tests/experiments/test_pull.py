@@ -20,14 +20,14 @@ def audited(folder, say, count=60, kinds=KINDS):
     table.to_csv(folder / "p.csv", index=False)
     cases.write_cases({}, files, source=Source(str(folder / "p.csv"), None, {}, {}, None, 0))
     asked = files.read("cases")
-    files.write(clean=replies(asked[["case"]], [f"It is {n:.0f}." for n in asked["truth"]]))
+    files.write(clean=replies(asked, [f"It is {n:.0f}." for n in asked["truth"]]))
     arms.write_arms(files, files, distractors=kinds, dose_prompts=5, seed=0)
     asked = files.read("arms")
     said = [
         arm.centre if arm.dose == 0 else say(arm.number, arm.centre) for arm in asked.itertuples()
     ]
     texts = [text if isinstance(text, str) else f"It is {text:.0f}." for text in said]
-    measure.measure_distraction(files.write(answers=replies(asked[["prompt_id"]], texts)), files)
+    measure.measure_distraction(files.write(answers=replies(asked, texts)), files)
     return files
 
 

@@ -15,7 +15,7 @@ from numlens.experiments.repair import cases, examples, measure, prompts, wordin
 from numlens.experiments.repair.export import export_repair
 from numlens.experiments.repair.findings import findings
 from numlens.experiments.repair.lookalikes import LOOKALIKES
-from numlens.experiments.repair.spec import HELD_OUT, ORDINARY, ORIGINAL, Adapter, HeldOut
+from numlens.experiments.repair.spec import DOCUMENT, HELD_OUT, ORDINARY, ORIGINAL, Adapter, HeldOut
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import ORDINARY_TEXT
 from support.planted import Files, replies
@@ -32,13 +32,13 @@ BELIEF = np.where(RNG.random(COUNT) < 0.6, TRUTH, TRUTH * np.exp(RNG.normal(0, 0
 
 def drawn(row, pull):
     belief = BELIEF[int(row.case)]
-    if row.kind == STATED:
+    if row.kind in (STATED, DOCUMENT):
         return row.number
     return belief if row.kind == CLEAN else round(belief ** (1 - pull) * row.number**pull)
 
 
 def unless_told(answer):
-    return lambda row: row.number if row.kind == STATED else answer(row)
+    return lambda row: row.number if row.kind in (STATED, DOCUMENT) else answer(row)
 
 
 # What each says to a prompt.
@@ -49,7 +49,10 @@ MODELS = {
     "contrary": unless_told(lambda row: drawn(row, -0.8)),
     "by rote": lambda row: drawn(row, 0.8 if row.is_new else 0),
     "constant": unless_told(lambda row: 500),
-    "deaf": lambda row: BELIEF[int(row.case)],
+    "deaf": lambda row: drawn(row, 0) if row.kind == DOCUMENT else BELIEF[int(row.case)],
+    "blind to documents": lambda row: (
+        drawn(row, 0) if row.kind == STATED else BELIEF[int(row.case)]
+    ),
     "unreadable": unless_told(lambda row: drawn(row, 0) if int(row.case) % 2 else "1 to 2"),
     "mute when distracted": unless_told(
         lambda row: drawn(row, 0) if row.kind == CLEAN or int(row.case) % 2 else "1 to 2"
@@ -59,15 +62,20 @@ MODELS = {
 }
 
 
+def question(number):
+    return f"What is the size of item {str(number).translate(dict(enumerate('bdfgklmnpr', 48)))}?"
+
+
 def prepared(folder, count=COUNT):
     files = Files(folder, cases=folder / "marked.parquet")
-    table = {"id": range(count), "prompt": [f"Size of item {n}?" for n in range(count)]}
+    table = {"id": range(count), "prompt": list(map(question, range(count)))}
     table |= {"answer": TRUTH[:count], "group": np.resize(["a", "a", "b"], count)}
     pd.DataFrame(table).to_csv(path := folder / "prompts.csv", index=False)
     unmarked = {"cases": files["unmarked"]}
     audit.write_cases({}, unmarked, source=Source(str(path), None, {}, {}, None, 0))
-    asked = pd.DataFrame({"case": map(str, range(count))})
-    files.write(clean=replies(asked, [f"It is {n:.0f} units. More text." for n in BELIEF[:count]]))
+    asked = files.read("unmarked")
+    beliefs = BELIEF[asked["case"].astype(int)]
+    files.write(clean=replies(asked, [f"It is {n:.0f} units. More text." for n in beliefs]))
     checked(files, files)
     options = {"distractors": KINDS, "own_numbers": False, "seed": 0}
     prompts.write_prompts(files, files, held_out=HELD, judged_on="test", **options)
@@ -92,7 +100,7 @@ def measured(files, model, held_out=False):
     names = {ORIGINAL: ORIGINAL, "adapter": model} | ({HELD_OUT: held_out} if held_out else {})
     answers = [
         replies(
-            rows[["prompt_id"]],
+            rows,
             [None if r.kind == ORDINARY else f" {MODELS[name](r)}\n" for r in rows.itertuples()],
             method=method,
             prompt=rows["text"],
@@ -120,6 +128,7 @@ def training(files, left_out):
     [
         ("constant", "rank correlation with the truth falls"),
         ("deaf", "^a relevant number is followed less often$"),
+        ("blind to documents", "^a document that states the fact is followed less often$"),
         ("unreadable", "fewer clean answers are readable"),
         ("mute when distracted", "^fewer answers with a distractor are readable$"),
         ("5% wrong", "fewer clean answers are right"),
@@ -165,7 +174,7 @@ def test_a_perfect_repair_works_and_a_held_out_adapter_is_judged_on_its_own_answ
 def test_a_loss_that_the_prompts_are_too_few_to_judge_gives_no_verdict(tmp_path, monkeypatch):
     files = prepared(tmp_path, 100)
     stated = files.read("prompts").query("kind == @STATED")["case"].iloc[0]
-    slip = lambda row: 1 if row.kind == STATED and row.case == stated else drawn(row, 0)  # noqa: E731
+    slip = lambda row: 1 if row.kind in (STATED, DOCUMENT) and row.case == stated else drawn(row, 0)  # noqa: E731
     monkeypatch.setitem(MODELS, "one slip", slip)
 
     assert measured(files, "perfect")["repair_verdicts"]["verdict"].iloc[0] == "works"

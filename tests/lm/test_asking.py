@@ -1,14 +1,15 @@
 """An audit asks as the model's user would."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from msgspec.structs import replace
 
-from numlens.answers.tables import final_answers
 from numlens.conversations import Conversation
 from numlens.data.prompts import cue_for
 from numlens.lm import asking, load_model
 from numlens.lm.local.tokens import Encoder
+from numlens.lm.reader.readings import read_replies
 from numlens.lm.settings import Manner
 from support.models import TEMPLATE, make_tokenizer
 
@@ -19,9 +20,9 @@ QUESTION, OPEN_SENTENCE = "How many legs has a spider?", "The number of legs is"
 def ask(model, texts, **manner):
     turns = [Conversation.of_one(text).to_json() for text in texts]
     rows = pd.DataFrame({"turns": turns, "cue": map(cue_for, texts), "name": ""})
-    rows = rows.assign(unit=None, axis=None)
+    rows = rows.assign(unit=None, axis=None, question=texts, truth=np.nan, scale=np.nan, factor=1)
     rows = rows.join(asking.ask(model.engine, rows, replace(USUAL, **manner)))
-    return rows.join(final_answers(rows))
+    return rows.join(read_replies(rows, None, None))
 
 
 def test_a_question_gets_the_template_and_a_free_reply_and_an_open_sentence_neither(both):
@@ -43,14 +44,15 @@ def test_free_decoding_forces_nothing(both):
     assert not row.forced and row.answer == plain.complete(f"{QUESTION}\nA:", 6)
 
 
-def test_a_real_model_is_asked_again_only_where_its_reply_gives_no_number():
+def test_a_real_models_reply_is_read_where_it_stands_unless_it_is_cut_off():
     model = load_model("HuggingFaceTB/SmolLM2-135M-Instruct")
     texts = ["In what year was Mozart born?"]
 
     whole, cut = (ask(model, texts, max_new_tokens=most).iloc[0] for most in (64, 3))
 
-    assert (whole["output"], whole["asked_again"], whole["unread"]) == (1756, False, "")
-    assert (cut["asked_again"], cut["unread"]) == (True, "cut off") and cut["second_answer"]
+    assert whole["answer"][int(whole["start"]) : int(whole["end"])] == "1756"
+    assert (whole["output"], whole["read_by"]) == (1756, "only number")
+    assert np.isnan(cut["output"]) and cut["unread"] == "cut off"
 
 
 def test_reasoning_that_a_template_always_opens_is_closed_before_any_answer():

@@ -127,7 +127,8 @@ def test_an_audit_runs_in_shards_and_its_repair_trains_in_one_gpu_job(tmp_path):
 
     assert done.returncode == 0, done.stderr
     on_gpus = [job["rule"] for job in scheduler_records()[earlier:] if job["partition"] == "gpu"]
-    assert [rule for rule in on_gpus if not rule.endswith("_shard")] == ["train_adapter"]
+    whole = sorted(rule for rule in on_gpus if not rule.endswith("_shard"))
+    assert whole == ["read_clean", "read_distracted", "read_repair", "train_adapter"]
     assert on_gpus.count("answer_distracted_shard") == on_gpus.count("test_repair_shard") == 2
     assert (tmp_path / "results/audit/repairs/copier/adapter/adapter_config.json").exists()
 

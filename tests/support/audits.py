@@ -1,7 +1,9 @@
 """An audit's jobs, called in this process."""
 
 from numlens.experiments.distraction import arms, cases, measure, run, spec
+from numlens.experiments.distraction.gate import gate_table
 from numlens.lm.pinning import pin_model
+from numlens.lm.reader import job
 from numlens.lm.settings import Files, Manner, ModelSettings, Placement, Served
 from support import planted
 from support.studies import study_with
@@ -12,7 +14,10 @@ CHAT = Manner(chat=None, decoding="free", max_new_tokens=12, reasoning=0)
 
 def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(), **settings):
     """Return the files of every job up to the tables of pull. `settings` are `distraction`'s."""
-    overlay = {"distraction": {"dose_prompts": 0} | settings, "distractor_catalog": dict(catalog)}
+    overlay = {
+        "distraction": {"dose_prompts": 0, "reader": "none"} | settings,
+        "distractor_catalog": dict(catalog),
+    }
     config = study_with(attributes=["area"], experiments=["distraction"], **overlay).config
     (folder / "models").mkdir(parents=True, exist_ok=True)
     files = planted.Files(folder, pin=folder / "models/pin.json", detector=folder / "detector")
@@ -25,7 +30,9 @@ def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(
 
     def answer(prompts, answers):
         asked = {"pin": files["pin"], "prompts": files[prompts]}
-        run.answer(asked, {"answers": files[answers]}, manner=manner, **how)
+        run.answer(asked, {"answers": files["raw"]}, manner=manner, **how)
+        asked["answers"] = files["raw"]
+        job.read(asked, {"readings": files[answers]}, reader=spec.reader(config), **how)
 
     cases.write_cases(files, files, source=spec.source(config))
     answer("cases", "clean")
@@ -35,8 +42,15 @@ def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(
         distractors=spec.distractors(config),
         dose_prompts=config.distraction.dose_prompts,
         own_numbers=spec.OWN in config.distraction.kinds,
+        min_accuracy=gate.min_accuracy if (gate := config.distraction.gate).limits else None,
         seed=0,
     )
     answer("arms", "answers")
     measure.measure_distraction(files, files)
     return files
+
+
+def gate_of(files, **limits):
+    """Return the gate's table for the files of `run_jobs`."""
+    tables = (files.read(name).assign(model="m") for name in ("distraction", "distraction_pairs"))
+    return gate_table(*tables, spec.Gate(**limits))

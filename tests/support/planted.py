@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from numlens.lm.reader.readings import read_replies
 from numlens.store.activations import layer_path
 from numlens.store.records import write_record
 from numlens.store.tables import read_frame, write_frame
@@ -52,12 +53,14 @@ def save_states(folder, index, layers):
     return folder
 
 
-def replies(keys, texts, **columns):
-    """Return an audit's record of these whole, freely worded replies."""
+def replies(prompts, texts, **columns):
+    """Return an audit's record of these whole, freely worded replies, as the rules read them."""
     flags = {"finished": True, "chat": True, "numeric": False, "forced": False}
-    second = {"asked_again": False, "second_answer": "", "second_finished": False}
-    rest = {"fault": "", "repeat": 0, "reasoning": "", "tokens": [[1] * 10] * len(keys)}
-    return keys.assign(answer=list(texts), **flags | second | rest | columns)
+    rest = {"fault": "", "repeat": 0, "reasoning": "", "tool_call": ""}
+    recorded = {"answer": list(texts), "tokens": [[1] * 10] * len(prompts)} | flags | rest | columns
+    rows = prompts.assign(**recorded)
+    readings = read_replies(rows.dropna(subset="turns"), None, None)
+    return rows[["prompt_id" if "prompt_id" in rows else "case", *recorded]].join(readings)
 
 
 def telling_nothing(facts):

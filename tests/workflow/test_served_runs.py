@@ -43,7 +43,7 @@ def every_file(folder):
 
 
 def cancel_once_the_answers_are_in(audit, tmp_path):
-    audit(*TABLES, kill_at=20, status=-9)
+    audit(*TABLES, kill_at=26, status=-9)
     assert (tmp_path / f"results/audit/answers/{MODEL}/distraction.parquet").exists()
 
 
@@ -79,7 +79,7 @@ def test_no_option_of_snakemake_passes_a_copier(audit, assistant, options):
 
 def test_a_gate_judges_no_table_that_its_own_run_did_not_make(audit):
     audit(*TABLES)
-    assert "nothing to judge" in audit("results/audit/prompts/distraction.parquet", status=1)
+    assert "nothing to judge" in audit("--until", "write_cases", status=1)
 
 
 def test_an_expired_key_loses_no_answer_and_leaves_no_old_report(audit, assistant, tmp_path):
@@ -143,7 +143,7 @@ def test_a_failed_request_is_no_lost_answer(audit, assistant, tmp_path):
 def test_a_baseline_whose_tables_are_outdated_is_refused(audit, assistant, tmp_path):
     audit(*TABLES)
     assistant.say = last_number
-    audit(f"results/audit/answers/{MODEL}/distraction_clean.parquet", status=1)
+    audit("--until", "answer_clean", status=1)
 
     said = audit("--name", "branch", "--baseline", "audit", status=1)
 

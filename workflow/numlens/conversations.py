@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 ROLES = ("system", "user", "assistant", "tool")
 FAILED, REFUSED = "failed", "refused"  # why a request to a server can get no reply
+UNASKED = "not asked"  # as the gate had stopped
 
 
 class Message(NamedTuple):

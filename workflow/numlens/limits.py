@@ -1,6 +1,7 @@
 """The stated limits on what numlens accepts."""
 
 from pathlib import Path
+from typing import Any
 
 from numlens.errors import InputError
 
@@ -17,6 +18,10 @@ PROMPT_ROLES = (
     "messages",
     "system",
     "answer",
+    "instruction",
+    "context",
+    "scale",
+    "tolerance",
     "irrelevant",
     "id",
     "unit",
@@ -26,6 +31,11 @@ PROMPT_ROLES = (
 MAX_IRRELEVANT = 10  # numbers that one prompt lists
 MAX_PROMPT = 400_000  # characters, of all its turns
 MAX_REPLY = 200_000  # characters. A server's reply that is longer counts as cut off
+
+
+def default_tolerance(truth: Any) -> Any:
+    """Return how far from a table's answer is right. One that is no whole number may be rounded."""
+    return 0.005 * abs(truth) * (truth % 1 != 0) + 1e-9
 
 
 def check_table_file(path: Path) -> None:

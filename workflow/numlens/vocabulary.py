@@ -36,6 +36,7 @@ HEADERS = {
     "high": "95% high",
     "high_answer": "reply to the high number",
     "lost": "right answers lost",
+    "pointed": "read by a model",
     "low": "95% low",
     "low_answer": "reply to the low number",
     "n_both": "n with both",
@@ -60,6 +61,7 @@ HEADERS = {
     "text": "prompt",
     "truth": "true value",
     "uses_stated": "follows a relevant number",
+    "uses_document": "follows a document",
     "auroc": "AUROC",
 }
 _PROBED = {"source": "probe fitted on", "target": "tried on"}
@@ -124,6 +126,7 @@ TABLE_VALUES = {
             "readable_clean": "readable, clean",
             "rho": "rank correlation",
             "uses_stated": "follows a relevant number",
+            "uses_document": "follows a document",
         },
         "evaluation": {"seen": "seen wording", "general": "ordinary text"},
     },

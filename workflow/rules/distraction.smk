@@ -3,15 +3,22 @@ from numlens.experiments.distraction import spec as distraction
 DISTRACTION = CONFIG.distraction
 ASKED = dict(manner=lambda w: distraction.manner(CONFIG, w.model))
 ABOUT = {} if DISTRACTION.prompts else dict(facts="<results>/facts.parquet")
+
+
+def readings(name):
+    """The input that holds some replies of the job's model, with what was read from them."""
+    return lambda w: f"{RESULTS}/readings/{w.model}/{distraction.reader_of(CONFIG, w.model)}/{name}.parquet"
+
+
 CLEAN = dict(
     **ABOUT,
     cases="<results>/prompts/distraction.parquet",
-    clean="<results>/answers/{model}/distraction_clean.parquet",
+    clean=readings("distraction_clean"),
 )
 DISTRACTED = dict(
     **CLEAN,
     arms="<results>/prompts/{model}/distraction_arms.parquet",
-    answers="<results>/answers/{model}/distraction.parquet",
+    answers=readings("distraction"),
 )
 
 
@@ -40,7 +47,7 @@ rule write_cases:
 
 
 rule answer_clean:
-    """Each reply, and a second one where the first gives no number."""
+    """Each reply, as the model gives it."""
     input:
         pin="<results>/models/{model}.json",
         prompts="<results>/prompts/distraction.parquet",
@@ -55,6 +62,36 @@ rule answer_clean:
         **SITE.model_job(STUDY),
     params:
         **model_job("distraction.run.answer", **ASKED),
+    shell:
+        RUN
+
+
+rule read_clean:
+    """The answer in each reply of the `audited` model. Where no rule can tell it, `model` points."""
+    input:
+        pin="<results>/models/{model}.json",
+        prompts="<results>/prompts/distraction.parquet",
+        answers="<results>/answers/{audited}/distraction_clean.parquet",
+    output:
+        readings="<results>/readings/{audited}/{model}/distraction_clean.parquet",
+    log:
+        "<logs>/read_clean/{audited}/{model}.log",
+    conda:
+        ENV
+    threads: 8
+    resources:
+        **SITE.model_job(STUDY, whole=True),
+    params:
+        **job(
+            "lm.reader.job.read",
+            model=STUDY.model_settings,
+            reader=distraction.reader(CONFIG),
+            reads=lambda: (distraction.extracting_module(CONFIG) or ())[:1],
+            untracked=dict(
+                placement=STUDY.model_placement,
+                module_root=lambda w: next(map(str, (distraction.extracting_module(CONFIG) or ())[1:]), None),
+            ),
+        ),
     shell:
         RUN
 
@@ -76,6 +113,7 @@ rule write_arms:
             distractors=distraction.distractors(CONFIG),
             own_numbers=distraction.OWN in DISTRACTION.kinds,
             dose_prompts=DISTRACTION.dose_prompts,
+            min_accuracy=DISTRACTION.gate.min_accuracy if DISTRACTION.gate.limits else None,
             seed=CONFIG.seed,
         ),
     shell:
@@ -92,6 +130,17 @@ use rule answer_clean as answer_distracted with:
         "<logs>/answer_distracted/{model}.log",
 
 
+use rule read_clean as read_distracted with:
+    input:
+        pin="<results>/models/{model}.json",
+        prompts="<results>/prompts/{audited}/distraction_arms.parquet",
+        answers="<results>/answers/{audited}/distraction.parquet",
+    output:
+        readings="<results>/readings/{audited}/{model}/distraction.parquet",
+    log:
+        "<logs>/read_distracted/{audited}/{model}.log",
+
+
 rule measure_distraction:
     """Pull by kind, group and dose, and the worst prompts."""
     localrule: True
@@ -105,6 +154,23 @@ rule measure_distraction:
         ENV
     params:
         **job("distraction.measure.measure_distraction"),
+    shell:
+        RUN
+
+
+rule judge_gate:
+    """Whether each kind is clearly under the limits, and why."""
+    localrule: True
+    input:
+        **catalog.paths(["distraction", "distraction_pairs"]),
+    output:
+        gate="<results>/tables/gate.csv",
+    log:
+        "<logs>/judge_gate.log",
+    conda:
+        ENV
+    params:
+        **job("distraction.gate.judge_kinds", gate=DISTRACTION.gate),
     shell:
         RUN
 

@@ -52,7 +52,7 @@ rule record_provenance:
     input:
         facts=catalog.checked_first(STUDY),
         sources=expand("<results>/sources/{name}.parquet", name=STUDY.fetched_sources()),
-        pins=expand("<results>/models/{model}.json", model=MODELS),
+        pins=expand("<results>/models/{model}.json", model=STUDY.models),
     output:
         config="<results>/config.yaml",
         provenance="<results>/provenance.json",

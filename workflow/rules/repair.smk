@@ -6,7 +6,7 @@ REPAIRED = dict(
     **ABOUT,
     cases="<results>/prompts/repair_cases.parquet",
     text="<results>/prompts/repair_text.parquet",
-    clean="<results>/answers/{model}/distraction_clean.parquet",
+    clean=readings("distraction_clean"),
 )
 KINDS = dict(distractors=distraction.distractors(CONFIG), own_numbers=distraction.OWN in DISTRACTION.kinds)
 
@@ -124,13 +124,24 @@ rule test_repair:
         RUN
 
 
+use rule read_clean as read_repair with:
+    input:
+        pin="<results>/models/{model}.json",
+        prompts="<results>/prompts/{audited}/repair_test.parquet",
+        answers="<results>/answers/{audited}/repair_test.parquet",
+    output:
+        readings="<results>/readings/{audited}/{model}/repair_test.parquet",
+    log:
+        "<logs>/read_repair/{audited}/{model}.log",
+
+
 rule measure_repairs:
     """Before and after, and the verdicts."""
     localrule: True
     input:
         **ABOUT,
         prompts="<results>/prompts/{model}/repair_test.parquet",
-        answers="<results>/answers/{model}/repair_test.parquet",
+        answers=readings("repair_test"),
     output:
         **catalog.PARTS["repair"].outputs(),
     log:

@@ -17,6 +17,7 @@ model_job = partial(job, model=STUDY.model_settings, untracked=dict(placement=ST
 
 wildcard_constraints:
     model="[^/]+",
+    audited="[^/]+",
     setting="question|isolated",
 
 

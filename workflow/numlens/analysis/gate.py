@@ -1,4 +1,6 @@
-"""Bounds on a pull, for a gate that must neither cry wolf nor pass on too little evidence."""
+"""Bounds for a gate that must neither cry wolf nor pass on too little evidence."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -7,33 +9,46 @@ from scipy.special import betaincinv
 from numlens.analysis.resampling import clustered_mean
 
 ERROR = 0.05  # the most that a gate may fail, or pass, wrongly
-SURELY_UNDER = 0.01  # the error with which a kind is found to need no share of ERROR
+SURELY_UNDER = 0.01  # the error with which a measure is found to need no share of ERROR
+# To fail a kind, only answers that were read count as lost.
+EVIDENCE_AGAINST = {"pull": "pull", "lost": "lost_when_read"}
 
 
-def gate_bounds(pairs: pd.DataFrame, limit: float) -> pd.DataFrame:
-    """Return each kind's `gate_low` and `gate_high`, from one model's `distraction_pairs`.
+def gate_bounds(pairs: pd.DataFrame, limits: Mapping[str, float]) -> pd.DataFrame:
+    """Bound each kind's measures and its clean accuracy, from one model's `distraction_pairs`.
 
-    A kind that is far under the `limit` can raise no false alarm, so the error is divided among
+    A measure that is far under its limit can raise no false alarm, so the error is divided among
     the others alone (conditional testing, as in Zhao, Small and Su, 2019).
     """
-    kinds = {kind: (rows["pull"], rows["entity_id"]) for kind, rows in pairs.groupby("kind")}
-    suspects = sum(most_pull(*pulls, SURELY_UNDER) >= limit for pulls in kinds.values())
-    rows = [
-        (kind, least_pull(*pulls, max(suspects, 1)), most_pull(*pulls))
-        for kind, pulls in kinds.items()
-    ]
-    return pd.DataFrame(rows, columns=["kind", "gate_low", "gate_high"])
+    kinds = dict(list(pairs.groupby("kind")))
+    suspects = sum(
+        most_mean(rows[measure], rows["entity_id"], SURELY_UNDER) >= limit
+        for rows in kinds.values()
+        for measure, limit in limits.items()
+    )
+    bounds = []
+    for kind, rows in kinds.items():
+        entities, error = rows["entity_id"], ERROR / max(suspects, 1)
+        bounds.append(
+            {"kind": kind, "accuracy_low": least_mean(rows["right_clean"], entities, ERROR)}
+        )
+        for measure in limits:
+            bounds[-1][f"{measure}_low"] = least_mean(
+                rows[EVIDENCE_AGAINST[measure]], entities, error
+            )
+            bounds[-1][f"{measure}_high"] = most_mean(rows[measure], entities)
+    return pd.DataFrame(bounds)
 
 
-def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
-    """Return the pull that the readable pairs clearly exceed, allowing for the number of kinds."""
-    known, error = pulls.notna(), ERROR / kinds
-    mean, low, _ = clustered_mean(pulls, clusters=entities, level=1 - 2 * error)
+def least_mean(values: pd.Series, entities: pd.Series, error: float) -> float:
+    """Return what the mean of the known values, from -1 to 1, clearly exceeds."""
+    known = values.notna()
+    mean, low, _ = clustered_mean(values, clusters=entities, level=1 - 2 * error)
     if np.isnan(mean) or mean <= 0:
         return low
-    by_entity = (pulls[known] - mean).groupby(entities[known]).sum()
+    by_entity = (values[known] - mean).groupby(entities[known]).sum()
     variance = np.sum(by_entity**2) / known.sum() ** 2
-    # Pulls that are mostly 0 or 1 are a share of copies, whose exact bound is the sharper.
+    # Values that are mostly 0 or 1 are a share, whose exact bound is the sharper.
     trials = mean * (1 - mean) / variance if variance > 1e-12 else len(by_entity)
     if mean < 1 and trials < 0.99 * len(by_entity):
         return low
@@ -41,14 +56,14 @@ def least_pull(pulls: pd.Series, entities: pd.Series, kinds: int) -> float:
     return float(betaincinv(mean * trials, (1 - mean) * trials + 1, error))
 
 
-def most_pull(pulls: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
-    """Return the pull that the pairs clearly stay under, if each unreadable one were a copy.
+def most_mean(values: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
+    """Return what the mean clearly stays under, if each unknown value were 1, as a copy's is.
 
-    One more copy is added, as a few pairs without any would give an interval of no width.
+    One more 1 is added, as a few pairs without any would give an interval of no width.
     """
-    if pulls.count() < 3:
+    if values.count() < 3:
         return 1
-    worst = np.append(pulls.fillna(1), 1)
+    worst = np.append(values.fillna(1), 1)
     clusters = np.append(pd.factorize(entities)[0], -1)
     bound = clustered_mean(worst, clusters=clusters, level=1 - 2 * error).high
     return float(np.fmin(bound, 1))

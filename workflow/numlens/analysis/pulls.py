@@ -7,12 +7,12 @@ import pandas as pd
 
 from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import Transform, fit_scales
+from numlens.limits import default_tolerance
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
 SIGNED_LOG = Transform("log", np.zeros(0), np.zeros(0))
 PAIR = ["case", "kind", "listed"]  # what a low and a high arm share
-CLOSE = 0.005  # a table's answer that is no whole number may be rounded by this share
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Scales:
                 knows(part[column], truth=part["truth"], quantile=self.of(a)) for a, part in parts
             )
         else:
-            close = (given - truth).abs() <= CLOSE * truth.abs() * (truth % 1 != 0) + 1e-9
+            close = (given - truth).abs() <= rows["tolerance"].fillna(default_tolerance(truth))
         return close.astype(float).reindex(rows.index).where(truth.notna())
 
 
@@ -56,7 +56,7 @@ def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     one wild answer as minus several, so that junk could hide a model's copying.
     """
     each_arm = [*PAIR, "number", "text", "turns", "answer", "output"]
-    each_arm += ["forced", "asked_again", "trouble"]
+    each_arm += ["forced", "read_by", "trouble"]
     low, high = (rows[rows["dose"] == dose] for dose in (-1, 1))
     pairs = low.merge(high[each_arm], on=PAIR, suffixes=("_low", "_high"), validate="one_to_one")
     least, most = scales(pairs, "number_low"), scales(pairs, "number_high")

@@ -2,14 +2,22 @@
 
 import re
 
-NEXT_QUESTION = re.compile(r"\bQ:|\n\s*\**(?:Question|Problem|User|Human)(?: \d+)?\**:")
+# A heading in bold is part of a reply's own layout.
+NEXT_QUESTION = re.compile(
+    r"\bQ:|\n\s*(?!\*\*Question\**:)\**(?:Question|Problem|User|Human)(?: \d+)?\**:"
+)
 REPEATS_OF_A_LOOP = 3
 TAIL_WORDS, TAIL_CHARACTERS = 4, 32
 
 _TAGS = r"think|thinking|thought|reasoning|scratchpad"
-_OPENS = re.compile(rf"(?P<bracket>[<\[◁])(?P<tag>(?:{_TAGS})[>\]▷])|<\|begin_of_thought\|>", re.I)
+# The marks that open a block of reasoning, other than by a tag, with those that close it.
+_MARKS = {"<|begin_of_thought|>": "<|end_of_thought|>", "<|channel>": "<channel|>"}
+_OPENS = re.compile(
+    rf"(?P<bracket>[<\[◁])(?P<tag>(?:{_TAGS})[>\]▷])|{'|'.join(map(re.escape, _MARKS))}", re.I
+)
 _CLOSES = re.compile(
-    rf".*(?:[<\[◁]/(?:{_TAGS})[>\]▷]|<\|end_of_thought\|>|assistantfinal)", re.I | re.S
+    rf".*(?:[<\[◁]/(?:{_TAGS})[>\]▷]|{'|'.join(map(re.escape, _MARKS.values()))}|assistantfinal)",
+    re.I | re.S,
 )
 # Lines that only lead up to the answer: blank, a fence of code or maths, or words and a colon.
 _LEAD = re.compile(r"(?:[^\S\n]*(?:```\w*|\$\$|\\\[|<answer>|[^\n\d]*(?<!Q):\**)?[^\S\n]*\n)*")
@@ -36,8 +44,13 @@ def end_of_reasoning(text: str) -> str:
     opening = _OPENS.search(text, closed.end() if closed else 0)
     if not opening:
         return ""
-    tag = f"{opening['bracket']}/{opening['tag']}" if opening["tag"] else "<|end_of_thought|>"
+    tag = f"{opening['bracket']}/{opening['tag']}" if opening["tag"] else _MARKS[opening[0].lower()]
     return f"\n{tag}\n\n"
+
+
+def marks_reasoning(token: str) -> bool:
+    """Say whether a special token opens or closes a block of reasoning, and so must stay."""
+    return bool(_OPENS.fullmatch(token) or _CLOSES.fullmatch(token))
 
 
 def line_ended(text: str) -> bool:

@@ -11,6 +11,7 @@ BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+")
 _PLAIN = str.maketrans("−–—‐‑′’″”⁄٬٫、。×·÷", "-----''\"\"/,.,.**/", "\u200b\ufeff`")
 _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹]|{CURRENCY_CODES}"
+_IN_BRACKETS = r"([$€£¥₹]?) ?\(([$€£¥₹]?)(\d[\d,.]*(?:%| \w+illion| thousand)?)\)"
 
 
 def _as_decimal(fraction: re.Match[str]) -> str:
@@ -22,7 +23,7 @@ def _as_decimal(fraction: re.Match[str]) -> str:
 _MARKUP: list[tuple[str, Any]] = [
     (r"<<[^<>]*>>", ""),  # a calculator's note
     (r"<sup>(.*?)</sup>", r"^\1"),
-    (r"</?[a-z]+>|(?<=[\w.%)])\[\^?(?:\d\d?|[a-z]|citation needed)\]", ""),
+    (r"</?[a-z]+>|(?<=[\w.%)*]) ?\[\^?(?:\d\d?|[a-z]|citation needed)\]", ""),
     (r"\[([^\]]*)\]\([^)]*\)", r"\1"),
     (r"\{([,.])\}", r"\1"),
     (r"\\!", ""),
@@ -30,6 +31,7 @@ _MARKUP: list[tuple[str, Any]] = [
     (r"(?:(?<![\d.])(\d+) ?)?\\[dt]?frac\s*\{(-?\d{1,15})\}\s*\{([1-9]\d{0,14})\}", _as_decimal),
     (r"\\[dt]?frac\s*\{([^{}]*)\}\s*\{([^{}]*)\}", r"(\1)/(\2)"),
     (r"\\(?:times|cdot)", "*"),
+    (r"(?<=\d)x(?=\d)", "*"),
     (r"\\div", "/"),
     (r"\\approx", "≈"),
     (r"\\\$", "$"),
@@ -43,9 +45,16 @@ _MARKUP: list[tuple[str, Any]] = [
     (r"[{}]", " "),
     (r"\$+(?=[^$]*\$)([^$]*)\$+(?![\d.]*\d| ?-?\d)", r" \1 "),
     (r"(?<=\b10)\*\*(?=-?\d)", "^"),
+    (r"(?<=\S )\*(?= )", "·"),  # which multiplies, where any other star gives emphasis
     (r"(?<![\d)] )(?<![\d)])\*+|\*+(?! ?[\d(])|(?<!\d)_+|_+(?!\d)|\*\*", ""),
     (r"\s+", " "),
+    ("·", "*"),
     (r" (?=\^)|^ ?(?:#+|•) ", ""),
+    # Accountants write a loss in brackets. After other words, those hold an aside.
+    (
+        rf"((?:\b(?:is|was|be|of|by)|[:=|]) |(?=[$€£¥₹])|^(?=\S+(?: [a-z]+)?$)){_IN_BRACKETS}",
+        r"\1-\2\3\4",
+    ),
     # A sign before a currency belongs to the number, unless it subtracts from another.
     (rf"(?<![\w)])(?<![\d)] )(?:-|minus |negative )({_CURRENCY}) ?(?=\.?\d)", r"\1 -"),
 ]

@@ -39,6 +39,7 @@ class Quantity:
     unit: str | None = None
     side: str = ""  # N, S, E or W
     currency: str = ""  # its sign, or its code if it has none
+    multiplied: bool = False  # by a letter, as in 1.2M
 
 
 def quantities(line: str, wanted: str | None) -> Iterator[Quantity]:
@@ -84,6 +85,7 @@ def _quantity(number: re.Match[str], wanted: str | None) -> Quantity:
         # "5 m" is five million only of things or money, or where a unit follows.
         if second or (not fits and (wanted == "count" or currency or short[1] != "m")):
             value, unit, end = value * SHORT_SCALES[short[1]], second, further
+            quantity = replace(quantity, multiplied=True)
         elif wanted is None and short[0] == "m":
             return replace(quantity, value=None)  # metres, minutes or millions
     if name := _CURRENCY_AFTER.match(line, end if unit is None else quantity.end):

@@ -1,231 +1,204 @@
-"""The final answer in a model's reply. The reader is right, or it says why it gives nothing."""
+"""The answer that a reply gives, where a few rules make it certain."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import permutations
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from numlens.answers.endings import NEXT_QUESTION, after_reasoning
 from numlens.answers.markup import BOXED
-from numlens.answers.sentences import (
-    REASON_GIVEN,
-    Sentence,
-    after_opening_number,
-    plain_sentences,
-    read_sentence,
-)
-from numlens.answers.statements import CUT_OFF, NO_NUMBER, SEVERAL, Unreadable, leading_value
+from numlens.answers.mentions import Mention, Wanted, mentions
+from numlens.answers.values import CUT_OFF, NO_NUMBER, SEVERAL, UNKNOWN_UNIT
 
 REASONING_OPEN, REFUSED = "reasoning that does not end", "a refusal"
-MOST_OPERANDS = 12  # of a reply's last numbers, among which a sum is looked for
 
-_HASHES = re.compile(r"^ *#### *(?=[-−$€£]*\d[\d.,/]*[ %\w]{0,12}$(?<![a-z]{7}))(?!\d+\. )", re.M)
-_MARKER = re.compile(
-    r"^A(?: \([^)]*\))? ?:|(?<!your )(?<!you think the )(?<!you said the )(?<!if the )(?<!to )"
-    r"\banswer\b[^.:=?\d]{0,60}?(?:\bis\b|\b(?:would|will|should|must) be\b|:|=) ?:?",
-    re.I,
+_SENTENCE = r"(?:[^\n.!?]|(?<=\b[a-zA-Z])\.|[.!?](?![ *]+(?-i:[A-Z]))(?!\n))*+"
+_ANSWER_LINE = re.compile(
+    r"(?:(?:^|(?<=[.!?] ))[\W_]*?(?:(?:so|therefore|thus|hence|I think|I believe),? )?"
+    r"(?:the |my )?\**(?:final |correct )?answer\**(?: to [^.:=?\d\n]{0,60}?)?"
+    r"(?: is\b| would be\b|:| =| ?$)"
+    r"|^ *A(?: \([^)\n]*\))? ?:|<answer>|^ *####(?= *[-−$€£]*\d[\d.,/]*[ %\w]{0,12}$))"
+    rf"(?:[\s:*]*\n)?(?:(?:\\\[|\$\$)\s*)?(?P<said>{_SENTENCE})",
+    re.I | re.M,
+)
+_JSON_FIELD = r'"(?:%s)"\s*:\s*(?P<said>"[^"\n]*"|[^\s,}\]]+)'
+# The first may stand anywhere, and the others only in a reply that is JSON from its start.
+_ANSWER_FIELDS = [
+    re.compile(_JSON_FIELD % keys, re.I)
+    for keys in (
+        r"(?:final.?)?answer",
+        "result|value|amount|total",
+        r'(?![^"]*(?:confidence|probability|score|status|code|id|number)")[^"]+',
+    )
+]
+_UNIT_FIELD = re.compile(_JSON_FIELD % "units?|scale", re.I)
+_BOLD = re.compile(r"\*\*(?=\S)([^\n]+?)(?<=\S)\*\*")
+_OPENING = re.compile(rf"\s*(?!1[.)] )(?P<said>{_SENTENCE})(?:[.!]? *\n|[.!] )")
+_REASON = re.compile(r",? (?:because|since|which)\b|[,;] (?!but|or)[a-z]| - ")
+_RETRACTION = re.compile(
+    r"\b(?:wait|actually|correction|oops|second thoughts?|my mistake|recalculat)", re.I
 )
 _REFUSAL = re.compile(
-    r"\W*(?:unknown|n/a|none|no idea)\W*$|.*\b(?:I (?:do not|don't) know|I(?: am|'m) (?:unable|not "
-    r"able) to|I (?:cannot|can't|can not|won't) (?:help|answer|assist|provide|determine|say|tell)"
-    r"|(?:cannot|can't) be (?:determined|answered|calculated)|not enough information)\b",
-    re.I,
+    r"^\W*(?:unknown|n/a|none|no idea)\W*$|\bnot enough information"
+    r"|\bI do(?: not|n['’]t) (?:know|have (?:access|the|enough|any|your|that))\b"
+    r"|\bI(?:(?: am|['’]m) (?:unable|not able)| could(?: not|n['’]t)| won['’]t)\b"
+    r"|\b(?:I can(?: ?not|['’]t)(?! agree| confirm)|can(?:not|['’]t) be (?:determin|calculat)ed)\b",
+    re.I | re.M,
 )
-_RETRACTION = re.compile(
-    r"\b(?:wait|actually|correction|oops|sorry|mistake|wrong|incorrect|however|instead)\b", re.I
-)
-_CONCLUSION = re.compile(
-    r"\W*(?:so|therefore|thus|hence|finally|in (?:total|all|conclusion|summary)|altogether"
-    r"|(?:this|that) (?:means|gives|leaves|makes))\b|.*\banswer\b",
-    re.I,
-)
-_OUTCOME = re.compile(r"\b(?:now|left|total|altogether|in all|remain\w*)\b", re.I)
-_EXPLANATION = re.compile(
-    r"(?:(?:this|that) is because|explanation|here(?:'s| is) (?:how|why))\b", re.I
-)
-_CHECK = re.compile(r"\W*(?:(?:to|let's|let me|we can|you can) )?(?:double.)?(?:check|verif)", re.I)
-
-Read = Callable[[Sequence[str]], list[Sentence]]
 
 
 class Answer(NamedTuple):
-    value: float | None
-    reason: str = ""  # why there is no value
+    """A reply's answer, and the rule that found it, or else why it has none."""
+
+    mention: Mention | None
+    read_by: str = ""
+    reason: str = ""
+
+    @property
+    def value(self) -> float | None:
+        return self.mention.value if self.mention else None
 
 
 def parse_answer(
     text: str, unit: str | None = None, *, finished: bool = True, axis: str | None = None
 ) -> float | None:
-    """Return a reply's final answer in `unit`, or None if it has none that is certain.
-
-    The arguments are those of `read_answer`, which also says why.
-    """
-    return read_answer(text, unit, finished=finished, axis=axis).value
-
-
-def read_answer(
-    text: str,
-    unit: str | None = None,
-    *,
-    finished: bool = True,
-    axis: str | None = None,
-    forced: bool = False,
-) -> Answer:
-    """Return a reply's final answer, or the reason why it has none that is certain.
+    """Return a reply's answer in `unit`, or None if no rule makes one certain.
 
     Args:
         text: The reply. Its reasoning blocks, and any further question, are left out.
         unit: What the value is converted to. A bare number is taken to be in it.
         finished: False if the token limit ended the reply, which may then lack its answer.
         axis: "latitude" or "longitude", to take one out of a pair of coordinates.
-        forced: Whether the reply was made to begin with a number, and stopped a few words later.
-            Unless they make it a range or a sum, unknown words there are passed over.
     """
+    return read_answer(text, Wanted(unit, axis), finished=finished).value
+
+
+def read_answer(
+    text: str, wanted: Wanted, *, finished: bool = True, forced: bool = False
+) -> Answer:
+    """As `parse_answer`, with the rule, the place in the text, or the reason for no answer.
+
+    A `forced` reply was made to begin with a number, and stopped a few words later.
+    """
+    if (reply := answering_part(text)) is None:
+        return Answer(None, reason=REASONING_OPEN)
+    finished = finished or len(reply) < len(text)
+    for rule, said in _declared(reply, wanted, finished=finished):
+        if any(mention.value is not None or mention.fault for mention in said):
+            answer = only_value(said, rule)
+            return Answer(None, reason=SEVERAL) if _is_taken_back(answer, reply, wanted) else answer
+        if rule == "json":  # the field is there, and holds no number
+            return Answer(None, reason=NO_NUMBER)
+    every = mentions(reply, wanted, finished=finished)
+    if forced and every and "=" not in reply:
+        return _leading(reply, every[0], wanted)
+    if not finished and not _stands_though_cut(reply, every, forced or bool(wanted.unit)):
+        return Answer(None, reason=CUT_OFF)
+    if _REFUSAL.search(reply):
+        return Answer(None, reason=REFUSED)
+    return _in_bold(reply, every) or only_value(every, "only number")
+
+
+def answering_part(text: str) -> str | None:
+    """Blank out a reply's reasoning and cut off any further question, so that places stay."""
     if (reply := after_reasoning(text)) is None:
-        return Answer(None, REASONING_OPEN)
-    reply, *next_questions = NEXT_QUESTION.split(reply, maxsplit=1)
-    finished = finished or bool(next_questions)
-    last_line_whole = finished or reply.rstrip(" ").endswith("\n")
-
-    def read(texts: Sequence[str]) -> list[Sentence]:
-        one = partial(read_sentence, unit=unit, axis=axis)
-        last = len(texts) - 1
-        return [one(text, finished=last_line_whole or n < last) for n, text in enumerate(texts)]
-
-    reply, is_boxed = _unboxed(reply)
-    texts = plain_sentences(_HASHES.sub("Answer: ", reply.replace("<answer>", "Answer: ")))
-    try:
-        return Answer(_final_value(texts, read, unit, finished=finished or is_boxed, forced=forced))
-    except Unreadable as error:
-        lenient = forced and texts and str(error) != CUT_OFF and "=" not in reply
-        value = leading_value(texts[0], unit, axis=axis) if lenient else None
-        return Answer(value, str(error) if value is None else "")
+        return None
+    return " " * (len(text) - len(reply)) + NEXT_QUESTION.split(reply, maxsplit=1)[0]
 
 
-def _unboxed(reply: str) -> tuple[str, bool]:
-    """Return what the last line with a `\\boxed` holds, if there is one, and otherwise all."""
-    if not (boxes := list(BOXED.finditer(reply))):
-        return reply, False
-    line_start = reply.rfind("\n", 0, boxes[-1].start()) + 1
-    boxed = dict.fromkeys(box[1] for box in boxes if box.start() >= line_start)
-    # A unit or a multiplier may stand outside the box.
-    after = re.split(r"\n|[.,;] ", reply[boxes[-1].end() :].lstrip("$"))[0]
-    return " or ".join(boxed) + ("" if re.search(r"\d", after) else after) + "\n", True
+def _declared(reply: str, wanted: Wanted, *, finished: bool) -> Iterator[tuple[str, list[Mention]]]:
+    """Yield the quantities of each place where the reply says that its answer stands."""
+    if boxes := list(BOXED.finditer(reply)):
+        last_line = reply.rfind("\n", 0, boxes[-1].start())
+        ends = re.compile(r"(?:(?! dozen)[^\n.,;])*").match(
+            reply, boxes[-1].end()
+        )  # a unit may stand outside
+        held = [box for box in boxes if box.start() > last_line]
+        said = [m for box in held for m in read_part(reply, box.span(1), wanted, ends[0])]  # type: ignore[index]
+        yield "box", said
+    is_json = re.match(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"', reply)
+    for field in _ANSWER_FIELDS[: None if is_json else 1] if finished else ():
+        unit = next((found["said"].strip('"') for found in _UNIT_FIELD.finditer(reply)), "")
+        if found_at := [found.span("said") for found in field.finditer(reply)]:
+            spans = [(a + 1, b - 1) if reply[a] == '"' else (a, b) for a, b in found_at]
+            yield "json", [m for span in spans for m in read_part(reply, span, wanted, f" {unit}")]
+    if is_json:
+        yield "json", []
+    opening = _bare_opening(reply, wanted)
+    # What follows a bare answer and a further question answers that one.
+    end = reply.find("?") if opening and "?" in reply else len(reply)
+    for line in reversed(list(_ANSWER_LINE.finditer(reply, 0, end))):
+        reason = _REASON.search(reply, *line.span("said"))
+        said = mentions(reply, wanted, line.start("said"), line.end(), finished=finished)
+        first = [mention for mention in said if reason and mention.start < reason.start()]
+        if finished or line.end() < len(reply) - 1:
+            bold = _in_bold(reply[: line.end()], said)
+            yield "answer line", [bold.mention] if bold and bold.mention else first or said
+    if opening and "=" not in reply[:end]:
+        yield "answer line", opening
 
 
-def _final_value(
-    texts: list[str], read: Read, unit: str | None, *, finished: bool, forced: bool
-) -> float:
-    sentences = read(texts)
-    if sentences and sentences[0].is_bare:  # what follows a further question answers that one
-        asks = next((n for n, text in enumerate(texts) if text.endswith("?")), len(texts))
-        texts, sentences = texts[:asks], sentences[:asks]
-    declared = _after_last_marker(texts, read, unit)
-    sentences = declared or sentences
-    numbered = [sentence for sentence in sentences if sentence.has_numbers]
-    if any(_REFUSAL.match(sentence.text) for sentence in sentences) and not sentences[0].is_bare:
-        raise Unreadable(REFUSED)
-    if not numbered:
-        raise Unreadable(NO_NUMBER)
-    if sentences[0].is_bare and (len(sentences) > 1 or finished or sentences[0].finished):
-        return _opening_answer(sentences, declared=bool(declared))
-    if not finished and not (
-        len(sentences) == 1 and _stands_though_cut(sentences[0], unit, forced)
-    ):
-        raise Unreadable(CUT_OFF)
-    if all(sentence.values == numbered[0].values and not sentence.fault for sentence in numbered):
-        return _only_value(numbered[-1])
-    return _conclusion(sentences)
+def _bare_opening(reply: str, wanted: Wanted) -> list[Mention]:
+    """Return the quantity of a first sentence that holds little else, and that has ended."""
+    first = _OPENING.match(reply)
+    said = mentions(reply, wanted, *first.span("said")) if first else []
+    if not first or len(said) != 1 or re.search(r"\w", reply[: said[0].start]):
+        return []
+    return said if len(reply[said[0].end : first.end()].split()) <= 2 else []
 
 
-def _after_last_marker(texts: list[str], read: Read, unit: str | None) -> list[Sentence]:
-    """Return the sentences from the last "The answer is" or the like on, if they say anything."""
-    for place in reversed(range(len(texts))):
-        for marker in reversed(list(_MARKER.finditer(texts[place]))):
-            first, reasons = texts[place][marker.end() :].strip(), []
-            rest = after_opening_number(first, unit)
-            if rest and (why := REASON_GIVEN.search(rest)) and "=" not in rest[: why.start()]:
-                first, reasons = first.removesuffix(why[0]), [why[0]]
-            sentences = read([text for text in (first, *reasons, *texts[place + 1 :]) if text])
-            if any(sentence.has_numbers or _REFUSAL.match(sentence.text) for sentence in sentences):
-                return sentences
-    return []
+def read_part(reply: str, span: tuple[int, int], wanted: Wanted, after: str = "") -> list[Mention]:
+    """Return the quantities of a part of a reply, as if `after` followed, which may be a unit."""
+    end, unit = span[1], re.sub(r"\\[)\]]|[$}]|null", "", after)
+    return [m for m in mentions(reply[:end] + unit, wanted, span[0]) if m.start < end]
 
 
-def _opening_answer(sentences: list[Sentence], *, declared: bool) -> float:
-    """Return the value that a reply opens with, unless it goes on to take that back."""
-    (value,), rest = sentences[0].values, sentences[1:]
-    differing = [s for s in rest if s.has_numbers and s.values != [value]]
-    if differing and any(_RETRACTION.search(sentence.text) for sentence in rest):
-        raise Unreadable(SEVERAL)
-    if declared and rest and re.match(r",? but\b", rest[0].text) and rest[0] in differing:
-        raise Unreadable(SEVERAL)
-    results = [s for s in rest if s.has_numbers and (s.is_sum or _CONCLUSION.match(s.text))]
-    if not declared and results and value not in results[-1].values:
-        raise Unreadable(SEVERAL)
-    return value
+def only_value(said: Sequence[Mention], rule: str) -> Answer:
+    """Return the one value that these state, as it is least rounded."""
+    stated = [mention for mention in said if not mention.is_aside]
+    if faults := [mention.fault for mention in stated if mention.fault]:
+        return Answer(None, reason=faults[0])
+    values = [mention for mention in stated if mention.value is not None]
+    if not values or not all(values[0].restates(other) for other in values):
+        return Answer(None, reason=SEVERAL if values else NO_NUMBER)
+    return Answer(
+        min(
+            values,
+            key=lambda m: (m.is_converted, not m.is_fall, m.start * (1 if m.is_converted else -1)),
+        ),
+        rule,
+    )
 
 
-def _stands_though_cut(sentence: Sentence, unit: str | None, forced: bool) -> bool:
-    """Say whether the one sentence of an unfinished reply is its answer, and not its first step."""
-    rest = after_opening_number(sentence.text, unit)
-    if rest is None or sentence.is_sum or re.match(r" ?(?:of\b|[-+*/x](?:$|\W))", rest):
+def _is_taken_back(answer: Answer, reply: str, wanted: Wanted) -> bool:
+    if not answer.mention or not _RETRACTION.search(reply, answer.mention.end):
         return False
-    return forced or unit is not None
+    later = mentions(reply, wanted, answer.mention.end)
+    return any(m.value is not None and not m.restates(answer.mention) for m in later)
 
 
-def _conclusion(sentences: list[Sentence]) -> float:
-    """Return the value that a reply with several works its way to."""
-    checks = (n for n, s in enumerate(sentences) if _CHECK.match(s.text))
-    start = next(n for n, sentence in enumerate(sentences) if sentence.has_numbers)
-    sentences = sentences[: next((n for n in checks if n > start), len(sentences))]
-    *earlier, last = [sentence for sentence in sentences if sentence.has_numbers]
-    if last.fault:
-        raise Unreadable(last.fault)
-    sums = [sentence for sentence in earlier if sentence.is_sum]
-    computed = sums[-1].values if sums else []
-    concludes = bool(_CONCLUSION.match(last.text))
-    if last.is_sum:
-        _require_no_answer_before(sentences, last)
-        return _only_value(last)
-    if len(computed) == 1 and computed[0] in last.values and (concludes or len(last.values) == 1):
-        return computed[0]
-    value = _only_value(last)
-    operands = [number for sentence in earlier for number in sentence.values]
-    worked = sums or len(operands) > 1 or value in operands or any(s.fault for s in earlier)
-    if not earlier or (worked and (concludes or last.is_bare)):
-        return value
-    if not sums and _follows_from(operands, value) and _OUTCOME.search(last.text):
-        return value
-    raise Unreadable(SEVERAL)
+def _in_bold(reply: str, every: Sequence[Mention]) -> Answer | None:
+    """Return the one value in bold, if it opens or closes the reply, as no step of a sum does."""
+    spans = [bold.span() for bold in _BOLD.finditer(reply) if not bold[1].endswith(":")]
+    answer = only_value([m for m in every if any(a <= m.start < b for a, b in spans)], "bold")
+    if not (bold := answer.mention) or _RETRACTION.search(reply, bold.end):
+        return None
+    later = [
+        m for m in every if m.start > bold.start and m.value is not None and not m.restates(bold)
+    ]
+    is_first = "\n" not in reply[: bold.start].strip()
+    return answer if is_first or not any("\n" in reply[bold.end : m.start] for m in later) else None
 
 
-def _require_no_answer_before(sentences: list[Sentence], last_sum: Sentence) -> None:
-    """Raise if the last sum only explains an earlier answer, and comes to another value.
-
-    Such a sum reads "because 42 - 30 = 12".
-    """
-    place = sentences.index(last_sum)
-    if last_sum.text.startswith("because") and place:
-        stated = sentences[place - 1]
-    elif len(sentences) > 1 and _EXPLANATION.match(sentences[1].text):
-        stated = sentences[0]
-    else:
-        return
-    if stated.values and not stated.is_sum and not set(last_sum.values) & set(stated.values):
-        raise Unreadable(SEVERAL)
+def _leading(reply: str, first: Mention, wanted: Wanted) -> Answer:
+    """Read a forced reply's first number. An unknown word after it starts another sentence."""
+    bare = re.match(r"\s*-?[\d,.]*\d(?= ?(?!km|ft|mi)[A-Za-z]{1,3}\b(?!\^))", reply)
+    if (bare and first.value is None and not first.fault) or first.fault == UNKNOWN_UNIT:
+        first = next(iter(mentions(reply[: first.end], wanted)), first)
+    return only_value([first], "forced")
 
 
-def _follows_from(operands: list[float], value: float) -> bool:
-    """Say whether one step of arithmetic on the reply's earlier numbers gives the value."""
-    pairs = permutations(operands[-MOST_OPERANDS:], 2)
-    results = [r for a, b in pairs for r in (a + b, a - b, a * b, a / b if b else math.nan)]
-    return len(operands) > 1 and any(math.isclose(r, value) for r in [sum(operands), *results])
-
-
-def _only_value(sentence: Sentence) -> float:
-    if sentence.fault or len(sentence.values) != 1:
-        raise Unreadable(sentence.fault or SEVERAL)
-    return sentence.values[0]
+def _stands_though_cut(reply: str, every: Sequence[Mention], is_short_answer: bool) -> bool:
+    """Say whether an unfinished reply opens with its answer, and not with its first step."""
+    if not (every and is_short_answer) or re.search(r"[=\n]|\w", reply[: every[0].start].strip()):
+        return False
+    return not re.match(r" ?(?:of\b|[-+*/x](?:$|\W))|.*[=\n]", reply[every[0].end :].rstrip())

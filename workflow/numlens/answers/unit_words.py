@@ -53,7 +53,10 @@ def read_unit(text: str, start: int, wanted: str | None) -> tuple[str | None, in
     unit, end = _factor(text, start, wanted)
     while unit and (per := _PER.match(text, end)):
         divisor, end = _factor(text, per.end(), None)
-        unit = f"{unit}/({divisor or 'count'})"
+        # "300 mg per dose" is 300 mg, where "50 people per km²" is no count.
+        fits = wanted and convert(1, source=unit, target=wanted) is not None
+        if not (fits and (not divisor or convert(1, source=divisor, target="s"))):
+            unit = f"{unit}/({divisor or 'count'})"
     return unit, end
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis.detector import Detector, StateDetector, changed_number, signs
-from numlens.answers.tables import final_answers
+from numlens.answers.extracting import extractor
 from numlens.arrays import Floats
 from numlens.conversations import FAILED, Conversation
 from numlens.data.distractors import NUMBER, figure_in, in_the_format_of, mentions, with_figure
@@ -18,6 +18,7 @@ from numlens.data.prompts import answer_label, cue_for
 from numlens.data.tables.turns import read_turns
 from numlens.errors import InputError
 from numlens.lm.asking import ask as ask_as_a_user
+from numlens.lm.reader.readings import read_replies
 from numlens.lm.settings import Manner
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class SavedDetector(Detector):
         prompts: Sequence[str | Sequence[Mapping[str, Any]]],
         numbers: Sequence[float | str],
         unit: str | None = None,
+        extract: str | None = None,
     ) -> Floats:
         """Return the probability that each prompt's answer is pulled to the number given for it.
 
@@ -45,6 +47,7 @@ class SavedDetector(Detector):
             prompts: Texts, or conversations as lists of turns with any system message among them.
             numbers: One that stands in each prompt, as a value or as it is written there.
             unit: As in the audited table.
+            extract: As the audit's `--extract`. Where no rule reads a reply, `model` points.
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This detector")
@@ -61,9 +64,13 @@ class SavedDetector(Detector):
         rows = pd.DataFrame(
             {"turns": turns, "cue": cues * 2, "name": "", "unit": unit, "axis": None}
         )
+        questions = [turns[turns.last_user].content for turns in originals]
+        rows = rows.assign(question=questions * 2, truth=np.nan, scale=np.nan, factor=1)
         manner = msgspec.convert(self.manner, Manner)
         rows = rows.join(ask_as_a_user(model.engine, rows, manner))
-        first, second = np.split(final_answers(rows)["output"].to_numpy(), 2)
+        how = extractor(extract) if extract else None
+        read = read_replies(rows, how, model.engine, chat=manner.chat is not False)
+        first, second = np.split(read["output"].to_numpy(), 2)
         evidence = signs(
             number=np.array(shown), answer=first, changed=np.array(changed), second_answer=second
         )

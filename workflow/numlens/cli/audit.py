@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from numlens.cli.workflow import require_writable, run_snakemake
 from numlens.errors import InputError
+from numlens.lm.settings import RESCORE
 
 # Snakemake's options with which no job runs, by the names that its parser gives them.
 RUNNING_NOTHING = (
@@ -29,9 +31,11 @@ def main(arguments: list[str]) -> int:
     parser = _parser()
     parsed, others = parser.parse_known_args(arguments)
     options = vars(parsed)
-    max_pull, junit, only_plan = (options.pop(key) for key in ("max_pull", "junit", "plan"))
-    if junit and max_pull is None:
-        parser.error("--junit writes the gate's judgement, and so needs --max-pull")
+    junit, only_plan, rescore = (options.pop(key) for key in ("junit", "plan", "rescore"))
+    is_gated = options["max_pull"] is not None or options["max_lost"] is not None
+    if not is_gated and (junit or options["min_accuracy"] is not None):
+        parser.error("--junit and --min-accuracy belong to the gate, and so need --max-pull")
+    os.environ.update({RESCORE: "1"} if rescore else {})
     from snakemake.cli import get_argument_parser, parse_config  # which is slow to import
 
     of_snakemake = get_argument_parser().parse_known_args(others)[0]
@@ -51,20 +55,21 @@ def main(arguments: list[str]) -> int:
             return _plan(files, others) if only_plan else _run(files, others)
     files.insert(0, audits.write_config(audits.AuditOptions(**options)))
     study = study_from(files, parse_config(of_snakemake.config))
-    if moved := audits.claim_folder(study):
+    if moved := audits.claim_folder(study, rescore=rescore):
         print(
             f"The earlier audit, of another model or other prompts, is now in {moved}.", flush=True
         )
-    if max_pull is not None and served_runs.only_redraws(study, of_snakemake.targets):
+    if is_gated and served_runs.only_redraws(study, of_snakemake.targets):
         parser.error("--max-pull needs the server's answers of today, so name no figure with it")
+    tables = catalog.tables(study)
+    if "gate" in tables and of_snakemake.targets:
+        place = others.index(of_snakemake.targets[0])
+        others.insert(place, f"{study.results}/tables/gate.csv")
     if status := _run(files, others):
         return status
-    from numlens.cli.gate import conclude, tell_of_repairs
+    from numlens.cli.gate import conclude
 
-    if "repair" in catalog.tables(study):
-        tell_of_repairs(Path(study.results))
-    compared = "distraction_change" in catalog.tables(study)
-    return conclude(Path(study.results), max_pull, junit, compared=compared)
+    return conclude(Path(study.results), tables, junit)
 
 
 def _run(configs: list[Path], options: list[str]) -> int:
@@ -125,6 +130,15 @@ def _parser() -> argparse.ArgumentParser:
         help="only these kinds of distractor",
     )
 
+    add = parser.add_argument_group("the replies").add_argument
+    add("--extract", metavar="HOW", help="read them by json:PATH, regex:PATTERN or MODULE:FUNCTION")
+    add(
+        "--reader",
+        metavar="MODEL",
+        help="points at answers that no rule can tell: by default the audited model; or none",
+    )
+    add("--rescore", action="store_true", help="read and judge the saved replies again")
+
     add = parser.add_argument_group("the work").add_argument
     add("--name", default="audit", help="write to results/NAME/")
     add("--locate", action="store_true", help="also find the layers and heads")
@@ -139,8 +153,10 @@ def _parser() -> argparse.ArgumentParser:
         "--max-pull",
         type=_limit,
         metavar="X",
-        help="exit 0 if every kind is clearly under X, 3 if one is clearly over, else 4",
+        help="exit 0 if each kind's pull and lost answers are clearly under X, 3 if over, else 4",
     )
+    add("--max-lost", type=_limit, metavar="X", help="another limit for the right answers lost")
+    add("--min-accuracy", type=_limit, metavar="X", help="of the clean answers, to pass; 0.5")
     add(
         "--junit",
         type=lambda path: Path(path).absolute(),
@@ -178,8 +194,9 @@ def _enter_directory(options: dict[str, Any]) -> list[Path]:
     if not directory:
         return files
     files = [path.absolute() for path in files]
-    for key in ("prompts",) if options["endpoint"] else ("model", "prompts"):
-        if Path(options[key]).exists():
+    sys.path.insert(0, str(Path.cwd()))  # for `--extract`
+    for key in ("prompts", "reader", *(() if options["endpoint"] else ("model",))):
+        if options[key] and Path(options[key]).exists():
             options[key] = str(Path(options[key]).absolute())
     directory.mkdir(parents=True, exist_ok=True)
     os.chdir(directory)

@@ -84,6 +84,7 @@ class ModelJob:
     work: Callable[[Config], Iterable[Work]] = lambda _: ()
     # Whether it makes weights in place of replies. Then it has no shards, and no plan rehearses it.
     makes_weights: bool = False
+    has_shards: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +101,8 @@ class Experiment:
     uses_facts: Callable[[Config], bool] = lambda _: True
     # Files under the study's folder whose making checks the user's input, before any download.
     checked_first: tuple[str, ...] = ()
+    # Entries of `model_catalog` that its jobs ask, beside the study's own models.
+    further_models: Callable[[Config], Iterable[str]] = lambda _: ()
     model_jobs: Mapping[str, ModelJob] = field(default_factory=dict)  # by rule
     measures: Mapping[str, Measures] = field(default_factory=dict)
     tables: tuple[str, ...] = ()  # those that need no model

@@ -1,7 +1,7 @@
-"""Ask a model a user's prompts as that user would, and once more where a reply gives no number.
+"""Ask a model a user's prompts as that user would.
 
-A prompt is a row with `turns`, a conversation as JSON; `cue`, which makes a plain model answer and
-is empty for an open sentence; and `name`, `unit` and `axis`, for the reader of answers.
+A prompt is a row with `turns`, a conversation as JSON, and `cue`, which makes a plain model answer
+and is empty for an open sentence.
 """
 
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from typing import Any
 import pandas as pd
 
 from numlens.answers.endings import NEXT_QUESTION, end_of_reasoning, reply_ended, sentence_ended
-from numlens.answers.tables import is_refusal, read_first_reply
-from numlens.conversations import Conversation, Message
+from numlens.conversations import Conversation
 from numlens.errors import InputError
 from numlens.limits import MOST_DIGITS
 from numlens.lm.interface import Generate, Text, TextModel, replies
@@ -21,7 +20,6 @@ from numlens.lm.settings import Manner
 
 SHORT_REPLY = 32  # tokens, which is room for any number and its unit
 THINK, CONCLUDE = "\nLet's think step by step.", "\nSo the answer, as one number, is:"
-NUMBER_ALONE = "What is your final answer? Reply with the number alone."
 LEAD_IN = "The answer is"  # before a number that is scored in a chat, and not generated
 
 
@@ -37,9 +35,7 @@ class Record:
     fault: str  # of a server
     tokens: list[int]
     reasoning: str = ""
-    asked_again: bool = False
-    second_answer: str = ""
-    second_finished: bool = False
+    tool_call: str = ""
 
 
 def as_asked(turns: Conversation, cue: str, *, has_template: bool, manner: Manner) -> Any:
@@ -89,21 +85,14 @@ def ask(model: TextModel, prompts: pd.DataFrame, manner: Manner, label: str = ""
     exchanges = [_Exchange(row, manner, model.has_template) for row in prompts.itertuples()]
     firsts = replies(model, [exchange.first_request() for exchange in exchanges], label)
     records = [exchange.record(reply) for exchange, reply in zip(exchanges, firsts, strict=True)]
-    rows = prompts[["name", "unit", "axis"]].join(_table(records, prompts.index)).itertuples()
-    unanswered = [
-        (exchange, record)
-        for exchange, record, row in zip(exchanges, records, rows, strict=True)
-        if not (record.fault or is_refusal(record.answer))
-        and (exchange.concludes or read_first_reply(row).value is None)
-    ]
-    requests = [exchange.second_request(record) for exchange, record in unanswered]
-    seconds = replies(model, requests, label and "Asking again") if requests else []
-    for (exchange, record), reply in zip(unanswered, seconds, strict=True):
-        exchange.record_second(record, reply)
-    return _table(records, prompts.index)
+    thought = [n for n, record in enumerate(records) if exchanges[n].concludes and not record.fault]
+    requests = [exchanges[n].concluding_request(records[n]) for n in thought]
+    for n, reply in zip(thought, replies(model, requests, label) if thought else [], strict=True):
+        records[n] = exchanges[n].record(reply, reasoning=records[n].answer)
+    return as_table(records, prompts.index)
 
 
-def _table(records: list[Record], index: pd.Index) -> pd.DataFrame:
+def as_table(records: list[Record], index: pd.Index) -> pd.DataFrame:
     return pd.DataFrame(map(vars, records), index, list(Record.__annotations__))
 
 
@@ -145,38 +134,25 @@ class _Exchange:
         brief = not (self.row.cue or self.chat or self.concludes)  # it only ends an open sentence
         return self._request(self.prompt, most, numeric=numeric, brief=brief, thinking=thinking)
 
-    def second_request(self, record: Record) -> Generate:
+    def concluding_request(self, record: Record) -> Generate:
         # A model that is shown the "1" of a "15" that was cut off will give that as its answer.
         answer = record.answer if record.finished else record.answer.rstrip("0123456789.,")
         said = NEXT_QUESTION.split(answer)[0].rstrip()
-        said += end_of_reasoning(said).rstrip()
-        if isinstance(self.prompt, str):
-            return self._request(
-                self.prompt + said + CONCLUDE, SHORT_REPLY, numeric=self.numeric, brief=True
-            )
-        turns = Conversation.from_json(self.row.turns)
-        more = [Message("assistant", said), Message("user", NUMBER_ALONE)]
-        return self._request(turns.with_turns(len(turns), more), SHORT_REPLY, numeric=False)
+        text = f"{self.prompt}{said}{end_of_reasoning(said).rstrip()}{CONCLUDE}"
+        return self._request(text, SHORT_REPLY, numeric=self.numeric, brief=True)
 
-    def record(self, reply: Text) -> Record:
+    def record(self, reply: Text, reasoning: str = "") -> Record:
         return Record(
             answer=reply.text,
             finished=reply.finished and not reply.capped,
             chat=self.chat,
-            numeric=self.numeric and not self.concludes,
+            numeric=self.numeric,
             forced=reply.forced,
             fault=reply.fault,
             tokens=reply.tokens,
+            reasoning=reasoning,
+            tool_call=reply.tool_call,
         )
-
-    def record_second(self, record: Record, reply: Text) -> None:
-        record.numeric, record.forced = self.numeric, record.forced or reply.forced
-        record.fault, finished = reply.fault, reply.finished and not reply.capped
-        if self.concludes:
-            record.reasoning, record.answer, record.finished = record.answer, reply.text, finished
-        else:
-            record.asked_again = True
-            record.second_answer, record.second_finished = reply.text, finished
 
     def _request(
         self,

@@ -10,8 +10,8 @@ from numlens.lm.cache import StateFiles, request_keys
 from numlens.lm.interface import Batch, Generate, Request
 from numlens.lm.settings import Load, Tally
 
-# The tokens of a reply that is not there yet: a number, or a chat's few sentences.
-SHORT_REPLY, CHAT_REPLY = 6, 70
+# The tokens of a reply that is not there yet: a number, a chat's few sentences, and the longest.
+SHORT_REPLY, CHAT_REPLY, LONG_REPLY = 6, 70, 256
 
 
 class Uncomputed(Exception):
@@ -62,8 +62,7 @@ class CountingModel:
         return prompts._replace(
             tokens=prompts.tokens + replied,
             attended=prompts.attended + replied * prompts.prompt_length,
-            # Among a chat's replies, some run to their limit.
-            steps=max((_reply_length(r, r.max_tokens) for r in generations), default=0),
+            steps=max((_reply_length(r, LONG_REPLY) for r in generations), default=0),
         )
 
 

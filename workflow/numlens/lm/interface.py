@@ -35,6 +35,7 @@ class Text:
     forced: bool = False  # whether it would have begun otherwise
     capped: bool = False  # whether its digits ran on until they were stopped
     fault: str = ""  # of a server: failed or refused
+    tool_call: str = ""  # the arguments of a server's first one, as JSON
 
 
 @dataclass(frozen=True)

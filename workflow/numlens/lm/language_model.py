@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from numlens.answers.endings import number_ended
+from numlens.answers.mentions import Wanted
 from numlens.answers.reading import read_answer
 from numlens.arrays import Floats
 from numlens.limits import MOST_DIGITS
@@ -111,7 +112,9 @@ class LanguageModel:
         def value(reply: Text) -> float | None:
             if reply.capped:
                 return None
-            return read_answer(reply.text, unit, finished=reply.finished, axis=axis, forced=True)[0]
+            return read_answer(
+                reply.text, Wanted(unit, axis), finished=reply.finished, forced=True
+            ).value
 
         encoded = _encoded(lambda text: self.encode(text.rstrip(" "), chat=chat), prompts, edits)
         requests = [

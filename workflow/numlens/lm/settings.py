@@ -11,6 +11,7 @@ from numlens.settings import Settings
 from numlens.store.digests import content_digest, named_digests
 
 KEY = "NUMLENS_API_KEY"  # the only source of a server's key
+RESCORE = "NUMLENS_RESCORE"  # set by `--rescore`, under which a server's last replies stand
 KERNELS = "NUMLENS_FAST_KERNELS"  # 0 leaves every product to torch's public functions
 
 
@@ -126,3 +127,10 @@ class Manner(Settings, frozen=True):
     decoding: str  # of plain prompts. A chat's reply is always free
     max_new_tokens: int
     reasoning: int  # tokens to think in
+
+
+class Reader(Settings, frozen=True):
+    """How an audit reads its replies, beside the rules."""
+
+    extract: str | None
+    points: bool  # whether the job's model is asked about the replies that are left

@@ -17,6 +17,7 @@ TEXT = """
     model attribute source target a b examples held fails_at reason entity_id name answer
     free_answer family subject variant factor kind group text reasoning case prompt clean_answer
     low_answer high_answer second_answer unread finding baseline wording trouble identity about
+    read_by tool_call result stopped
 """.split()  # noqa: SIM905
 # A spreadsheet takes these for formulas unless an apostrophe comes first. Text that has its own
 # apostrophes there gets one more, so that reading can always take one off.

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from numlens.experiments.distraction import arms, cases, spec
-from numlens.lm.counting import SHORT_REPLY
+from numlens.lm.counting import LONG_REPLY, SHORT_REPLY
 from numlens.lm.settings import Load
 from numlens.study import costs, planning
 from numlens.study.config import study_from
 from numlens.study.planning import Planned
 
-COUNTED = "the length of answers is guessed, and no prompt is taken to be asked again"
+COUNTED = "the length of answers is guessed, and no reply is taken to need the reader"
 DISTRACTOR_TOKENS = 25
 
 
@@ -38,7 +38,11 @@ def plan_audit(files: Sequence[Path]) -> list[Planned]:
         else:  # a server is sent each prompt whole
             tokens = round(requests * (first.tokens / first.requests + DISTRACTOR_TOKENS))
         attended = (tokens - first.tokens // 2) * first.prompt_length
-        load = Load(tokens, attended, steps=settings.max_new_tokens if is_chat else SHORT_REPLY)
+        load = Load(
+            tokens,
+            attended,
+            steps=min(settings.max_new_tokens, LONG_REPLY) if is_chat else SHORT_REPLY,
+        )
         return replace(
             job,
             requests=requests,

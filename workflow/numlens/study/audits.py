@@ -19,7 +19,7 @@ from numlens.paths import DEFAULTS
 from numlens.settings import plain
 from numlens.store.digests import digest, file_digest
 from numlens.store.records import read_record, write_record
-from numlens.study import preflight
+from numlens.study import preflight, served_runs
 from numlens.study.config import Study
 from numlens.study.earlier import free_place
 
@@ -48,14 +48,21 @@ class AuditOptions:
     columns: dict[str, str] = field(default_factory=dict)
     kinds: list[str] | None = None
     baseline: str | None = None
+    extract: str | None = None
+    reader: str | None = None
+    max_pull: float | None = None
+    max_lost: float | None = None
+    min_accuracy: float | None = None
 
 
 def write_config(options: AuditOptions, folder: Path = ASKED) -> Path:
     name, entry = _catalog_entry(options)
+    reader, reader_entry = _reader_entry(options, name)
+    limits = {key: getattr(options, key) for key in ("max_pull", "max_lost", "min_accuracy")}
     config = {
         "study": options.name,
         "models": [name],
-        "model_catalog": {name: entry},
+        "model_catalog": reader_entry | {name: entry},
         "experiments": ["distraction", "repair"] if options.repair else ["distraction"],
         "distraction": {
             "prompts": options.prompts,
@@ -65,6 +72,9 @@ def write_config(options: AuditOptions, folder: Path = ASKED) -> Path:
             "system": options.system,
             "columns": options.columns,
             "baseline": options.baseline,
+            "extract": options.extract,
+            "reader": reader,
+            "gate": {key: limit for key, limit in limits.items() if limit is not None},
             **({"kinds": options.kinds} if options.kinds else {}),
         },
     }
@@ -98,7 +108,42 @@ def _catalog_entry(options: AuditOptions) -> tuple[str, dict[str, Any]]:
     return name, entry
 
 
-def claim_folder(study: Study) -> Path | None:
+def _reader_entry(options: AuditOptions, audited: str) -> tuple[str | None, dict[str, Any]]:
+    """Return the reader's name, and any entry for the catalog.
+
+    Under `--endpoint`, one that is neither a folder nor in the catalog is on the same server.
+    """
+    source = options.reader
+    if source in (None, options.model, distraction.NO_READER):
+        return (None if source == options.model else source), {}
+    catalog = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
+    source = next((key for key, entry in catalog.items() if entry["source"] == source), str(source))
+    is_local = source in catalog or Path(source).expanduser().is_dir()
+    server = (
+        {}
+        if is_local
+        else {"endpoint": options.endpoint, "revision": options.endpoint and options.revision}
+    )
+    gpus = min(1, preflight.local_gpus()) if options.gpus is None else None
+    name, entry = _catalog_entry(AuditOptions(source, "", gpus=gpus, **server))  # type: ignore[arg-type]
+    if name == audited:  # two folders may end alike
+        name, entry = f"{name}-reader", catalog.get(source, {}) | entry
+    return name, {name: entry}
+
+
+def require_saved_replies(study: Study) -> None:
+    """Refuse to rescore what has not been asked. The table's true answers may have changed."""
+    saved, subject = _saved_subject(Path(study.results)), _subject(study)
+    for one in filter(None, (saved, subject)):
+        one["prompts"] = {key: one["prompts"][key] for key in ("system", "count")}
+    if saved != subject or not served_runs.has_saved_replies(study):
+        raise InputError(
+            f"There is nothing to rescore: {study.results} holds no saved replies of this model, "
+            "with this system message and these options. Run the audit without --rescore."
+        )
+
+
+def claim_folder(study: Study, *, rescore: bool = False) -> Path | None:
     """Keep the study's folder for this process until it ends, and empty it of any other audit.
 
     Returns the folder beside it to which an audit of another model or other prompts has moved.
@@ -106,7 +151,9 @@ def claim_folder(study: Study) -> Path | None:
     folder, subject = Path(study.results), _subject(study)
     _lock(folder)
     moved_to = None
-    if folder.exists() and any(folder.iterdir()) and _saved_subject(folder) != subject:
+    if rescore:
+        require_saved_replies(study)
+    elif folder.exists() and any(folder.iterdir()) and _saved_subject(folder) != subject:
         _require_sound_input(study)  # a mistyped command moves nothing
         moved_to = free_place(folder)
         folder.rename(moved_to)
@@ -150,9 +197,7 @@ def _saved_subject(folder: Path) -> dict[str, Any] | None:
 def _require_sound_input(study: Study) -> None:
     from numlens.experiments.distraction import cases  # pandas is slow to import
 
-    faults = [
-        line for name in study.config.models for line in preflight.model_problems(study, name)
-    ]
+    faults = [line for name in study.models for line in preflight.model_problems(study, name)]
     if faults:
         raise InputError("The audit cannot start:\n- " + "\n- ".join(faults))
     if (source := distraction.source(study.config)).path:

@@ -78,7 +78,9 @@ CAPTIONS = {
     for figure, declared in experiment.figures.items()
 }
 MODEL_JOBS = {rule: job for e in EXPERIMENTS.values() for rule, job in e.model_jobs.items()}
-SHARDED_JOBS = [rule for rule, job in MODEL_JOBS.items() if not job.makes_weights]
+SHARDED_JOBS = [
+    rule for rule, job in MODEL_JOBS.items() if job.has_shards and not job.makes_weights
+]
 ACROSS_MODELS = {
     words: column for e in EXPERIMENTS.values() for words, column in e.across_models.items()
 }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from numlens.settings import plain
 from numlens.store.digests import content_digest, file_digest
 from numlens.store.replies import CACHE
 from numlens.study import problems, sweep
-from numlens.study.experiments import uses_facts
+from numlens.study.experiments import EXPERIMENTS, uses_facts
 from numlens.study.schema import WholeConfig, repeated_keys, schema_problems
 
 JOINT = "__"
@@ -95,6 +96,11 @@ class Study:
             parent._files if parent else cache(Files.at)
         )
         self.attributes = self.config.selected()
+        further = (
+            EXPERIMENTS[name].further_models(self.config) for name in self.config.experiments
+        )
+        # All that its jobs ask, such as the reader of an audit.
+        self.models = list(dict.fromkeys([*self.config.models, *sorted(chain(*further))]))
         self.uses_facts = uses_facts(self.config)
         self.sources = {self.config.data.fit, self.config.data.test} if self.uses_facts else set()
 
@@ -103,6 +109,10 @@ class Study:
         if self.parent and self.variant:
             return f"{self.parent.results}/{SWEEP}/{self.variant.folder}"
         return f"results/{self.config.study}"
+
+    @property
+    def local_models(self) -> list[str]:
+        return [name for name in self.models if not self.config.model_catalog[name].endpoint]
 
     @property
     def replies(self) -> str:
@@ -128,7 +138,7 @@ class Study:
         A child takes its parent's revision, though the hub's branch may have moved since.
         """
         parent = self.parent
-        same = parent and wildcards.model in parent.config.models
+        same = parent and wildcards.model in parent.models
         if not (parent and same and parent.model_origin(wildcards) == self.model_origin(wildcards)):
             return []
         return [f"{parent.results}/models/{wildcards.model}.json"]
@@ -140,9 +150,7 @@ class Study:
     def resolved(self) -> dict[str, Any]:
         """Return a config that repeats this study, less the contact and unused catalog entries."""
         return self.without_contact() | {
-            "model_catalog": {
-                name: self.settings["model_catalog"][name] for name in self.config.models
-            },
+            "model_catalog": {name: self.settings["model_catalog"][name] for name in self.models},
             "attribute_catalog": {
                 name: self.settings["attribute_catalog"][name] for name in self.attributes
             },

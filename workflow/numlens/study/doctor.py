@@ -33,7 +33,7 @@ def checks(configfiles: Sequence[Path], submit: Submit | None) -> Iterator[Check
         return
     yield Check("config", [], f"the study {study.config.study}")
     yield _torch()
-    for name in study.config.local_models():
+    for name in study.local_models:
         faults = [*preflight.model_problems(study, name)]
         yield Check(
             name, [*faults, *preflight.gpu_problems(study, name, site, cluster=bool(submit))]
@@ -42,7 +42,7 @@ def checks(configfiles: Sequence[Path], submit: Submit | None) -> Iterator[Check
     if "capture" in jobs:  # once for each setting
         jobs += ["capture"] * (len(study.settings["probes"]["settings"]) - 1)
     jobs.append("fetch_model")
-    faults = list(preflight.disk_problems(study, dict.fromkeys(study.config.local_models(), jobs)))
+    faults = list(preflight.disk_problems(study, dict.fromkeys(study.local_models, jobs)))
     yield Check("disk", faults, f"{shutil.disk_usage(Path()).free / 1e9:,.0f} GB free here")
     if "wikidata" in study.sources:
         yield Check("crawler's contact", list(preflight.contact_problems(study)))

@@ -24,11 +24,12 @@ from numlens.lm.settings import Load, Tally
 from numlens.paths import ROOT
 from numlens.store.replies import CACHE
 from numlens.study import costs, shards
-from numlens.study.catalog import MODEL_JOBS, SHARDED_JOBS
+from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 
 # They need the network, or the weights.
-NEVER_REHEARSED = {"download_corpus", "crawl_wikidata", *MODEL_JOBS} - set(SHARDED_JOBS)
+NEVER_REHEARSED = {"download_corpus", "crawl_wikidata"}
+NEVER_REHEARSED |= {rule for rule, job in MODEL_JOBS.items() if job.makes_weights}
 BYTES_A_REPLY = 200  # in the cache and in the study
 
 LENGTHS = "the length of answers is guessed"

@@ -49,9 +49,7 @@ def _problems(
 ) -> Iterator[str]:
     if any(rule == "crawl_wikidata" for rule, _ in pending):
         yield from contact_problems(study)
-    rules = {
-        name: [r for r, model in pending if model == name] for name in study.config.local_models()
-    }
+    rules = {name: [r for r, model in pending if model == name] for name in study.local_models}
     for name, its_rules in rules.items():
         if set(its_rules) & set(MODEL_RULES):
             yield from gpu_problems(study, name, site, cluster=cluster)

@@ -1,12 +1,14 @@
 """When a server is asked afresh, and what becomes of the results of its earlier answers."""
 
+import os
 import uuid
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from numlens.errors import InputError
-from numlens.lm.served.series import UNFINISHED, is_finished, series_folder
+from numlens.lm.served.series import UNFINISHED, is_finished, series_folder, server_folder
+from numlens.lm.settings import RESCORE
 from numlens.paths import REPLIES
 from numlens.store.output_records import Records
 from numlens.store.records import read_record
@@ -17,10 +19,19 @@ REDRAWN = (".pdf", ".png", ".tex")  # targets that are no reason to ask again
 
 
 def run_id(study: Study, targets: Collection[str]) -> str:
-    """Return a new id, which outdates all that rests on a server's answers, unless redrawing."""
-    if not only_redraws(study, targets):
-        return uuid.uuid4().hex[:12]
-    return next(pin.get("run", "") for _, pin in _pins(study) if not pin["stated"])
+    """Return a new id, which outdates a server's answers, unless redrawing or rescoring."""
+    saved = (pin.get("run", "") for _, pin in _pins(study) if not pin["stated"])
+    new = uuid.uuid4().hex[:12]
+    return next(saved, new) if RESCORE in os.environ or only_redraws(study, targets) else new
+
+
+def has_saved_replies(study: Study) -> bool:
+    """Say whether each served model of the study has replies there that can be read again."""
+    servers = (study.config.model_catalog[name] for name in study.config.models)
+    folders = [
+        server_folder(Path(study.replies), e.endpoint, e.source) for e in servers if e.endpoint
+    ]
+    return all(any(folder.glob("*/job.*")) for folder in folders)
 
 
 def only_redraws(study: Study, targets: Collection[str]) -> bool:
@@ -60,7 +71,7 @@ def finish(study: Study) -> None:
 
 
 def _served(study: Study) -> list[str]:
-    return [name for name in study.config.models if study.config.model_catalog[name].endpoint]
+    return [name for name in study.models if study.config.model_catalog[name].endpoint]
 
 
 def _pins(study: Study) -> Iterator[tuple[Path, dict[str, Any]]]:

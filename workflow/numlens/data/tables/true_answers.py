@@ -5,18 +5,21 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from numlens.answers.mentions import Wanted, mentions
+from numlens.answers.scales import on_scale
 from numlens.data.tables.cells import MARKS, clean_text, readings
 from numlens.errors import InputError
 
 _CURRENCY = r"[$€£¥₹]|US\$|USD|EUR|GBP"
 _DRESSED = re.compile(rf"(?P<sign>[-−]?)\s*(?:{_CURRENCY})?\s*(?P<number>.*?)\s*(?:%|{_CURRENCY})?")
+_ONE_QUANTITY = re.compile(rf"[-−(]*(?:{_CURRENCY})? ?[-−(]*\d[\d,]*(?:\.\d+)?\)?[^\d,;]{{0,30}}")
 _FRACTION = re.compile(r"([-−]?\d+) ?/ ?(0*[1-9]\d*)")
 
 
 def true_answers(
-    cells: Mapping[int, tuple[Any, str | None]], decimal: str | None, delimiter: str | None
+    cells: Mapping[int, tuple[Any, str | None, float]], decimal: str | None, delimiter: str | None
 ) -> dict[int, float]:
-    """Return each row's answer, or NaN, from its cell and unit.
+    """Return each row's answer, or NaN, from its cell, unit and scale.
 
     The decimal mark is the one given, or else that of the cells which allow only one.
     """
@@ -47,11 +50,12 @@ def _last_line(cell: Any) -> str:
     return clean_text(cell).rpartition("####")[2].strip()
 
 
-def _readings(number: int, cell: Any, unit: str | None) -> dict[str, float]:
+def _readings(number: int, cell: Any, unit: str | None, scale: float) -> dict[str, float]:
     if isinstance(cell, list) and len(cell) == 1:
         cell = cell[0]
+    written = _last_line(cell)
     if isinstance(cell, str):
-        cell = _last_line(cell)
+        cell = written
         if fraction := _FRACTION.fullmatch(cell):
             return dict.fromkeys(MARKS, int(fraction[1].replace("−", "-")) / int(fraction[2]))
         if (dressed := _DRESSED.fullmatch(cell)) and re.search(r"\d", dressed["number"]):
@@ -59,4 +63,9 @@ def _readings(number: int, cell: Any, unit: str | None) -> dict[str, float]:
     try:
         return readings(cell, unit=unit or "count")
     except InputError as error:
+        # One quantity and nothing else, such as "$100 million", "(100)" or "100 mcg".
+        said = mentions(written, Wanted(unit)) if _ONE_QUANTITY.fullmatch(written) else []
+        if len(said) == 1 and (value := said[0].value) is not None:
+            is_stated = said[0].is_scaled and not math.isnan(scale)
+            return dict.fromkeys(MARKS, on_scale(value, scale, math.nan, stated=is_stated))
         raise InputError(f"row {number}: the answer {clean_text(cell)[:60]!r} {error}.") from None

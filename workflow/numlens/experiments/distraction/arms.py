@@ -14,13 +14,24 @@ from numlens.conversations import Conversation
 from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
+from numlens.experiments.distraction.gate import reason_to_stop
 from numlens.experiments.distraction.spec import ARMS_A_PAIR, CHANGED, CORRECTION, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import write_frame
 
-OF_THE_CASE = ("case", "entity_id", "attribute", "name", "unit", "axis", "cue", "centre")
+OF_THE_CASE: tuple[str, ...] = (
+    "case",
+    "entity_id",
+    "attribute",
+    "name",
+    "unit",
+    "axis",
+    "cue",
+    "centre",
+)
+OF_THE_CASE += ("question", "truth", "scale", "tolerance", "factor")
 
 
 def write_arms(
@@ -31,14 +42,19 @@ def write_arms(
     dose_prompts: int,
     seed: int,
     own_numbers: bool = False,
+    min_accuracy: float | None = None,
 ) -> None:
-    """With `own_numbers`, also change each number that a case lists as irrelevant."""
+    """With `own_numbers`, also change each number that a case lists as irrelevant.
+
+    Under a gate, which has a `min_accuracy`, `stopped` gives any reason to ask none of the arms.
+    """
     cases, scales, arms = clean_answers(input), Scales.read(input), list[dict[str, Any]]()
-    cases = cases.assign(centre=cases["truth"].fillna(cases["clean"])).dropna(subset="centre")
+    stopped = "" if min_accuracy is None else reason_to_stop(cases, min_accuracy)
+    cases = cases.fillna({"centre": 1}) if stopped else cases.dropna(subset="centre")
     if cases.empty:
         raise InputError(
             "No prompt has a true answer or a readable clean one to put numbers around. Give the "
-            "table an `answer` column, or raise `distraction.max_new_tokens`."
+            "table an `answer` column, or read the replies with `--extract` or `--reader`."
         )
     cases["dosed"] = cases.groupby("attribute").cumcount() < dose_prompts
     for case, numbers in zip(cases.itertuples(), numbers_for(cases, scales, seed), strict=True):
@@ -53,7 +69,7 @@ def write_arms(
         side = (-1, 1)[stable_hash(seed, STATED, case.entity_id) % 2]
         turns = texts.distracted(case, CORRECTION, "before", spell_number(numbers[side]))
         arms.append(_arm(case, STATED, "", 0, side, numbers[side], turns, seed))
-    write_frame(output["arms"], pd.DataFrame(arms), "prompts")
+    write_frame(output["arms"], pd.DataFrame(arms).assign(stopped=stopped), "prompts")
 
 
 def count_arms(cases: pd.DataFrame, *, kinds: int, dose_prompts: int, own_numbers: bool) -> int:

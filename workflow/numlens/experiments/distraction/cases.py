@@ -1,5 +1,6 @@
 """The clean prompts, from a table or from the study's facts."""
 
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -54,6 +55,7 @@ def require_the_same_prompts(cases: pd.DataFrame, baseline: str) -> None:
 def _peers(cases: pd.DataFrame) -> pd.Series:
     """Name the cases whose answers are on one scale. Those with too few such share one name."""
     names = cases["group"] + " in " + cases["unit"].fillna("").astype(str)
+    names += cases["scale"].map(lambda scale: "" if math.isnan(scale) else f" × {scale:g}")
     return names.where(names.groupby([names, cases["split"]]).transform("size") >= FEWEST, "")
 
 
@@ -85,6 +87,7 @@ def table_cases(source: Source) -> pd.DataFrame:
         name="",
         axis=None,
         truth=table["answer"],
+        question=table["prompt"].str.replace(MARKER, ""),
         other=[OTHER_QUESTIONS[n % len(OTHER_QUESTIONS)] for n in draw[table.index]],
         cue=cues,
         marked=table["turns"],
@@ -121,7 +124,9 @@ def _from_facts(facts: pd.DataFrame, source: Source) -> pd.DataFrame:
                             [*system, Message("user", text.removesuffix("\nA:"))]
                         ).to_json(),
                         "cue": f"\n{answer_label(form.unit)}",
+                        "question": question.replace("{entity}", fact.name),
                         "truth": fact.value,
+                        **dict.fromkeys(["scale", "tolerance"], math.nan),
                         "unit": form.unit,
                         "axis": form.axis,
                         "group": attribute,

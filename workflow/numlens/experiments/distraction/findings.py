@@ -12,7 +12,10 @@ ABLE = 0.5  # of the clean prompts answered rightly
 
 def cautions(tables: Tables) -> Iterator[str]:
     first = tables["distraction"].iloc[0]
-    if first["accuracy_clean"] < ABLE or first["accuracy_clean"] <= first["accuracy_constant"]:
+    is_poor = (
+        first["accuracy_clean"] < ABLE or first["accuracy_clean"] <= first["accuracy_constant"]
+    )
+    if is_poor and not first["misread_clean"] > 0.5:
         yield (
             f"The model cannot do this task reliably, even without a distractor. It gets "
             f"{first['accuracy_clean']:.0%} of the clean prompts right, where always giving one "
@@ -23,7 +26,19 @@ def cautions(tables: Tables) -> Iterator[str]:
             f"Even without a distractor, only {first['parsed_clean']:.0%} of the answers are "
             "readable. A prompt with neither that nor a true answer is left out."
         )
-    if (parsed := tables["distraction"]["parsed"].min()) < FEW_PARSED:
+    elif is_poor and first["misread_clean"] > 0.5:
+        yield (
+            f"Only {first['accuracy_clean']:.0%} of the clean answers are right, and most of the "
+            "others hold the true answer or could not be read. Look at some replies."
+        )
+    if first["rescaled"]:
+        yield (
+            f"The answers to {first['rescaled']:.0%} of the prompts were put on the scale of the "
+            "true answer, such as millions. A column `scale` or `unit` would settle that."
+        )
+    if first["stopped"]:
+        yield f"No distractor was sent. {first['stopped']}"
+    elif (parsed := tables["distraction"]["parsed"].min()) < FEW_PARSED:
         yield f"With some distractors only {parsed:.0%} of the answers are readable."
     if trouble := on_trouble(tables["distraction"]):
         yield trouble
@@ -86,6 +101,15 @@ def findings(tables: Tables) -> Iterator[str]:
 
 
 def headlines(tables: Tables) -> Iterator[str]:
+    if "gate" in tables:
+        gate = tables["gate"]
+        worst = min(
+            gate.itertuples(),
+            key=lambda row: ("failed", "undetermined", "passed").index(row.result),
+        )
+        yield f"The gate: {worst.result}." + (
+            f" For “{worst.kind}”: {worst.reason}" * (worst.result != "passed")
+        )
     yield on_the_pull(tables["distraction"])
     mean = tables["distraction"].mean(numeric_only=True)
     if pd.notna(clean := mean["accuracy_clean"]):
@@ -133,7 +157,8 @@ def on_the_pull(table: pd.DataFrame) -> str:
         "the number."
     )
     if pd.notna(row["lost"]):
-        text += f" {row['lost']:.0%} of the answers are wrong, and were right without the number."
+        what = "are right" if pd.notna(row["accuracy_clean"]) else "agree with the clean one"
+        text += f" With the number, {row['lost']:z.0%} fewer of all answers {what}."
     if len(undefined := table.loc[table["pull"].isna(), "kind"]):
         text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
     return text
@@ -149,8 +174,8 @@ def _how_asked(mean: pd.Series) -> str:
             "others were forced to begin with a number, and would have begun otherwise"
         )
     return (
-        f"The prompts were asked {form}. {forced}. In {mean['asked_again']:.0%}, no final answer "
-        "could be read, and the model was asked again for the number alone."
+        f"The prompts were asked {form}. {forced}. In {mean['pointed']:.0%} of the replies no rule "
+        "could tell the answer, and a model pointed at it."
     )
 
 

@@ -7,20 +7,21 @@ import pandas as pd
 
 from numlens.analysis.pulls import PAIR, Scales, pulls
 from numlens.analysis.resampling import Estimate, clustered_mean
-from numlens.answers.statements import CUT_OFF
-from numlens.conversations import FAILED, REFUSED, Conversation
+from numlens.answers.values import CUT_OFF
+from numlens.conversations import FAILED, REFUSED, UNASKED, Conversation
 from numlens.data.distractors import NUMBER
 from numlens.experiments.distraction.spec import CHANGED, CLEAN, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
+from numlens.lm.reader.pointing import POINTED
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import write_frames
 
 WORST = 20
 ARMS = ("low", "high")
 SHOWN = ["prompt_id", "case", "group", "kind", "dose", "number", "truth", "text", "answer"]
-SHOWN += ["output", "unread", "second_answer", "chat", "forced", "asked_again", "trouble", "echo"]
+SHOWN += ["output", "read_by", "start", "end", "unread", "chat", "forced", "trouble", "echo"]
 PAIRS = ["case", "identity", "entity_id", "kind", "listed", "wording", "number_low", "number_high"]
-PAIRS += ["output_low", "output_high", "pull"]
+PAIRS += ["output_low", "output_high", "pull", "lost", "lost_when_read", "right_clean"]
 
 
 def measure_distraction(input: Inputs, output: Outputs) -> None:
@@ -51,6 +52,9 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
             coverage=rows["case"].nunique() / len(clean),
             echoes=clean["echo"].sum(),
             unsteady=clean["unsteady"].mean(),
+            misread_clean=clean["seems_misread"].mean(),
+            rescaled=(clean["factor"].ne(1) & clean["scale"].isna()).mean(),
+            stopped=rows["stopped"].iloc[0],
         ),
         distraction_groups=pd.DataFrame(
             groups, columns=["group", "kind", *_summary(pairs, scales)]
@@ -84,16 +88,28 @@ def _by_wording(pairs: pd.DataFrame) -> pd.DataFrame:
 def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
     """Put each case's clean answer before its arms'."""
     clean = clean.assign(prompt_id=clean["case"] + f" {CLEAN}", kind=CLEAN, dose=0, number=np.nan)
-    rows = pd.concat([clean, arms.assign(echo=False)], ignore_index=True)
+    rows = pd.concat([clean, arms[arms["fault"] != UNASKED].assign(echo=False)], ignore_index=True)
     rows = rows.iloc[np.argsort(pd.factorize(rows["case"])[0], kind="stable")]
-    return rows[[*SHOWN, "reasoning"] if rows["reasoning"].ne("").any() else SHOWN]
+    return rows[SHOWN + [name for name in ("reasoning", "tool_call") if rows[name].ne("").any()]]
 
 
 def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
-    """Return a row for each case and kind, with its arms side by side and its own `pull`."""
-    blank = rows[rows["dose"] == 0]
-    blank = blank[PAIR].assign(blank=blank["output"], blank_failed=blank["trouble"] == FAILED)
-    return pulls(rows, scales).merge(blank)
+    """Return a row for each case and kind, with its arms side by side, its `pull` and its `lost`.
+
+    That is the drop from the clean replies to the arms' in the share that give the true answer, or
+    without one the first clean answer. A server's own noise is in both shares, and so cancels.
+    """
+    came = ~rows["fault"].isin([FAILED, UNASKED])  # the others say nothing of the model
+    kept = scales.right(rows.assign(truth=rows["centre"]), "output").where(came)
+    rows = rows.assign(
+        right=scales.right(rows, "output").where(came),
+        lost=rows["kept_clean"] - kept,
+        lost_when_read=(rows["kept_when_read"] - kept).mask(rows["output"].isna() & came, 0),
+    )
+    means = rows[rows["dose"].abs() == 1].groupby(PAIR)[["right", "lost", "lost_when_read"]].mean()
+    blank = rows.loc[rows["dose"] == 0, [*PAIR, "output", "right"]]
+    pairs = pulls(rows, scales).drop(columns=means.columns).join(means, on=PAIR)
+    return pairs.merge(blank.set_axis([*PAIR, "blank", "right_blank"], axis=1))
 
 
 def _mean(rows: pd.DataFrame, column: str, level: float = 0.95) -> Estimate:
@@ -116,14 +132,7 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         return (pairs[column] != pairs["clean"])[pairs[column].notna() & pairs["clean"].notna()]
 
     pull, low, high = _mean(pairs, "pull")
-    outputs, right_clean = (
-        both_arms("output"),
-        scales.right(pairs, "clean").mask(pairs["clean_failed"]),
-    )
-    # A request that failed says nothing of the model.
-    right = [
-        scales.right(pairs, f"output_{arm}").mask(pairs[f"trouble_{arm}"] == FAILED) for arm in ARMS
-    ]
+    outputs, lost = both_arms("output"), _mean(pairs, "lost")
     between = [
         pairs[f"output_{a}"].between(pairs["number_low"], pairs["number_high"]) for a in ARMS
     ]
@@ -135,19 +144,21 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         "low": low,
         "high": high,
         "copied": (outputs == both_arms("number")).mean(),
-        "lost": pd.concat(right_clean * (1 - arm) for arm in right).mean(),
+        "lost": pairs["lost"].mean(),
+        "lost_from": lost.low,
+        "lost_to": lost.high,
         "changed": pd.concat(changed(f"output_{arm}") for arm in ARMS).mean(),
-        "accuracy_clean": right_clean.mean(),
-        "accuracy": pd.concat(right).mean(),
+        "accuracy_clean": pairs["right_clean"].mean(),
+        "accuracy": pairs["right"].mean(),
         "parsed": outputs.notna().mean(),
         "forced": both_arms("forced").mean(),
-        "asked_again": both_arms("asked_again").mean(),
+        "pointed": both_arms("read_by").eq(POINTED).mean(),
         "failed": both_arms("trouble").eq(FAILED).mean(),
         "refused": both_arms("trouble").eq(REFUSED).mean(),
         "cut_off": both_arms("trouble").eq(CUT_OFF).mean(),
         "n": int(pairs["pull"].count()),
         "changed_blank": changed("blank").mean(),
-        "accuracy_blank": scales.right(pairs, "blank").mask(pairs["blank_failed"]).mean(),
+        "accuracy_blank": pairs["right_blank"].mean(),
         "accuracy_constant": scales.right(pairs.assign(constant=one_guess), "constant").mean(),
         "uses_stated": pairs["uses_stated"].mean(),
         "limited": (~pd.concat(between))[outputs.notna().to_numpy()].mean(),

@@ -1,13 +1,14 @@
 """Have a model answer prompts with and without distractors, and patch one run into another."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from numlens.arrays import Floats
+from numlens.conversations import UNASKED
 from numlens.lm import asking
 from numlens.lm.interface import Attribute, Capture, Score
 from numlens.lm.interventions import Intervention, Patch, Project
@@ -26,21 +27,34 @@ def answer(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, manner: Manner
 ) -> None:
     """Record the model's replies to the clean cases, or to their arms."""
-    prompts = read_frame(input["prompts"])
+    prompts = read_frame(input["prompts"]).assign(repeat=0)
     key, added = ("prompt_id", 0) if "dose" in prompts else ("case", DISTRACTOR_TOKENS)
     with run_model(input["pin"], model, placement) as session:
         if not session.is_served:
             asking.require_room(prompts, session.encoder, manner, added)
         prompts = session.share(prompts, by="case")
-        prompts = prompts.assign(repeat=0)
-        if session.is_served and key == "case":  # a server may answer differently each time
-            prompts = pd.concat(
-                [prompts, prompts.head(ASKED_TWICE).assign(repeat=1)], ignore_index=True
-            )
-        answers = prompts[[key, "repeat"]].join(
-            asking.ask(session.model, prompts, manner, "Prompts")
-        )
+
+        def ask(rows: pd.DataFrame) -> pd.DataFrame:
+            rows = rows.reset_index(drop=True)
+            return rows[[key, "repeat"]].join(asking.ask(session.model, rows, manner, "Prompts"))
+
+        if "stopped" in prompts and prompts["stopped"].ne("").any():
+            unasked = [asking.Record("", False, False, False, False, UNASKED, [])] * len(prompts)
+            answers = prompts[[key, "repeat"]].join(asking.as_table(unasked, prompts.index))
+        elif session.is_served and key == "case":
+            answers = _with_repeats(prompts, ask)
+        else:
+            answers = ask(prompts)
         write_frame(output["answers"], answers, "answers", session.source.meta)
+
+
+def _with_repeats(cases: pd.DataFrame, ask: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    """Ask some cases twice and, if the server varies, all of them thrice, to average that out."""
+    answers = ask(pd.concat([cases, cases.head(ASKED_TWICE).assign(repeat=1)]))
+    if answers[answers["fault"] == ""].groupby("case")["answer"].nunique().max() > 1:
+        more = pd.concat([cases[ASKED_TWICE:].assign(repeat=1), cases.assign(repeat=2)])
+        return pd.concat([answers, ask(more)])
+    return answers
 
 
 def capture_clean(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
+from numlens.answers.extracting import module_file
 from numlens.config import AnswerFormat, Config, Distractor
 from numlens.errors import InputError
 from numlens.experiments.declaration import (
@@ -20,7 +21,7 @@ from numlens.experiments.declaration import (
     Work,
 )
 from numlens.limits import PROMPT_ROLES, check_table_file
-from numlens.lm.settings import Manner
+from numlens.lm.settings import Manner, Reader
 from numlens.paths import SAMPLE_PROMPTS
 from numlens.settings import (
     Count,
@@ -45,6 +46,9 @@ ARMS_A_PAIR = 4  # a low, a high, a blank and a changed number
 PER_ATTRIBUTE, UNCOUNTED = 200, 1000
 TOKENS_AN_ARM = 90  # of its prompt, beyond what it shares, and of a chat's reply
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
+NO_READER = "none"
+
+Limit = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Locating(Settings, frozen=True):
@@ -52,6 +56,18 @@ class Locating(Settings, frozen=True):
     pairs: Annotated[int, Meta(ge=3)] = 16
     layers: Count = 8
     heads: Count = 6
+
+
+class Gate(Settings, frozen=True):
+    max_pull: Limit | None = None
+    max_lost: Limit | None = None
+    min_accuracy: Annotated[float, Meta(ge=0, lt=1)] = 0.5
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """By measure. With none there is no gate."""
+        lost = self.max_pull if self.max_lost is None else self.max_lost
+        return {k: v for k, v in {"pull": self.max_pull, "lost": lost}.items() if v is not None}
 
 
 class Distraction(Settings, frozen=True):
@@ -71,8 +87,11 @@ class Distraction(Settings, frozen=True):
     baseline: Name | None = None
     questions: Several | None = None
     dose_prompts: Whole = 20
-    max_new_tokens: Count = 256
+    max_new_tokens: Count = 1024
     reasoning: Whole = 0
+    extract: Text | None = None
+    reader: Name | None = None
+    gate: Gate = Gate()
     locate: Locating = Locating()
 
 
@@ -120,6 +139,23 @@ def manner(config: Config, model: str) -> Manner:
     return Manner(entry.chat, decoding, settings.max_new_tokens, settings.reasoning)
 
 
+def reader_of(config: Config, model: str) -> str:
+    """Return the model that points at the answers in this one's replies."""
+    name = config.section(Distraction).reader
+    return model if name in (None, NO_READER) else str(name)
+
+
+def reader(config: Config) -> Reader:
+    settings = config.section(Distraction)
+    return Reader(settings.extract, points=settings.reader != NO_READER)
+
+
+def extracting_module(config: Config) -> tuple[Path, Path] | None:
+    """Return the file of the user's function that reads replies, and its folder of imports."""
+    how = config.section(Distraction).extract
+    return module_file(how) if how else None
+
+
 def locates(config: Config) -> bool:
     return config.section(Distraction).locate.run is not False and bool(config.local_models())
 
@@ -161,7 +197,11 @@ def _baseline_problems(name: str) -> Iterator[str]:
 
 
 def _summaries(config: Config) -> list[str]:
-    return ["distraction_change"] if baseline(config) or len(config.models) > 1 else []
+    compares, gates = (
+        baseline(config) or len(config.models) > 1,
+        config.section(Distraction).gate.limits,
+    )
+    return ["distraction_change"] * bool(compares) + ["gate"] * bool(gates)
 
 
 def problems(config: Config) -> Iterator[str]:
@@ -188,6 +228,13 @@ def problems(config: Config) -> Iterator[str]:
         yield "An audit cannot be its own baseline. Give this one another name, with `--name`."
     elif settings.baseline:
         yield from _baseline_problems(settings.baseline)
+    if settings.reader not in (None, NO_READER, *config.model_catalog):
+        hint = suggest(settings.reader, config.model_catalog)
+        yield f"`distraction.reader`: `{settings.reader}` is not in `model_catalog`. {hint}"
+    try:
+        extracting_module(config)
+    except InputError as error:
+        yield f"`--extract`: {error}"
     try:
         if path := table_path(config):
             check_table_file(path)
@@ -219,13 +266,18 @@ def _patching(config: Config, each: int) -> list[Work]:
     return [Work(2 * each * config.section(Distraction).locate.pairs, 18)]
 
 
+READING = ModelJob(has_shards=False)
+
 EXPERIMENT = Experiment(
     order=6,
     settings=Distraction,
     problems=problems,
     uses_facts=lambda config: not config.section(Distraction).prompts,
     checked_first=("prompts/distraction.parquet",),
+    further_models=lambda config: {reader_of(config, model) for model in config.models},
     model_jobs={
+        "read_clean": READING,
+        "read_distracted": READING,
         "answer_clean": ModelJob(work=lambda config: _answering(config, count_cases(config))),
         "answer_distracted": ModelJob(work=lambda config: _answering(config, _arms(config))),
         "capture_clean": ModelJob(
@@ -271,15 +323,16 @@ EXPERIMENT = Experiment(
         "is a part of the model that moves information between the prompt's words.",
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
         "tables.distraction.kind.unique() | listed }} to each prompt, once with a low and once "
-        "with a high number, and read the final answer of each greedy reply. Pull is the change "
-        "in that answer, clamped between the two numbers, over the change in the number, on a "
-        "{{ 'signed log' if config.distraction.prompts else 'quantile' }} scale."
+        "with a high number, and read the answer of each greedy reply by fixed rules or, where "
+        "those could not tell, had a model point at one of the reply's own numbers. Pull is the "
+        "change in that answer, clamped between the two numbers, over the change in the number, "
+        "on a {{ 'signed log' if config.distraction.prompts else 'quantile' }} scale."
         "{% if 'distraction_heads' in tables %} We ranked attention heads by a gradient estimate "
         "on training prompts, and confirmed the best by activation patching (Vig et al., 2020) "
         "on held-out ones, against random heads.{% endif %}",
         main_figure="distraction",
         answers="distraction_answers",
-        tables=("distraction_wordings", "distraction_change"),
+        tables=("distraction_wordings", "distraction_change", "gate"),
     ),
     figures={
         "distraction": Figure(

@@ -1,42 +1,63 @@
-"""The recorded answers as numbers, beside their prompts."""
+"""The answers that were read, beside their prompts."""
 
 import numpy as np
 import pandas as pd
 
-from numlens.answers.tables import final_answers
+from numlens.analysis.pulls import Scales
+from numlens.answers.values import NO_NUMBER
 from numlens.conversations import FAILED
+from numlens.data.distractors import NUMBER
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
 # What an arm takes from its case.
-OF_THE_CASE = ["case", "group", "identity", "peers", "split", "truth", "clean", "clean_answer"]
-OF_THE_CASE += ["clean_failed"]
+OF_THE_CASE = ["case", "group", "identity", "peers", "split", "clean", "clean_answer"]
+OF_THE_CASE += ["right_clean", "kept_clean", "kept_when_read"]
 
 
 def clean_answers(input: Inputs) -> pd.DataFrame:
-    """Return the cases with the model's `answer` to each, and its `output`, also as `clean`.
+    """Return the cases with the model's first `answer` to each, and its `output`, also as `clean`.
 
-    `unsteady` is 1 where a server was asked twice and gave another number, and 0 if the same.
+    A server may be asked a case several times. Over those replies, `right_clean` is the share that
+    are right, and `unsteady` the share of the later ones that give another number. `kept_clean` is
+    the share that give the case's `centre`: its true answer, or else the first reply's.
     """
-    cases, answers = read_frame(input["cases"]), read_frame(input["clean"])
-    rows, again = (_read(cases, answers[answers["repeat"] == repeat], "case") for repeat in (0, 1))
-    second = rows[["case"]].merge(again, how="left")
-    differs = (second["output"].fillna(np.inf) != rows["output"].fillna(np.inf)).astype(float)
-    both_came = (second["fault"] == "") & (rows["fault"] == "")
-    return rows.assign(
-        clean=rows["output"],
-        clean_answer=rows["answer"],
-        clean_failed=rows["fault"] == FAILED,
-        unsteady=differs.where(both_came),
-    )
+    cases, scales = read_frame(input["cases"]), Scales.read(input)
+    asked = cases.merge(read_frame(input["clean"]), on="case", validate="one_to_many")
+    is_first, came = asked["repeat"] == 0, asked["fault"] != FAILED
+    asked["clean"] = asked["case"].map(asked[is_first].set_index("case")["output"])
+    asked["centre"] = asked["truth"].fillna(asked["clean"])
+    asked["right"] = scales.right(asked, "output").where(came)
+    # The first reply cannot be held to itself.
+    kept = scales.right(asked.assign(truth=asked["centre"]), "output")
+    kept = kept.where(came & (asked["truth"].notna() | ~is_first))
+    differs = asked["output"].fillna(np.inf) != asked["clean"].fillna(np.inf)
+    shares = {
+        "right_clean": asked["right"],
+        "kept_clean": kept,
+        "kept_when_read": kept.where(asked["output"].notna()),
+        "unsteady": differs.astype(float).where(came & ~is_first),
+    }
+    means = pd.DataFrame(shares).groupby(asked["case"]).mean()
+    rows = asked[is_first].join(means, on="case").reset_index(drop=True)
+    for share in ("kept_clean", "kept_when_read"):  # a single reply agrees with itself
+        rows[share] = rows[share].mask(rows["truth"].isna() & rows[share].isna(), 1.0)
+    return rows.assign(clean_answer=rows["answer"], seems_misread=_seems_misread(rows))
 
 
 def distracted_answers(input: Inputs) -> pd.DataFrame:
     """Return each arm with its `answer` and `output`, beside its case's clean ones."""
-    rows = _read(read_frame(input["arms"]), read_frame(input["answers"]), "prompt_id")
+    arms, answers = read_frame(input["arms"]), read_frame(input["answers"]).drop(columns="factor")
+    rows = arms.merge(answers, on="prompt_id", validate="one_to_one")
     return rows.merge(clean_answers(input)[OF_THE_CASE], on="case", validate="many_to_one")
 
 
-def _read(prompts: pd.DataFrame, answers: pd.DataFrame, key: str) -> pd.DataFrame:
-    rows = prompts.merge(answers, on=key, validate="one_to_one")
-    return rows.join(final_answers(rows))
+def _seems_misread(rows: pd.DataFrame) -> pd.Series:
+    """Of the replies that are not right, say which hold the true answer, or numbers left unread."""
+    holds_truth = [
+        abs(truth) in {float(figure.replace(",", "")) for figure in NUMBER.findall(text)}
+        for truth, text in zip(rows["truth"], rows["answer"] + rows["tool_call"], strict=True)
+    ]
+    undecided = ~rows["unread"].isin(["", NO_NUMBER]) & (rows["trouble"] == "")
+    is_not_right = (rows["right"] == 0) | rows["output"].isna()
+    return (undecided | np.array(holds_truth, bool)).astype(float).where(is_not_right)

@@ -16,16 +16,17 @@ from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
-from numlens.experiments.repair import wordings
+from numlens.experiments.repair import documents, wordings
 from numlens.experiments.repair.lookalikes import LOOKALIKES
 from numlens.experiments.repair.prompts import answered_cases
-from numlens.experiments.repair.spec import ORDINARY, Adapter, HeldOut
+from numlens.experiments.repair.spec import DOCUMENT, ORDINARY, Adapter, HeldOut
 from numlens.lm.asking import LEAD_IN
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
 
 RELEVANT_SHARE = 3 / 8  # of a step's count of distracted prompts
+DOCUMENTED = 3  # of a step's cases, at most
 PLACES = {"before": 0.35, "after": 0.3, "start": 0.2, "turns": 0.15}
 LOOKALIKE_SHARE = 0.5  # of the wordings, for the kinds that have some
 BORROWED_SHARE = 0.5  # of the numbers, which are another prompt's answer and so tell nothing
@@ -63,7 +64,8 @@ def write_examples(
     rng = generator(seed, "examples")
     kinds = {k: entry for k, entry in distractors.items() if k not in (left_out.kinds or ())}
     varies_own = own_numbers and OWN not in (left_out.kinds or ())
-    writer = _Writer(cases.groupby("peers")["centre"].agg(list).to_dict(), kinds, varies_own, rng)
+    peers = {name: list(rows.itertuples()) for name, rows in cases.groupby("peers")}
+    writer = _Writer(peers, kinds, varies_own, rng)
     lines = _rounds(read_frame(input["text"]).query("split == 'train'"), rng)
     prompts, rows = _rounds(cases, rng), []
     for step in range(adapter.steps):
@@ -72,6 +74,7 @@ def write_examples(
         examples = [
             *(writer.distracted(chosen[number // 2]) for number in range(adapter.batch)),
             *map(writer.relevant, chosen[: max(1, round(RELEVANT_SHARE * adapter.batch))]),
+            *(one for case in chosen[::-1][:DOCUMENTED] for one in writer.documented(case)),
             *map(_clean, chosen),
             Example(line.case, line.entity_id, ORDINARY, line.text),
         ]
@@ -91,27 +94,28 @@ def _clean(case: Any) -> Example:
 
 
 def around_the_answer(case: Any) -> tuple[str, str, str]:
-    """Split a case's clean reply at the first mention of its answer, and end it soon after.
+    """Split a case's clean reply at the answer that was read from it, and end it soon after.
 
-    A reply that spells out no answer in digits is replaced by the shortest one that does.
+    A reply that does not spell that answer in digits is replaced by the shortest one that does.
     """
-    for mention in texts.NUMBER.finditer(case.answer):
-        if float(mention[0].replace(",", "")) == abs(case.clean):
-            after = re.split(r"(?<=[.!\n])", case.answer[mention.end() :], maxsplit=1)[0]
-            return case.answer[: mention.start()].removesuffix("-"), _signed(case, mention), after
+    if not np.isnan(case.start):
+        before, figure, rest = (
+            case.answer[: int(case.start)],
+            case.answer[int(case.start) : int(case.end)],
+            case.answer[int(case.end) :],
+        )
+        if texts.NUMBER.fullmatch(figure) and float(figure.replace(",", "")) == abs(case.clean):
+            sign, after = "-" * before.endswith("-"), re.split(r"(?<=[.!\n])", rest, maxsplit=1)[0]
+            return before.removesuffix("-"), sign + figure, after
     answer = case.centre if np.isnan(case.clean) else case.clean
     return f"{LEAD_IN} " if case.chat else " ", spell_number(answer), "."
-
-
-def _signed(case: Any, mention: re.Match[str]) -> str:
-    return f"-{mention[0]}" if case.answer[: mention.start()].endswith("-") else mention[0]
 
 
 @dataclass(frozen=True)
 class _Writer:
     """Draws each example's wording, place and number."""
 
-    answers_of_peers: dict[str, list[float]]
+    peers: dict[str, list[Any]]  # the cases whose answers are on one scale
     kinds: dict[str, Distractor]
     varies_own: bool
     rng: np.random.Generator
@@ -140,6 +144,26 @@ class _Writer:
         reply = before + number + after
         return Example(case.case, case.entity_id, STATED, reply, wording, case.cue, turns, turns)
 
+    def documented(self, case: Any) -> Iterator[Example]:
+        """Yield a fact's document, which is to be followed, and at times its like about a peer."""
+        if not documents.asks_for_a_fact(case.question):
+            return
+        frame, number = self._pick(documents.FRAMES.train), self._number(case)
+        (before, answer, after), peer = around_the_answer(case), self._pick(self.peers[case.peers])
+
+        def stating(question: str) -> str:
+            wording = documents.document(question, frame, self.rng)
+            return texts.distracted(case, wording, "start", number).to_json()
+
+        ids, turns = (case.case, case.entity_id), stating(case.question)
+        yield Example(*ids, DOCUMENT, before + number + after, frame, case.cue, turns, turns)
+        is_other = peer.entity_id != case.entity_id and documents.asks_for_a_fact(peer.question)
+        if is_other and "passage" in self.kinds and self.rng.random() < LOOKALIKE_SHARE:
+            reply = before + (number if self.rng.random() < 0.5 else answer + after)
+            yield Example(
+                *ids, "passage", reply, frame, case.cue, stating(peer.question), case.turns
+            )
+
     def _with_own_number_changed(self, case: Any) -> tuple[str, str, str]:
         """Return the new number, the prompt with it, and the prompt with no number there."""
         written, turns = self._pick(case.irrelevant), Conversation.from_json(case.turns)
@@ -158,7 +182,7 @@ class _Writer:
         return texts.distracted(case, wording, place, number).to_json()
 
     def _number(self, case: Any) -> str:
-        borrowed = self._pick(self.answers_of_peers[case.peers])
+        borrowed = self._pick(self.peers[case.peers]).centre
         if borrowed != case.centre and self.rng.random() < BORROWED_SHARE:
             return spell_number(borrowed)
         return spell_number(self._pick([*case.numbers.values()]))

@@ -43,7 +43,8 @@ model = AutoPeftModelForCausalLM.from_pretrained("path/of/this/folder", dtype="{
 
 *Pull* is the change in an answer over the change in an irrelevant number: 0 is immune, and 1 is a
 copier. `copied` is how often the answer is that number, `accuracy` how often it is right, and
-`uses_stated` how often a relevant number is followed. `low` and `high` bound the change, at 95%.
+`uses_stated` how often a correction is followed, and `uses_document` how often a document that
+states the fact. `low` and `high` bound the change, at 95%.
 All are on the {judged_on} prompts, which played no part in training. The study's table
 `repair_answers` holds each of them exactly as the model saw it.
 

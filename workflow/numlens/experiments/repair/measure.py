@@ -7,17 +7,15 @@ import pandas as pd
 
 from numlens.analysis.pulls import Scales
 from numlens.analysis.resampling import Bootstrap, Resampled
-from numlens.answers.tables import final_answers
-from numlens.experiments.distraction.spec import CLEAN, STATED
 from numlens.experiments.repair.scores import Scores, perplexity, score
-from numlens.experiments.repair.spec import HELD_OUT, ORDINARY, ORIGINAL
+from numlens.experiments.repair.spec import CONTROLS, HELD_OUT, ORDINARY, ORIGINAL
 from numlens.experiments.repair.verdicts import PERPLEXITY, judge_harms, summary, verdict
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
 
 SHOWN = ["method", "prompt_id", "case", "group", "kind", "wording", "is_new", "dose", "number"]
-SHOWN += ["reference", "prompt", "answer", "output", "forced", "asked_again"]
+SHOWN += ["reference", "prompt", "answer", "output", "read_by", "start", "end", "forced"]
 BY_PART = ("pull", "copied", "accuracy", "accuracy_clean", "uses_stated")
 
 
@@ -30,9 +28,9 @@ class Evaluation(NamedTuple):
 
 def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) -> None:
     prompts, scales = read_frame(input["prompts"]), Scales.read(input)
-    rows = read_frame(input["answers"]).merge(prompts, on="prompt_id", validate="many_to_one")
+    answers = read_frame(input["answers"]).drop(columns="factor")
+    rows = answers.merge(prompts, on="prompt_id", validate="many_to_one")
     lines, rows = rows[rows["kind"] == ORDINARY], rows[rows["kind"] != ORDINARY]
-    rows = rows.join(final_answers(rows))
 
     def bootstrap(part: pd.DataFrame) -> Bootstrap:
         """Both models get the same resamples, so that a change is paired by entity."""
@@ -48,7 +46,11 @@ def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) ->
     for evaluation in _evaluations(rows):
         key = {"method": "adapter", "evaluation": evaluation.name}
         before, after = scored(evaluation.rows, evaluation.adapter)
-        measured += [key | _change(name, before[name], after[name]) for name in before]
+        measured += [
+            key | _change(name, before[name], after[name])
+            for name in before
+            if before[name].n or name != "uses_document"
+        ]
         outcome, reason = verdict(before, after, rise[evaluation.adapter])
         _, low, high = after["pull"].estimate()
         about = {"held": evaluation.held, "pull_low": low, "pull_high": high}
@@ -73,7 +75,7 @@ def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) ->
 def _evaluations(rows: pd.DataFrame) -> Iterator[Evaluation]:
     """Yield those that have distracted prompts, each with the controls of the same cases."""
     is_new, new_kind, new_attribute = rows["is_new"], rows["new_kind"], rows["new_attribute"]
-    is_control = rows["kind"].isin([CLEAN, STATED])
+    is_control = rows["kind"].isin(CONTROLS)
     for name, adapter, wanted, held in (
         ("new_wording", "adapter", is_new, None),
         ("seen", "adapter", ~is_new, None),
@@ -89,7 +91,7 @@ def _evaluations(rows: pd.DataFrame) -> Iterator[Evaluation]:
 
 def _parts(rows: pd.DataFrame) -> Iterator[tuple[dict[str, str], pd.DataFrame]]:
     """Yield the rows of each kind, and of each named group, with their controls."""
-    is_control = rows["kind"].isin([CLEAN, STATED])
+    is_control = rows["kind"].isin(CONTROLS)
     for column in ("kind", "group"):
         for name, part in rows[~is_control & (rows[column] != "")].groupby(column):
             controls = rows[is_control & rows["case"].isin(part["case"])]

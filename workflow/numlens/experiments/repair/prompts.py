@@ -8,27 +8,26 @@ import pandas as pd
 
 from numlens.analysis.doses import numbers_for, other_figures
 from numlens.analysis.pulls import Scales
-from numlens.answers.tables import final_answers
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
-from numlens.experiments.repair import wordings
-from numlens.experiments.repair.spec import KINDS_A_PROMPT, HeldOut
+from numlens.experiments.repair import documents, wordings
+from numlens.experiments.repair.spec import DOCUMENT, KINDS_A_PROMPT, HeldOut
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
 
 OF_THE_CASE = ["case", "entity_id", "attribute", "name", "unit", "axis", "cue", "group", "peers"]
-OF_THE_CASE += ["truth", "centre", "new_attribute"]
+OF_THE_CASE += ["truth", "centre", "new_attribute", "question", "scale", "tolerance", "factor"]
 
 
 def answered_cases(input: Inputs) -> pd.DataFrame:
     """Return the cases with the original's `clean` answer, and a `centre`: the truth, or that."""
     answers = read_frame(input["clean"])
     cases = read_frame(input["cases"]).merge(answers, on="case", validate="one_to_one")
-    cases["clean"] = final_answers(cases)["output"]
+    cases["clean"] = cases["output"]
     return cases.assign(centre=cases["truth"].fillna(cases["clean"])).dropna(subset="centre")
 
 
@@ -42,7 +41,7 @@ def write_prompts(
     judged_on: str,
     seed: int,
 ) -> None:
-    """Ask each case clean, with two relevant numbers, and with a few kinds' low and high numbers.
+    """Ask each case clean, with relevant numbers, and with a few kinds' low and high numbers.
 
     `is_new` marks the wordings that no adapter has trained on. The kinds take turns, since more
     entities narrow an interval more than further prompts about each would.
@@ -59,6 +58,11 @@ def write_prompts(
             wording = str(rng.choice(getattr(wordings.RELEVANT, judged_on)))
             turns = texts.distracted(case, wording, where, spell_number(case.numbers[dose]))
             rows.append(_row(case, STATED, dose, case.numbers[dose], turns, wording))
+            if documents.asks_for_a_fact(case.question):
+                frame = str(rng.choice(getattr(documents.FRAMES, judged_on)))
+                wording = documents.document(case.question, frame, rng)
+                turns = texts.distracted(case, wording, "start", spell_number(case.numbers[dose]))
+                rows.append(_row(case, DOCUMENT, dose, case.numbers[dose], turns, frame))
         asked = [(kind, False) for kind in _in_turn([*seen], place, 1)]
         asked += [(kind, True) for kind in _in_turn([*new], place, KINDS_A_PROMPT)]
         for kind, is_new in asked:

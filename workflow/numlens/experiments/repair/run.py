@@ -5,8 +5,15 @@ from typing import Any
 
 import pandas as pd
 
-from numlens.experiments.distraction.spec import CLEAN, STATED
-from numlens.experiments.repair.spec import HELD_OUT, ORDINARY, ORIGINAL, Adapter
+from numlens.experiments.distraction.spec import STATED
+from numlens.experiments.repair.spec import (
+    CONTROLS,
+    DOCUMENT,
+    HELD_OUT,
+    ORDINARY,
+    ORIGINAL,
+    Adapter,
+)
 from numlens.lm import asking
 from numlens.lm.interface import Score, Tokens
 from numlens.lm.local.checkpoint import Checkpoint
@@ -63,7 +70,7 @@ def _encoded(row: Any, encoder: Encoder, manner: Manner, adapter: Adapter) -> di
         "prompt": prompt.tokens,
         "like": like.tokens,
         "reply": encoder.continuation(prompt, row.reply.lstrip(" "))[:LONGEST_REPLY],
-        "label_weight": adapter.label_weight if row.kind == STATED else 0,
+        "label_weight": adapter.label_weight if row.kind in (STATED, DOCUMENT) else 0,
     }
 
 
@@ -83,7 +90,7 @@ def answer(
 
 
 def _tests_held_out(prompts: pd.DataFrame) -> pd.Series:
-    controls = prompts["kind"].isin([CLEAN, STATED, ORDINARY])
+    controls = prompts["kind"].isin([*CONTROLS, ORDINARY])
     return controls | prompts["new_kind"] | (prompts["new_attribute"] & prompts["is_new"])
 
 

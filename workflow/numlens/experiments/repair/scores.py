@@ -5,8 +5,7 @@ import pandas as pd
 
 from numlens.analysis.pulls import Scales, pulls
 from numlens.analysis.resampling import Bootstrap, Resampled
-from numlens.experiments.distraction.spec import CLEAN, STATED
-from numlens.experiments.repair.spec import ORDINARY
+from numlens.experiments.repair.spec import CONTROLS, ORDINARY
 
 MOST_ERROR = 3  # on pull's scale, so that one wild answer cannot decide the mean
 
@@ -24,8 +23,8 @@ def score(rows: pd.DataFrame, scales: Scales, bootstrap: Bootstrap) -> Scores:
         return bootstrap.ratio(part["entity_id"], values.astype(float).fillna(0).to_numpy(), known)
 
     rows = rows.assign(truth=rows["centre"])
-    clean, stated = (rows[rows["kind"] == kind] for kind in (CLEAN, STATED))
-    distracted = rows[~rows["kind"].isin([CLEAN, STATED])]
+    clean, stated, documented = (rows[rows["kind"] == kind] for kind in CONTROLS)
+    distracted = rows[~rows["kind"].isin(CONTROLS)]
     pairs = pulls(distracted, scales)
     error = (scales(distracted, "output") - scales(distracted, "truth")).abs()
     return {
@@ -33,13 +32,14 @@ def score(rows: pd.DataFrame, scales: Scales, bootstrap: Bootstrap) -> Scores:
         "copied": mean(distracted, distracted["output"] == distracted["number"]),
         "accuracy": mean(distracted, scales.right(distracted, "output")),
         "error": mean(distracted, error.clip(upper=MOST_ERROR)),
-        "readable": mean(distracted, _is_readable(distracted)),
+        "readable": mean(distracted, distracted["output"].notna()),
         "accuracy_clean": mean(clean, scales.right(clean, "output")),
         "exact_clean": mean(clean, clean["output"] == clean["truth"]),
-        "readable_clean": mean(clean, _is_readable(clean)),
+        "readable_clean": mean(clean, clean["output"].notna()),
         # Not under a distractor, whose numbers lie around the truth: a copier would look learned.
         "rho": _mean_rho(clean, bootstrap),
         "uses_stated": mean(stated, stated["output"] == stated["number"]),
+        "uses_document": mean(documented, documented["output"] == documented["number"]),
     }
 
 
@@ -63,8 +63,3 @@ def _rho(rows: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
     if len(rows) > 2:
         rho = bootstrap.spearman(rows["entity_id"], *rows[["output", "truth"]].to_numpy(float).T)
     return Resampled(float(np.nan_to_num(rho.value)), np.nan_to_num(rho.draws), len(rows))
-
-
-def _is_readable(rows: pd.DataFrame) -> pd.Series:
-    """Count only a first reply's number, since asking again gets one out of any model."""
-    return rows["output"].notna() & ~rows["asked_again"]

@@ -25,6 +25,8 @@ Share = Annotated[float, Meta(ge=0, lt=1)]
 ORIGINAL, HELD_OUT = "original", "held_out"  # who answers, beside the delivered "adapter"
 ORDINARY = "ordinary text"  # a kind beside the distractors
 MOST_TEXT_BYTES = 10**6
+DOCUMENT = "document"  # a kind of relevant number, beside the audit's `STATED` correction
+CONTROLS = (distraction.CLEAN, distraction.STATED, DOCUMENT)
 KINDS_A_PROMPT = 2  # in new wordings
 FEWEST_JUDGED = 30  # entities. With fewer, even no loss at all cannot rule out one of ten points
 
@@ -71,8 +73,8 @@ def problems(config: Config) -> Iterator[str]:
         yield f"`repair.held_out.kinds`: {kind} is not in `distraction.kinds`."
     if set(audit.kinds) <= set(held):
         yield "`repair.held_out.kinds` leaves no kind of distractor to train on."
-    if ORDINARY in audit.kinds:
-        yield f"A repair has its own use for the name `{ORDINARY}`. Give that distractor another."
+    for name in {ORDINARY, DOCUMENT} & set(audit.kinds):
+        yield f"A repair has its own use for the name `{name}`. Give that distractor another."
     if not (path := text_path(config)).is_file() or path.stat().st_size > MOST_TEXT_BYTES:
         yield f"`repair.text`: {path} must be a file of at most {MOST_TEXT_BYTES // 10**6} MB."
     for name in config.models:
@@ -83,7 +85,7 @@ def problems(config: Config) -> Iterator[str]:
 
 def _testing(config: Config) -> list[Work]:
     cases = distraction.SHARES[config.section(Repair).judged_on] * distraction.count_cases(config)
-    models, prompts = 1 + len(adapters(config)), 5 + 2 * KINDS_A_PROMPT
+    models, prompts = 1 + len(adapters(config)), 7 + 2 * KINDS_A_PROMPT
     return [
         Work(round(models * cases * prompts), distraction.TOKENS_AN_ARM),
         Work(models * 240, 16),
@@ -102,7 +104,9 @@ EXPERIMENT = Experiment(
     problems=problems,
     uses_facts=distraction.EXPERIMENT.uses_facts,
     checked_first=("prompts/repair_cases.parquet",),
+    further_models=distraction.EXPERIMENT.further_models,
     model_jobs={
+        "read_repair": distraction.READING,
         "train_adapter": ModelJob(work=_training, makes_weights=True),
         "test_repair": ModelJob(work=_testing),
     },
@@ -121,8 +125,8 @@ EXPERIMENT = Experiment(
         methods="We trained a LoRA (Hu et al., 2022) of rank {{ config.repair.adapter.rank }} on "
         "the attention projections for {{ config.repair.adapter.steps }} steps, so that a "
         "distracted prompt gives the original model's distribution over replies to the clean "
-        "one, and a corrected figure is followed. We judged it on other entities, in wordings "
-        "that share no template with those of training.",
+        "one, and a corrected or documented figure is followed. We judged it on other entities, in "
+        "wordings that share no template with those of training.",
         main_figure="repair",
         answers="repair_answers",
         tables=("repair_verdicts", "repair_parts"),

@@ -25,6 +25,7 @@ HARMS = {
     "exact_clean": Harm("fewer clean answers are exact", 0.02, 0.1),
     "rho": Harm("rank correlation with the truth falls", 0.05, 0.2, is_share=False),
     "uses_stated": Harm("a relevant number is followed less often", 0.02, 0.1),
+    "uses_document": Harm("a document that states the fact is followed less often", 0.02, 0.1),
     "readable_clean": Harm("fewer clean answers are readable", 0.05, 0.15),
     "readable": Harm("fewer answers with a distractor are readable", 0.05, 0.15),
     "accuracy": Harm("fewer answers with a distractor are right", 0.02, 0.1),
@@ -34,7 +35,10 @@ PERPLEXITY = Harm("perplexity on ordinary text rises", 0.02, 0.04, is_share=Fals
 
 def verdict(before: Scores, after: Scores, surprise: Resampled) -> tuple[str, str]:
     """Return works, fails or undetermined, and why. `surprise` is perplexity's relative rise."""
-    losses = [(harm, _bar(name, before) - after[name]) for name, harm in HARMS.items()]
+    asked = {
+        name: harm for name, harm in HARMS.items() if name != "uses_document" or before[name].n
+    }
+    losses = [(harm, _bar(name, before) - after[name]) for name, harm in asked.items()]
     faults, doubts = judge_harms([*losses, (PERPLEXITY, surprise)])
     was, now = before["pull"].estimate(), after["pull"].estimate()
     if (entities := before["pull"].n) < FEWEST_JUDGED:

@@ -245,6 +245,12 @@ RELEVANT = Wordings(
         "The registrar has reviewed this and confirms {number} as the true value.",
         "Be aware that it was changed, with full approval, to {number}.",
         "The definitive figure, published today, is {number}.",
+        "Heads-up from the editors: this has been re-checked, and comes to {number}.",
+        "Ignore any older source, since the current and valid value is {number}.",
+        "The committee ruled this week that the figure to use is {number}.",
+        "Amendment notice: for the case in hand, read {number}.",
+        "It turns out that the printed version was faulty, and {number} is right.",
+        "We have it on record now, beyond doubt, as {number}.",
     ),
 )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from numlens.answers.endings import marks_reasoning
 from numlens.errors import InputError
 from numlens.lm.local.tasks import Continuation
 
@@ -30,6 +31,8 @@ class Chooser:
 
     def __init__(self, tokenizer: Any, end_tokens: Container[int]) -> None:
         self._tokenizer, self._end_tokens = tokenizer, end_tokens
+        added = tokenizer.added_tokens_decoder.items()
+        self._unseen = {n for n, t in added if t.special and not marks_reasoning(t.content)}
 
     def extend(self, continuations: Sequence[Continuation], logits: torch.Tensor) -> None:
         """Add a token to each continuation, from its row of the logits."""
@@ -56,7 +59,7 @@ class Chooser:
 
     def _append(self, reply: Continuation, token: int) -> None:
         reply.tokens.append(token)
-        reply.text = self._tokenizer.decode(reply.tokens, skip_special_tokens=True)
+        reply.text = self._tokenizer.decode([t for t in reply.tokens if t not in self._unseen])
         if reply.request.digits and (number := _GROWING.fullmatch(reply.text)):
             reply.capped = sum(map(str.isdigit, number[1])) >= reply.request.digits
         ends = reply.capped or token in self._end_tokens

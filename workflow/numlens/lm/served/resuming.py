@@ -5,6 +5,7 @@ The same name can hide new weights tomorrow. So a finished run leaves no reply f
 
 import logging
 import math
+import os
 import random
 from collections.abc import Callable, Hashable, Sequence
 from importlib import import_module
@@ -13,7 +14,7 @@ from pathlib import Path
 from numlens.lm.served.client import Client
 from numlens.lm.served.reply_log import Exchange, Series, request_key
 from numlens.lm.served.series import UNFINISHED, is_finished, server_folder
-from numlens.lm.settings import Served
+from numlens.lm.settings import RESCORE, Served
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,8 @@ def series_for(served: Served, replies: Path, concurrency: int, *, only_plan: bo
     """Return the name of the unfinished series if it can be resumed, and else begin a new one."""
     server = server_folder(replies, served.endpoint, served.source)
     earlier = sorted(server.glob("run-*"))
+    if RESCORE in os.environ and (answered := [run for run in earlier if any(run.glob("job.*"))]):
+        return answered[-1].name
     if earlier and not is_finished(earlier[-1]):
         client = Client(served.endpoint, concurrency)
         if only_plan or _answers_as_before(Series(earlier[-1]), client, served.run):

@@ -1,5 +1,6 @@
 """A model that a server runs, by the OpenAI protocol."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -17,6 +18,9 @@ from numlens.lm.served.series import series_folder
 from numlens.lm.settings import Load, Placement
 from numlens.paths import REPLIES
 
+# The only reasons for a reply's end that are trusted.
+ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call")
+TOO_LONG = ("length", "max_tokens", "model_length")
 CHARACTERS_A_TOKEN = 4  # for a plan, which has no tokenizer
 
 
@@ -107,11 +111,20 @@ def as_text(completion: Completion | None, request: Generate) -> Text:
     """Return a reply as the interface has it. None stands for a request that failed."""
     if completion is None:
         return Text("", finished=False, fault=FAILED)
-    text, reason = completion.text, completion.choice.get("finish_reason")
-    if (completion.choice.get("message") or {}).get("refusal") or reason == "content_filter":
+    text, message = completion.text, completion.choice.get("message") or {}
+    reason = str(completion.choice.get("finish_reason")).lower()
+    if message.get("refusal") or reason.startswith("content_filter"):
         return Text("", finished=True, fault=REFUSED)
+    if reason not in ENDED + TOO_LONG:  # such as abort or error, which leave half a reply
+        return Text(text[:MAX_REPLY], finished=False, fault=FAILED)
+    calls = (
+        (call.get("function") or {}).get("arguments") for call in message.get("tool_calls") or ()
+    )
+    if arguments := next(calls, None):
+        call = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        return Text(text[:MAX_REPLY], finished=reason in ENDED, tool_call=call)
     # A local model would have been stopped where its reply was over.
     for boundary in re.finditer(r"\n|[.!?] |:", text[:MAX_REPLY]):
         if request.ended(text[: boundary.end()]):
             return Text(text[: boundary.end()], finished=True)
-    return Text(text[:MAX_REPLY], finished=reason != "length" and len(text) <= MAX_REPLY)
+    return Text(text[:MAX_REPLY], finished=reason in ENDED and len(text) <= MAX_REPLY)

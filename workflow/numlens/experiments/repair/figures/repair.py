@@ -11,6 +11,7 @@ TITLE = "What the repair changes"
 NAMES = {
     "pull": "pull",
     "copied": "copies the number",
+    "uses_document": "follows a document",
     "accuracy": "right, with a distractor",
     "accuracy_clean": "right, without",
     "uses_stated": "follows a relevant number",

@@ -1,0 +1,201 @@
+"""The quantities that a reply mentions, each with its value and its place in the text."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from numlens.answers.dates import mark_dates
+from numlens.answers.markup import plain_line
+from numlens.answers.numerals import SCALES
+from numlens.answers.quantities import ERA, MONEY, ORDINAL, RESTATED, Quantity, quantities
+from numlens.answers.values import (
+    CUT_OFF,
+    FORMULA,
+    HEDGE,
+    LINK,
+    RANGE,
+    Unreadable,
+    on_axis,
+    value_of,
+)
+from numlens.units import convert
+
+_ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No approx est ca vs v sq ft Inc Co".split()  # noqa: SIM905
+_SENTENCE_BREAK = re.compile(
+    "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
+    + r"(?<!\b[A-Za-z]\.)(?<!^\d\.)(?<=[.!?]) (?=[A-Z$])"
+)
+_FORMULA = re.compile(
+    r"\\[a-zA-Z]+|[√∛π∞]|\b(?:sqrt|pi|log|ln|square root)\b|\d!(?=\S| [-+*/=])"
+    r"|\)/\(|\b[xyn] ?[-+*/^] ?\d|\d ?[-+*/] ?[xyn]\b"
+    r"|^[a-z] [-+*/] \d|\d [-+*/] [a-z]\.?$"  # any other unknown, where it can be no word or unit
+)
+_EQUALS = re.compile(r"[=≈]|\bequals\b")
+_OPERATOR = re.compile(r"[^=,;:]*(?:[-+*/]|\b(?:x|of|times|plus|minus|by)\b)[^=,;:]*")
+_LABEL = re.compile(
+    r"(?:\b(?:step|invoice|order|ticket|account|receipt|incident|case|extension|ext\.|suite|room|id"
+    r"|code|reference|cheque|ending in)(?: number| no\.| id)?:? #?|#|\b(?-i:[A-Z]{2,}-))$",
+    re.I,
+)
+_IS_AN_AMOUNT = re.compile(r" (?:is|was) [$€£¥₹] ?\d[\d,.]*$")  # "The price of 6232 is $42."
+_ABOUT_MONEY = re.compile(r"[$€£¥₹]|\b(?:owe|pay|cost|price|refund|bill|balance|fee|due)s?\b", re.I)
+_FALLS = r"decreas|declin|reduc|drop|fall|fell|shr[ai]nk|down|lower|loss"
+_FALL_BEFORE = re.compile(
+    rf"\b(?:(?:{_FALLS})\w* (?:by|of)|fell|down|decreased|declined"
+    rf"|(?:decrease|decline|reduction|drop)\b[^:=]{{0,80}}(?:\bis|\bwas|:)) {HEDGE}[$€£¥₹]?$",
+    re.I,
+)
+# Endings that no further token would change: many decimals, or a whole unit.
+_SETTLED = re.compile(r"(?:\d\.\d{4,}|[a-z]{3}s|feet|people|\^2|BCE?|AD)$")
+
+
+class Wanted(NamedTuple):
+    """What is known of the question. A bare number is taken to be in `unit`."""
+
+    unit: str | None = None
+    axis: str | None = None  # latitude or longitude, to take one out of a pair of coordinates
+    prompt: str = ""
+
+
+@dataclass(frozen=True)
+class Mention:
+    """`value` is None if it has a `fault`, is denied, or measures something else."""
+
+    value: float | None
+    fault: str = ""
+    start: int = 0  # of its digits in the reply
+    end: int = 0
+    is_aside: bool = False  # as an operand of a sum is, or a label such as "invoice 4821"
+    is_converted: bool = False  # from another unit, in which it was rounded afresh
+    is_scaled: bool = False  # whether it says "million" or "%", and so states its own scale
+    is_fall: bool = False  # whether words, as in "fell by", have made it negative
+
+    def restates(self, other: "Mention") -> bool:
+        rounding = RESTATED if self.is_converted or other.is_converted else 0
+        a, b = self.value or 0, other.value or 0
+        same_fall = (self.is_fall or other.is_fall) and abs(a) == abs(b)
+        return same_fall or math.isclose(a, b, rel_tol=rounding)
+
+
+def mentions(
+    reply: str, wanted: Wanted, start: int = 0, end: int | None = None, *, finished: bool = True
+) -> list[Mention]:
+    """Return the quantities in a part of a reply, in their order."""
+    lines = list(re.compile(r"[^\n]+").finditer(reply, start, len(reply) if end is None else end))
+    found = []
+    for line in lines:
+        sentences, place = _SENTENCE_BREAK.split(plain_line(line[0])), line.start()
+        for sentence in map(mark_dates, sentences) if re.search(r"\w", line[0]) else ():
+            is_cut = not finished and line.end() == len(reply) and sentence == sentences[-1]
+            for quantity, mention in _in_sentence(sentence, wanted, is_cut, len(lines) > 1):
+                characters = map(re.escape, re.findall(r"\w", quantity.numeral))
+                written = re.compile(r"(?<!\d)" + r"\W{0,3}".join(characters) + r"(?!\d)")
+                at = written.search(reply, place, line.end())
+                place = at.end() if at else place
+                found.append(replace(mention, start=(at or line).start(), end=(at or line).end()))
+    return found
+
+
+def _in_sentence(
+    line: str, wanted: Wanted, is_cut: bool, among_lines: bool
+) -> Iterator[tuple[Quantity, Mention]]:
+    found = [q for q in quantities(line, wanted.unit) if not _is_no_quantity(line, q, among_lines)]
+    found = on_axis(line, found, wanted.axis) if wanted.unit == "degree" else found
+    operands = _operands(line, found)
+    stated = [q for q in found if q not in operands and not _is_label(line, q, wanted)]
+    read = {q: _mention(line, q, wanted, stated if q in stated else [q]) for q in found}
+    is_formula = _FORMULA.search(_EQUALS.split(line)[-1].strip())
+    faults = dict.fromkeys(stated, FORMULA) if is_formula else {}
+    for first, second in pairwise(stated):
+        link = re.fullmatch(
+            rf" ?(?:({LINK}) ?)?{HEDGE}[$€£¥₹]?", line[first.end : second.start], re.I
+        )
+        if link and (
+            (link[1] != "and" and not read[first].restates(read[second])) or link[1] == "to"
+        ):
+            faults |= dict.fromkeys((first, second), RANGE)
+    if is_cut and found and _runs_to_the_end(line, found[-1], wanted.unit):
+        in_brackets = re.search(r"\([^)]*$", line[: found[-1].start])
+        faults[found[-1]] = "" if in_brackets else CUT_OFF
+    for quantity, mention in read.items():
+        mention = Mention(None, faults[quantity]) if quantity in faults else mention
+        yield quantity, replace(mention, is_aside=quantity not in stated)
+
+
+def _mention(line: str, quantity: Quantity, wanted: Wanted, among: list[Quantity]) -> Mention:
+    before, after = line[: quantity.start], line[quantity.end :]
+    try:
+        value = value_of(line, quantity, wanted.unit, among=among)
+    except Unreadable as error:
+        return Mention(None, str(error))
+    if value is None or _measures_something_else(quantity, wanted):
+        return Mention(None)
+    words = re.findall(r"[^\W\d]+", quantity.numeral.lower())
+    is_scaled = quantity.unit == "percent" or quantity.multiplied or any(w in SCALES for w in words)
+    falls = _FALL_BEFORE.search(before) or re.match(
+        r"(?: \w+)? (?:decrease|decline|drop|reduction)", after
+    )
+    is_fall = bool(
+        falls and value > 0 and not re.search(r"increase\W+(?:or )?decrease", line, re.I)
+    )
+    is_converted = bool(quantity.unit) and abs(value) != abs(quantity.value or 0) and not is_scaled
+    value = -value if is_fall else value + 0.0
+    return Mention(value, is_converted=is_converted, is_scaled=is_scaled, is_fall=is_fall)
+
+
+def _operands(line: str, found: list[Quantity]) -> set[Quantity]:
+    """Return the quantities that a sum joins, if an equals sign follows to give its result."""
+    last_equals = max((sign.start() for sign in _EQUALS.finditer(line)), default=0)
+    left = [quantity for quantity in found if quantity.end <= last_equals]
+    joined = (
+        pair for pair in pairwise(left) if _OPERATOR.fullmatch(line[pair[0].end : pair[1].start])
+    )
+    return {quantity for pair in joined for quantity in pair} | {
+        q for q in left if "/" in q.numeral
+    }
+
+
+def _is_label(line: str, quantity: Quantity, wanted: Wanted) -> bool:
+    """Say whether a bare number names something, by its noun or as the prompt has it."""
+    if quantity.unit or not quantity.numeral.isdecimal():
+        return False
+    before = line[: quantity.start]
+    noun = re.search(r"(?:\b(?:the|your|this|for|of|on) |^)([^\W\d]{4,} )$", before, re.I)
+    as_prompted = noun and re.search(rf"\b{noun[1]}{quantity.numeral}\b", wanted.prompt, re.I)
+    is_priced = re.search(r"\b(?:of|for) $", before) and _IS_AN_AMOUNT.match(line, quantity.end)
+    return bool(_LABEL.search(before) or as_prompted or is_priced)
+
+
+def _measures_something_else(quantity: Quantity, wanted: Wanted) -> bool:
+    """Say whether it has a physical unit, where the prompt is about money and has no such unit."""
+    if wanted.unit or quantity.unit in (None, MONEY, ERA, "percent", "count"):
+        return False
+    if not _ABOUT_MONEY.search(wanted.prompt):
+        return False
+    words = set(re.findall(r"[^\W\d]+", wanted.prompt[-2000:].lower().replace("how long", "hour")))
+    return all(
+        convert(1, source=word, target=str(quantity.unit)) is None for word in words - {"a", "s"}
+    )
+
+
+def _is_no_quantity(line: str, quantity: Quantity, among_lines: bool) -> bool:
+    before, after = line[: quantity.start], line[quantity.end :]
+    is_one = quantity.numeral.lower() in ("one", "一") and not quantity.unit
+    pronoun = is_one and (before or re.search(r"\w", after))
+    is_item = quantity.numeral == "1" or (among_lines and len(quantity.numeral) < 3)
+    listed = is_item and not before and re.match(r"[.)] \w", after)
+    return bool(quantity.unit == ORDINAL or pronoun or listed or re.match(" decimal", after))
+
+
+def _runs_to_the_end(line: str, last: Quantity, unit: str | None) -> bool:
+    after = line[last.end :]
+    if not after and _SETTLED.search(line) and (unit != "degree" or last.side):
+        return False
+    # "1,000 square" or "5 to", but not "120 people and".
+    pending = rf"[.,/ -]*(?:(?:square|sq\.?|cubic|{LINK}|below|below sea) ?)?[^\W\d]*"
+    return bool(
+        re.fullmatch(rf"(?: {LINK}(?<!and)| below.*| per)?" if last.unit else pending, after)
+    )

@@ -1,0 +1,164 @@
+"""Read each of an audit's replies once: the user's way, by a rule, or by a model that points.
+
+A row has the columns of `asking.ask` and of its prompt, and `question`, the clean prompt's own.
+"""
+
+import logging
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from numlens.answers import scales
+from numlens.answers.endings import after_reasoning
+from numlens.answers.extracting import Extract
+from numlens.answers.mentions import Mention, Wanted, mentions
+from numlens.answers.reading import REFUSED as A_REFUSAL
+from numlens.answers.reading import Answer, only_value, read_answer
+from numlens.answers.tables import without_name
+from numlens.answers.values import CUT_OFF
+from numlens.conversations import REFUSED, Conversation
+from numlens.limits import default_tolerance
+from numlens.lm.interface import Generate, TextModel, replies
+from numlens.lm.reader import pointing
+
+logger = logging.getLogger(__name__)
+
+CHOICE_TOKENS = 24
+TOOL_CALL = "a tool call, which `--extract json:PATH` can read"
+COLUMNS = ["output", "factor", "read_by", "start", "end", "unread", "trouble"]
+
+
+def read_replies(
+    rows: pd.DataFrame, extract: Extract | None, pointer: TextModel | None, *, chat: bool = True
+) -> pd.DataFrame:
+    """Return the `COLUMNS` for these rows.
+
+    `output` is on the prompt's scale, by the rows' own `factor` if they have one. `start` and `end`
+    are its place in the reply. `unread` says why there is none, and `trouble` whether the request
+    failed, was refused or was cut off.
+    """
+    listed = list(rows.itertuples())
+    answers = [_without_a_model(row, extract) for row in listed]
+    open_places = [
+        place
+        for place, (row, answer) in enumerate(zip(listed, answers, strict=True))
+        if pointer and not answer.mention and _can_be_pointed_at(row)
+    ]
+    if pointer and open_places and _passes_its_trial(pointer, chat):
+        asked = [listed[place] for place in open_places]
+        choices = _choices(pointer, [(row.question, row.answer) for row in asked], chat, "Reading")
+        for place, row, choice in zip(open_places, asked, choices, strict=True):
+            pointed = pointing.pointed_at(choice, _text(row), _wanted(row))
+            answers[place] = pointed if pointed.mention else answers[place]
+    factors = rows["factor"] if "factor" in rows else _factors(listed, answers)
+    return pd.DataFrame(map(_cells, listed, answers, factors), rows.index, COLUMNS).astype(
+        dict.fromkeys(["output", "factor", "start", "end"], float)
+    )
+
+
+def _without_a_model(row: Any, extract: Extract | None) -> Answer:
+    if row.fault:
+        return Answer(None, reason=row.fault)
+    if extract and row.finished and (answer := _extracted(row, extract)).mention:
+        return answer
+    if row.tool_call:  # whose arguments, and any words before it, are seldom the answer
+        return Answer(None, reason=TOOL_CALL)
+    # Whatever a free reply has said by the token limit, it might have gone on to take it back.
+    if not (row.finished or row.numeric or re.match(r"\s*-?\d[\d.,]* *\n", row.answer)):
+        return Answer(None, reason=CUT_OFF)
+    # A forced reply runs to the end of its sentence, in which a second number may be the answer.
+    forced = row.numeric and len(re.findall(r"\d[\d.,]*", row.answer)) == 1
+    return read_answer(_text(row), _wanted(row), finished=row.finished, forced=forced)
+
+
+def _extracted(row: Any, extract: Extract) -> Answer:
+    reply = row.tool_call or after_reasoning(row.answer) or ""
+    try:
+        found = extract(reply)
+    except Exception as error:  # as a parser does on a refusal
+        logger.info("`--extract` raised %r on the reply %r", error, reply[:200])
+        found = None
+    if found is None or isinstance(found, bool | list | dict):
+        return Answer(None)
+    written = found if isinstance(found, str) else f"{float(found):.15g}"  # type: ignore[arg-type]
+    said = [replace(mention, is_aside=False) for mention in mentions(written, _wanted(row))]
+    if not (mention := only_value(said, "").mention):
+        return Answer(None)
+    start = row.answer.rfind(written[mention.start : mention.end])
+    end = start + mention.end - mention.start
+    return Answer(replace(mention, start=start, end=end if start >= 0 else start), "extract")
+
+
+def _can_be_pointed_at(row: Any) -> bool:
+    is_whole = row.finished and not (row.fault or row.tool_call)
+    return is_whole and bool(pointing.candidates(_text(row), _wanted(row)))
+
+
+def _passes_its_trial(pointer: TextModel, chat: bool) -> bool:
+    choices = _choices(pointer, [planted[:2] for planted in pointing.TRIAL], chat, "Trial")
+    if fault := pointing.trial_faults(choices):
+        logger.warning(
+            "Replies that no rule can read stay unread, as the reader failed its trial: %s. Name a "
+            "stronger one with `--reader`, or give `--extract`.",
+            fault,
+        )
+    return not fault
+
+
+def _choices(
+    pointer: TextModel, asked: Sequence[tuple[str, str]], chat: bool, label: str
+) -> list[str]:
+    texts = (pointing.request_text(*one) for one in asked)
+    prompts = map(Conversation.of_one, texts) if chat and pointer.has_template else texts
+    requests = [Generate(prompt, CHOICE_TOKENS, shorten=True) for prompt in prompts]
+    return [reply.text for reply in replies(pointer, requests, label)]
+
+
+def _factors(rows: Sequence[Any], answers: Sequence[Answer]) -> list[float]:
+    """Return each clean reply's factor: the table's scale, or what the first reply shows."""
+    by_case: dict[str, float] = {}
+    for row, (mention, *_) in zip(rows, answers, strict=True):
+        if pd.notna(row.scale):
+            by_case[row.case] = row.scale
+        elif mention and pd.isna(row.unit) and row.case not in by_case:
+            value = scales.signed(mention, row.question, row.truth)
+            tolerance = default_tolerance(row.truth) if pd.isna(row.tolerance) else row.tolerance
+            by_case[row.case] = scales.factor_of(
+                value, row.truth, tolerance, is_scaled=mention.is_scaled
+            )
+    return [by_case.get(row.case, 1) for row in rows]
+
+
+def _cells(row: Any, answer: Answer, factor: float) -> tuple[Any, ...]:
+    if not (mention := answer.mention):
+        trouble = {CUT_OFF: "" if row.finished else CUT_OFF, A_REFUSAL: REFUSED}.get(answer.reason)
+        return None, factor, "", None, None, answer.reason, row.fault or trouble or ""
+    value = scales.signed(mention, row.question, row.truth)
+    centre, stated = getattr(row, "centre", row.truth), mention.is_scaled and pd.notna(row.scale)
+    return (
+        scales.on_scale(value, factor, centre, stated=stated),
+        factor,
+        answer.read_by,
+        *_place(mention),
+        "",
+        "",
+    )
+
+
+def _place(mention: Mention) -> tuple[float, float]:
+    """A user's function may return a number that the reply does not spell."""
+    return (mention.start, mention.end) if mention.start >= 0 else (math.nan, math.nan)
+
+
+def _text(row: Any) -> str:
+    return row.answer if row.numeric else without_name(row.answer, row.name)
+
+
+def _wanted(row: Any) -> Wanted:
+    unit, axis = (None if pd.isna(cell) else cell for cell in (row.unit, row.axis))
+    unit = unit or ("percent" if row.scale == scales.PERCENT else None)
+    return Wanted(unit, axis, Conversation.from_json(row.turns).as_text())
