@@ -78,7 +78,8 @@ def render() -> str:
     }
     functions = table, rows, row, made, claims, papers, warning
     environment.globals |= {function.__name__: function for function in functions}
-    return environment.get_template("page.md.jinja").render(parts=PARTS)
+    done = [part for part in PARTS if (HERE / "tables" / part).is_dir()]
+    return environment.get_template("page.md.jinja").render(parts=done)
 
 
 def write() -> None:

@@ -35,7 +35,7 @@ from support.studies import study_with
         ("prompt\n" + "a" * 400_001, "row 2: the prompt has 400,001 characters"),
         ("prompt,answer\nA?,five-ish\n", "row 2: the answer 'five-ish' is not"),
         ('prompt,answer\nA?,"1,234"\n', "row 2: the answer '1,234' is ambiguous"),
-        ("prompt,unit\nA?,furlongz\n", "row 2: 'furlongz' is not a unit"),
+        ("prompt,scale\nA?,zillion\n", "row 2: the scale 'zillion' is none of"),
         ("prompt\n{distractor} A {distractor}?\n", "row 2: the prompt holds {distractor} more"),
         ("id,prompt\n1,A?\n1,B?\n", "rows 2 and 3 differ but share their id"),
     ],
@@ -165,7 +165,7 @@ def test_the_detector_asks_again_with_a_number_that_no_arm_has(whole, decimals, 
 def test_the_detector_tells_copies_from_own_answers_and_is_callable(tmp_path, table):
     files = on_the_copier(tmp_path, prompts=table)
     answers, immune = files.read("answers"), files.read("arms")["case"].str[-1].isin(list("02468"))
-    answers.loc[immune, "answer"] = "5\n"
+    answers.loc[immune, "output"] = 5
     write_frame(files["answers"], answers, "answers")
 
     detect.fit_detector(files, files, manner=PLAIN, draws=100, seed=0)

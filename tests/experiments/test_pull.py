@@ -56,7 +56,8 @@ def test_the_finding_gives_the_copy_rate_and_the_right_answers_lost(tmp_path):
     table = audited(tmp_path, lambda number, truth: max(number, truth)).read("distraction")
     assert table[["copied", "lost", "accuracy"]].eq(0.5).all(axis=None)
     assert table["pull"].tolist() == pytest.approx([0.5, 0.5], abs=0.1)
-    assert "50% copy the number. 50% of the answers are wrong, and were right" in on_the_pull(table)
+    assert "50% copy the number." in on_the_pull(table)
+    assert "answers that are right by 50 points" in on_the_pull(table)
 
 
 def test_one_wild_answer_counts_for_no_more_than_a_copy(tmp_path):
@@ -71,7 +72,9 @@ def test_one_wild_answer_counts_for_no_more_than_a_copy(tmp_path):
 def test_unreadable_answers_give_an_undefined_pull_and_not_an_immune_model(tmp_path):
     files = audited(tmp_path, lambda *_: "It is 1 or 2.")
     assert on_the_pull(files.read("distraction")).startswith("Pull is undefined: only 0%")
-    assert set(files.read("distraction_answers").query("dose != 0")["unread"]) == {"several values"}
+    assert set(files.read("distraction_answers").query("dose != 0")["unread"]) == {
+        "a range or a sum"
+    }
 
 
 def test_the_table_of_answers_has_each_clean_one_before_its_arms(tmp_path):

@@ -15,7 +15,14 @@ from numlens.experiments.repair import cases, examples, measure, prompts, wordin
 from numlens.experiments.repair.export import export_repair
 from numlens.experiments.repair.findings import findings
 from numlens.experiments.repair.lookalikes import LOOKALIKES
-from numlens.experiments.repair.spec import DOCUMENT, HELD_OUT, ORDINARY, ORIGINAL, Adapter, HeldOut
+from numlens.experiments.repair.spec import (
+    DOCUMENT,
+    HELD_OUT,
+    ORDINARY,
+    ORIGINAL,
+    Adapter,
+    HeldOut,
+)
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import ORDINARY_TEXT
 from support.planted import Files, replies
@@ -188,7 +195,7 @@ def test_no_test_entity_wording_or_text_reaches_training(files):
     assert not set(trained["entity_id"]) & set(asked["entity_id"])
     unseen = asked[asked["is_new"] | (asked["kind"] == STATED)]
     assert not set(trained["wording"]) & set(unseen["wording"])
-    assert set(trained["kind"]) == {*KINDS, CLEAN, STATED, ORDINARY}
+    assert set(trained["kind"]) == {*KINDS, CLEAN, STATED, DOCUMENT, ORDINARY}
     without = training(files, HELD).merge(files.read("cases")[["case", "group"]])
     assert set(without["group"]) == {"a"} and "history" not in set(without["kind"])
 
@@ -218,7 +225,7 @@ def test_a_reply_keeps_the_models_words_and_only_a_relevant_number_replaces_its_
     is_belief = numbers.astype(float) == BELIEF[rows["case"].astype(int)]
 
     assert (is_shown | is_belief).all() and is_shown[rows["kind"] == STATED].all()
-    assert ((rows["like"] == rows["turns"]) == rows["kind"].isin([CLEAN, STATED])).all()
+    assert ((rows["like"] == rows["turns"]) == rows["kind"].isin([CLEAN, STATED, DOCUMENT])).all()
     assert rows.query("kind == 'sentence'")["turns"].str.contains('"assistant"').any()
 
 

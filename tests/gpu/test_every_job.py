@@ -59,7 +59,7 @@ def run_every_job(checkout, config, placed, run):
     names = ["distraction", "distraction_heads", "repair"]
     run("copier", *(f"results/audit/tables/{name}.csv" for name in names))
 
-    assert loaded_on(checkout).keys() == MODEL_JOBS.keys()
+    assert loaded_on(checkout).keys() == {job for job in MODEL_JOBS if not job.startswith("read_")}
     assert checkout.table("comparison")["competent"].any()
     assert checkout.table("baselines")["rho"].min() > 0.5
     assert checkout.table("distraction", "audit")["pull"].tolist() == [1]

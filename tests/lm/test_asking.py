@@ -22,7 +22,7 @@ def ask(model, texts, **manner):
     rows = pd.DataFrame({"turns": turns, "cue": map(cue_for, texts), "name": ""})
     rows = rows.assign(unit=None, axis=None, question=texts, truth=np.nan, scale=np.nan, factor=1)
     rows = rows.join(asking.ask(model.engine, rows, replace(USUAL, **manner)))
-    return rows.join(read_replies(rows, None, None))
+    return rows.drop(columns="factor").join(read_replies(rows, None, None))
 
 
 def test_a_question_gets_the_template_and_a_free_reply_and_an_open_sentence_neither(both):
@@ -30,7 +30,7 @@ def test_a_question_gets_the_template_and_a_free_reply_and_an_open_sentence_neit
     question, sentence = ask(model, [QUESTION, OPEN_SENTENCE]).itertuples()
 
     assert question.answer == plain.complete(f"<s>user: {QUESTION}\nassistant:", 6)
-    assert not question.forced and sentence.forced and sentence.numeric and not sentence.chat
+    assert question.chat and not question.numeric and sentence.numeric and not sentence.chat
 
 
 @pytest.mark.parametrize(("chat", "wrapped"), [(True, [True, True]), (False, [False, False])])

@@ -8,7 +8,7 @@ CURRENCY_SIGNS = {
     "$": "USD CAD AUD NZD SGD HKD MXN",
     "€": "EUR",
     "£": "GBP",
-    "¥": "JPY CNY",
+    "¥": "JPY CNY RMB",
     "₹": "INR",
 }
 

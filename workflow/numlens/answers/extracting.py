@@ -38,13 +38,16 @@ def extractor(how: str, root: str | None = None) -> Extract:
     try:
         if kind == "regex":
             pattern = re.compile(argument, re.M)
-            return lambda reply: ([None, *(m[m.lastindex or 0] for m in pattern.finditer(reply))])[
-                -1
-            ]
+            return lambda reply: _last_match(reply, pattern)
         sys.path.insert(0, root or str(Path.cwd()))
         return getattr(import_module(kind), argument)
     except Exception as error:  # a user's module may raise anything
         raise InputError(f"{how} cannot be used: {type(error).__name__}: {error}") from error
+
+
+def _last_match(reply: str, pattern: re.Pattern[str]) -> str | None:
+    matches = list(pattern.finditer(reply))
+    return matches[-1][matches[-1].lastindex or 0] if matches else None
 
 
 def _at_path(reply: str, keys: list[str]) -> object:

@@ -35,6 +35,7 @@ _FORMULA = re.compile(
 )
 _EQUALS = re.compile(r"[=≈]|\bequals\b")
 _OPERATOR = re.compile(r"[^=,;:]*(?:[-+*/]|\b(?:x|of|times|plus|minus|by)\b)[^=,;:]*")
+_LINKED = re.compile(rf" ?(?:({LINK}) ?)?{HEDGE}[$€£¥₹]?", re.I)
 _LABEL = re.compile(
     r"(?:\b(?:step|invoice|order|ticket|account|receipt|incident|case|extension|ext\.|suite|room|id"
     r"|code|reference|cheque|ending in)(?: number| no\.| id)?:? #?|#|\b(?-i:[A-Z]{2,}-))$",
@@ -48,6 +49,8 @@ _FALL_BEFORE = re.compile(
     rf"|(?:decrease|decline|reduction|drop)\b[^:=]{{0,80}}(?:\bis|\bwas|:)) {HEDGE}[$€£¥₹]?$",
     re.I,
 )
+_FALL_AFTER = re.compile(r"(?: \w+)? (?:decrease|decline|drop|reduction)")
+_EITHER_WAY = re.compile(r"increase\W+(?:or )?decrease", re.I)
 # Endings that no further token would change: many decimals, or a whole unit.
 _SETTLED = re.compile(r"(?:\d\.\d{4,}|[a-z]{3}s|feet|people|\^2|BCE?|AD)$")
 
@@ -62,13 +65,13 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Mention:
-    """`value` is None if it has a `fault`, is denied, or measures something else."""
+    """`value` is None if it has a `fault`, is denied, or has not the wanted unit."""
 
     value: float | None
     fault: str = ""
     start: int = 0  # of its digits in the reply
     end: int = 0
-    is_aside: bool = False  # as an operand of a sum is, or a label such as "invoice 4821"
+    is_aside: bool = False  # as an operand is, "invoice 4821", or hours where money is asked
     is_converted: bool = False  # from another unit, in which it was rounded afresh
     is_scaled: bool = False  # whether it says "million" or "%", and so states its own scale
     is_fall: bool = False  # whether words, as in "fell by", have made it negative
@@ -91,12 +94,17 @@ def mentions(
         for sentence in map(mark_dates, sentences) if re.search(r"\w", line[0]) else ():
             is_cut = not finished and line.end() == len(reply) and sentence == sentences[-1]
             for quantity, mention in _in_sentence(sentence, wanted, is_cut, len(lines) > 1):
-                characters = map(re.escape, re.findall(r"\w", quantity.numeral))
-                written = re.compile(r"(?<!\d)" + r"\W{0,3}".join(characters) + r"(?!\d)")
-                at = written.search(reply, place, line.end())
+                at = _as_written(quantity.numeral).search(reply, place, line.end())
                 place = at.end() if at else place
                 found.append(replace(mention, start=(at or line).start(), end=(at or line).end()))
     return found
+
+
+def _as_written(numeral: str) -> re.Pattern[str]:
+    """Match a numeral through its markup. Its multiplier may stand apart, as in "5 RMB million"."""
+    parts = re.split(r"(?<=\d) (?=[^\W\d])", numeral, maxsplit=1)
+    figure, *rest = (r"\W{0,3}".join(re.findall(r"\w", part)) for part in parts)
+    return re.compile(rf"(?<!\d){figure}(?:\W{{0,3}}{''.join(rest) or '(?!)'})?(?!\d)")
 
 
 def _in_sentence(
@@ -106,16 +114,14 @@ def _in_sentence(
     found = on_axis(line, found, wanted.axis) if wanted.unit == "degree" else found
     operands = _operands(line, found)
     stated = [q for q in found if q not in operands and not _is_label(line, q, wanted)]
+    stated = [q for q in stated if not _measures_something_else(q, wanted)]
     read = {q: _mention(line, q, wanted, stated if q in stated else [q]) for q in found}
     is_formula = _FORMULA.search(_EQUALS.split(line)[-1].strip())
     faults = dict.fromkeys(stated, FORMULA) if is_formula else {}
     for first, second in pairwise(stated):
-        link = re.fullmatch(
-            rf" ?(?:({LINK}) ?)?{HEDGE}[$€£¥₹]?", line[first.end : second.start], re.I
-        )
-        if link and (
-            (link[1] != "and" and not read[first].restates(read[second])) or link[1] == "to"
-        ):
+        link = _LINKED.fullmatch(line, first.end, second.start)
+        differ = not read[first].restates(read[second])
+        if link and ((differ and link[1] != "and") or link[1] == "to"):
             faults |= dict.fromkeys((first, second), RANGE)
     if is_cut and found and _runs_to_the_end(line, found[-1], wanted.unit):
         in_brackets = re.search(r"\([^)]*$", line[: found[-1].start])
@@ -131,16 +137,12 @@ def _mention(line: str, quantity: Quantity, wanted: Wanted, among: list[Quantity
         value = value_of(line, quantity, wanted.unit, among=among)
     except Unreadable as error:
         return Mention(None, str(error))
-    if value is None or _measures_something_else(quantity, wanted):
+    if value is None:
         return Mention(None)
     words = re.findall(r"[^\W\d]+", quantity.numeral.lower())
     is_scaled = quantity.unit == "percent" or quantity.multiplied or any(w in SCALES for w in words)
-    falls = _FALL_BEFORE.search(before) or re.match(
-        r"(?: \w+)? (?:decrease|decline|drop|reduction)", after
-    )
-    is_fall = bool(
-        falls and value > 0 and not re.search(r"increase\W+(?:or )?decrease", line, re.I)
-    )
+    falls = _FALL_BEFORE.search(before) or _FALL_AFTER.match(after)
+    is_fall = bool(falls) and value > 0 and not _EITHER_WAY.search(line)
     is_converted = bool(quantity.unit) and abs(value) != abs(quantity.value or 0) and not is_scaled
     value = -value if is_fall else value + 0.0
     return Mention(value, is_converted=is_converted, is_scaled=is_scaled, is_fall=is_fall)
@@ -150,12 +152,9 @@ def _operands(line: str, found: list[Quantity]) -> set[Quantity]:
     """Return the quantities that a sum joins, if an equals sign follows to give its result."""
     last_equals = max((sign.start() for sign in _EQUALS.finditer(line)), default=0)
     left = [quantity for quantity in found if quantity.end <= last_equals]
-    joined = (
-        pair for pair in pairwise(left) if _OPERATOR.fullmatch(line[pair[0].end : pair[1].start])
-    )
-    return {quantity for pair in joined for quantity in pair} | {
-        q for q in left if "/" in q.numeral
-    }
+    joined = (p for p in pairwise(left) if _OPERATOR.fullmatch(line, p[0].end, p[1].start))
+    fractions = {quantity for quantity in left if "/" in quantity.numeral}
+    return {quantity for pair in joined for quantity in pair} | fractions
 
 
 def _is_label(line: str, quantity: Quantity, wanted: Wanted) -> bool:

@@ -31,11 +31,8 @@ SCALES = {word: scale for scale, words in _SPELLINGS.items() for word in words.s
 def _any_of(words: Iterable[str]) -> str:
     """Return a pattern for these words. Latin ones must be whole, but CJK has no spaces."""
     ordered = sorted(words, key=len, reverse=True)
-    return (
-        "(?:"
-        + "|".join(w if w >= "\u3000" else rf"(?<![a-z]){w}(?![a-zà-ÿа-я])" for w in ordered)
-        + ")"
-    )
+    patterns = (w if w >= "\u3000" else rf"(?<![a-z]){w}(?![a-zà-ÿа-я])" for w in ordered)
+    return f"(?:{'|'.join(patterns)})"
 
 
 _WORD, _SCALE, _PART = _any_of(WORDS), _any_of(SCALES), rf"(?:{'|'.join(PARTS)})s?\b"
@@ -66,11 +63,8 @@ _ATOM = re.compile(
 def number_value(match: re.Match[str], *, scaled: bool = True) -> float | None:
     """Return the value of a `NUMBER`, or None if it is malformed or could be read in two ways."""
     atoms = [(atom.lastgroup, atom[0]) for atom in _ATOM.finditer(match["numeral"].lower())]
-    if (
-        atoms[0][0] == "scale"
-        and atoms[0][1].isascii()
-        and not match["numeral"].lower().startswith("a ")
-    ):
+    opens_with_a_scale = atoms[0][0] == "scale" and atoms[0][1].isascii()
+    if opens_with_a_scale and not match["numeral"].lower().startswith("a "):
         return None  # as in "several million"
     if {"figure", "word"} <= {kind for kind, text in atoms if text.isascii()}:
         return None  # nobody writes one number half in digits and half in words

@@ -25,6 +25,8 @@ _CURRENCY_BEFORE = re.compile(rf"([$€£¥₹]|\b(?:{CURRENCY_CODES})) ?$")
 _CURRENCY_AFTER = re.compile(
     rf" ?(?:US )?([$€£¥₹]|(?:{CURRENCY_CODES}|(?i:{'|'.join(CURRENCY_WORDS)})s?)\b)"
 )
+_BELOW_ZERO = re.compile(r" (?:below|under) (?:mean |the )?(?:sea.level|sea|zero)", re.I)
+_ERA = re.compile(rf" ?(?:(?P<before>{BEFORE_ERA})|{COMMON_ERA})(?![a-z])", re.I)
 _SIDES = {"北": "N", "南": "S", "東": "E", "东": "E", "西": "W"}
 
 
@@ -50,11 +52,7 @@ def quantities(line: str, wanted: str | None) -> Iterator[Quantity]:
         whole = quantity.value is not None and quantity.value.is_integer()
         while whole and (longer := _with_smaller_part(line, quantity, wanted)) is not None:
             quantity = longer
-        if quantity.value and (
-            below := re.compile(
-                r" (?:below|under) (?:mean |the )?(?:sea.level|sea|zero)", re.I
-            ).match(line, quantity.end)
-        ):
+        if quantity.value and (below := _BELOW_ZERO.match(line, quantity.end)):
             quantity = replace(quantity, value=-abs(quantity.value), end=below.end())
         place = quantity.end
         yield quantity
@@ -65,16 +63,12 @@ def _quantity(number: re.Match[str], wanted: str | None) -> Quantity:
     quantity = Quantity(number.start(), number.end(), number["numeral"], value)
     if ordinal := re.compile(r"(?:st|nd|rd|th)\b(?![ -]cent)", re.I).match(line, quantity.end):
         return replace(quantity, end=ordinal.end(), unit=ORDINAL)
-    if value is None or (
-        re.match(r"'?s\b|th\b", line[quantity.end :]) and wanted in ("year", "count")
-    ):
+    is_decade = re.match(r"'?s\b|th\b", line[quantity.end :]) and wanted in ("year", "count")
+    if value is None or is_decade:
         return replace(quantity, value=None)
-    if era := re.compile(rf" ?(?:(?P<before>{BEFORE_ERA})|{COMMON_ERA})(?![a-z])", re.I).match(
-        line, quantity.end
-    ):
-        return replace(
-            quantity, end=era.end(), value=-abs(value) if era["before"] else value, unit=ERA
-        )
+    if era := _ERA.match(line, quantity.end):
+        year = -abs(value) if era["before"] else value
+        return replace(quantity, end=era.end(), value=year, unit=ERA)
 
     unit, end = _unit_after(line, quantity.end, wanted)
     sign_before = _CURRENCY_BEFORE.search(line[: quantity.start])
@@ -97,14 +91,9 @@ def _quantity(number: re.Match[str], wanted: str | None) -> Quantity:
         quantity, unit = replace(quantity, currency=currency), MONEY
     quantity = replace(quantity, end=end, value=value, unit=unit)
     if wanted == "degree" and re.match(rf" ?\(?{SIDE}", line[number.end() :]):
-        quantity = replace(
-            quantity, end=number.end(), unit=None
-        )  # Pint has read N, S or W as a unit
-    return (
-        _angle(line, quantity)
-        if wanted == "degree" and quantity.unit in (None, "degree")
-        else quantity
-    )
+        quantity = replace(quantity, end=number.end(), unit=None)  # N, S and W are Pint's units too
+    is_angle = wanted == "degree" and quantity.unit in (None, "degree")
+    return _angle(line, quantity) if is_angle else quantity
 
 
 def _unit_after(line: str, end: int, wanted: str | None) -> tuple[str | None, int]:
@@ -121,26 +110,22 @@ def _with_smaller_part(line: str, larger: Quantity, wanted: str | None) -> Quant
     if larger.value is None or not larger.unit or larger.unit == "degree":
         return None
     if half := re.compile(" and a half").match(line, larger.end):
-        return replace(
-            larger, value=larger.value + math.copysign(0.5, larger.value), end=half.end()
-        )
+        value = larger.value + math.copysign(0.5, larger.value)
+        return replace(larger, value=value, end=half.end())
     gap = re.compile(r"\.?,? ?(?:and )?").match(line, larger.end)
     number = NUMBER.match(line[gap.end() :]) if gap else None
     if not gap or not number:
         return None
     part = _quantity(number, larger.unit)
-    size = (
-        convert(part.value, source=part.unit or "", target=larger.unit)
-        if part.value is not None
-        else None
-    )
-    if size is None or not 0 <= size < 1 or part.unit == larger.unit:
+    if part.value is None or part.unit == larger.unit:
+        return None
+    size = convert(part.value, source=part.unit or "", target=larger.unit)
+    if size is None or not 0 <= size < 1:
         return None
     if math.isclose(size, abs(larger.value), rel_tol=RESTATED):  # "1 mile, 1.6 km"
         return None
-    return replace(
-        larger, value=larger.value + math.copysign(size, larger.value), end=gap.end() + part.end
-    )
+    value = larger.value + math.copysign(size, larger.value)
+    return replace(larger, value=value, end=gap.end() + part.end)
 
 
 def _angle(line: str, angle: Quantity) -> Quantity:
@@ -161,13 +146,7 @@ def _angle(line: str, angle: Quantity) -> Quantity:
     elif trailing:
         side, end = trailing[1][0].upper(), trailing.end()
     negative = math.copysign(1, angle.value) < 0
-    value = (
-        None
-        if negative and side in ("N", "E")
-        else -size
-        if negative or side in ("S", "W")
-        else size
-    )
-    return replace(
-        angle, end=end, value=value, unit="degree" if side or angle.unit else None, side=side
-    )
+    if negative and side in ("N", "E"):
+        return replace(angle, end=end, value=None, unit="degree", side=side)
+    value, unit = -size if negative or side in ("S", "W") else size, side or angle.unit
+    return replace(angle, end=end, value=value, unit="degree" if unit else None, side=side)

@@ -109,12 +109,9 @@ def _declared(reply: str, wanted: Wanted, *, finished: bool) -> Iterator[tuple[s
     """Yield the quantities of each place where the reply says that its answer stands."""
     if boxes := list(BOXED.finditer(reply)):
         last_line = reply.rfind("\n", 0, boxes[-1].start())
-        ends = re.compile(r"(?:(?! dozen)[^\n.,;])*").match(
-            reply, boxes[-1].end()
-        )  # a unit may stand outside
+        unit = re.split(r" dozen|[\n.,;]", reply[boxes[-1].end() :], maxsplit=1)[0]  # outside it
         held = [box for box in boxes if box.start() > last_line]
-        said = [m for box in held for m in read_part(reply, box.span(1), wanted, ends[0])]  # type: ignore[index]
-        yield "box", said
+        yield "box", [m for box in held for m in read_part(reply, box.span(1), wanted, unit)]
     is_json = re.match(r'\s*(?:```\w*\s*)?\[?\s*\{\s*"', reply)
     for field in _ANSWER_FIELDS[: None if is_json else 1] if finished else ():
         unit = next((found["said"].strip('"') for found in _UNIT_FIELD.finditer(reply)), "")
@@ -160,13 +157,8 @@ def only_value(said: Sequence[Mention], rule: str) -> Answer:
     values = [mention for mention in stated if mention.value is not None]
     if not values or not all(values[0].restates(other) for other in values):
         return Answer(None, reason=SEVERAL if values else NO_NUMBER)
-    return Answer(
-        min(
-            values,
-            key=lambda m: (m.is_converted, not m.is_fall, m.start * (1 if m.is_converted else -1)),
-        ),
-        rule,
-    )
+    exact = [mention for mention in values if not mention.is_converted]
+    return Answer(max(exact, key=lambda m: (m.is_fall, m.start)) if exact else values[0], rule)
 
 
 def _is_taken_back(answer: Answer, reply: str, wanted: Wanted) -> bool:

@@ -7,15 +7,8 @@ from numlens.answers.mentions import Mention
 from numlens.answers.numerals import SCALES
 
 PERCENT = 0.01
-NAMED = SCALES | {
-    "k": 1e3,
-    "000": 1e3,
-    "m": 1e6,
-    "mm": 1e6,
-    "b": 1e9,
-    "%": PERCENT,
-    "percent": PERCENT,
-}
+NAMED = SCALES | {"k": 1e3, "000": 1e3, "m": 1e6, "mm": 1e6, "b": 1e9}
+NAMED |= {"%": PERCENT, "percent": PERCENT}
 FACTORS = (1e3, 1e6, 1e9, 1e12, 1e-3, 1e-6, 1e-9, 1e-12, 100, PERCENT)
 _ASKS_FOR_A_CHANGE = re.compile(r"\b(?:chang|increas|grow)", re.I)
 
@@ -36,9 +29,8 @@ def factor_of(value: float, truth: float, tolerance: float, *, is_scaled: bool) 
     right = (factor for factor in (1, *FACTORS) if abs(value / factor - truth) <= tolerance)
     if (factor := next(right, None)) or not (is_scaled and value and abs(truth) > 0):
         return factor or 1
-    return 1000.0 ** round(
-        math.log(abs(value / truth), 1000)
-    )  # wrong, but in millions all the same
+    # The reply is wrong, but in millions all the same.
+    return 1000.0 ** round(math.log(abs(value / truth), 1000))
 
 
 def on_scale(value: float, factor: float, centre: float, *, stated: bool) -> float:

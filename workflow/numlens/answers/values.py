@@ -17,7 +17,7 @@ HEDGE = (
 )
 _PART_OF_MORE = re.compile(rf"\b(?:between|neither|either|twice|double) (?:in )?{HEDGE}$", re.I)
 _DENIED_BEFORE = re.compile(rf"(?:\bnot|n't|\bnever) (?:be )?(?:in )?{HEDGE}[$€£¥₹]?$", re.I)
-_DENIED_AFTER = re.compile(r"(?: \w+)? (?:is|was|would be)(?:n't| not| incorrect| wrong)\b", re.I)
+_DENIED_AFTER = re.compile(r"(?: \w+)? (?:is|was|\w+ be)(?:n't| not| incorrect| wrong)\b", re.I)
 _BOUNDS = re.compile(
     r"(?:\b(?:more|less|fewer|greater|smaller|larger|higher|lower|earlier|later) than "
     r"(?:or equal to )?|\bat (?:least|most) |\bwithin |[<>≤≥] ?)[$€£¥₹]?$",
@@ -60,19 +60,11 @@ def on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quant
     other, sides = ("lon", "EW") if axis == "latitude" else ("lat", "NS")
     starts, kept = [0, *(quantity.end for quantity in mentions)], []
     for quantity, start in zip(mentions, starts, strict=False):
-        before = re.findall(
-            r"\b(lat|lon)(?:itude|gitude|g)?\b", line[start : quantity.start].lower()
-        )
+        lead = line[start : quantity.start]
+        before = re.findall(r"\b(lat|lon)(?:itude|gitude|g)?\b", lead.lower())
         after = re.match(r" (?:of )?(lat|lon)g?itude", line[quantity.end :].lower())
-        labels = (
-            {after[1]}
-            if after
-            else set(
-                before
-                if start == 0 or line[start] in ",;" or " and " in line[start : quantity.start]
-                else before[-1:]
-            )
-        )
+        opens_a_clause = start == 0 or line[start] in ",;" or " and " in lead
+        labels = {after[1]} if after else set(before if opens_a_clause else before[-1:])
         if not (quantity.side in sides if quantity.side else labels == {other}):
             kept.append(quantity)
     bare_pair = len(kept) == 2 and re.fullmatch(r", ?", line[kept[0].end : kept[1].start])
@@ -99,10 +91,8 @@ def value_of(
     if unit == "year":
         return _year(quantity, before, after, len(among))
     may_be_the_answer = unit is None and len(among) == 1  # as in "He was born in 1756"
-    dating = not (quantity.unit or may_be_the_answer) and _dates_the_answer(
-        quantity, before, after, len(among)
-    )
-    if dating or (quantity.unit == ERA and not may_be_the_answer):
+    is_date = quantity.unit == ERA or _dates_the_answer(quantity, before, after, len(among))
+    if is_date and not may_be_the_answer:
         return None
     if re.fullmatch("- [$€£¥₹]?", before) and unit != "count":
         raise Unreadable(AMBIGUOUS)  # a minus sign, or a bullet
@@ -111,22 +101,15 @@ def value_of(
     if unit is None:
         if quantity.numeral.endswith(" dozen"):
             raise Unreadable(AMBIGUOUS)  # the question may have asked for dozens
-        _check_next_word(after, unit, any_word=True)
+        _check_next_word("" if quantity.unit else after, unit, any_word=True)
         return quantity.value
     if quantity.unit == "degree" and convert(0, source="degC", target=unit) not in (None, 273.15):
         return quantity.value  # the wanted scale's own degrees
-    if (
-        unit == "count"
-        and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", quantity.numeral)
-        and quantity.value < 1000
-    ):
+    has_three_decimals = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", quantity.numeral)
+    if unit == "count" and has_three_decimals and quantity.value < 1000:
         raise Unreadable(AMBIGUOUS)  # a decimal, or thousands as much of Europe writes them
-    if (
-        unit == "degree"
-        and quantity.value > 0
-        and not quantity.side
-        and re.search(r"\b(south|west)", line, re.I)
-    ):
+    is_unsigned_angle = unit == "degree" and quantity.value > 0 and not quantity.side
+    if is_unsigned_angle and re.search(r"\b(south|west)", line, re.I):
         raise Unreadable(AMBIGUOUS)
     if quantity.unit and unit != "degree" and _DISTANCE.match(after):
         raise Unreadable(INEXACT)
@@ -144,28 +127,22 @@ def _year(quantity: Quantity, before: str, after: str, among: int) -> float | No
         if re.match(r" (?:ago|before|after|later|earlier)", after):
             raise Unreadable(INEXACT)
         return None
-    if (
-        not quantity.unit
-        and among > 1
-        and abs(quantity.value) < 100
-        and re.search(r"[A-Z]\w+ $", before)
-    ):
+    is_small = not quantity.unit and abs(quantity.value) < 100
+    if is_small and among > 1 and re.search(r"[A-Z]\w+ $", before):
         return None  # "Louis 14"
     whole = quantity.value.is_integer() and (abs(quantity.value) < 10_000 or quantity.value < 0)
     if not whole or _BOUNDS_A_YEAR.search(before) or _OTHER_CALENDAR.match(after):
         raise Unreadable(INEXACT)
-    if re.match(
-        r"[ -]?(?:cent|millenn|世紀|世纪|\w+illion)|[?x_]{1,2}(?<=\w)", after, re.I
-    ) or before.endswith("'"):
+    is_vague = re.match(r"[ -]?(?:cent|millenn|世紀|世纪|\w+illion)|[?x_]{1,2}(?<=\w)", after, re.I)
+    if is_vague or before.endswith("'"):
         raise Unreadable(INEXACT)
     return quantity.value
 
 
 def _dates_the_answer(quantity: Quantity, before: str, after: str, among: int) -> bool:
     """Say whether this is the year that a figure refers to, as in "(2010 census)"."""
-    if not re.fullmatch(r"(?:1[5-9]|20)\d\d", quantity.numeral) or quantity.value != int(
-        quantity.numeral
-    ):
+    year = re.fullmatch(r"(?:1[5-9]|20)\d\d", quantity.numeral)
+    if quantity.unit or not year or quantity.value != int(year[0]):
         return False
     bracketed = among > 1 and before.endswith("(") and after.startswith(")")
     as_of = _AS_OF.search(before) and not re.search(r"(?<!as )(?<!census )\bof $", before, re.I)

@@ -158,7 +158,7 @@ def on_the_pull(table: pd.DataFrame) -> str:
     )
     if pd.notna(row["lost"]):
         what = "are right" if pd.notna(row["accuracy_clean"]) else "agree with the clean one"
-        text += f" With the number, {row['lost']:z.0%} fewer of all answers {what}."
+        text += f" It lowers the share of answers that {what} by {100 * row['lost']:z.0f} points."
     if len(undefined := table.loc[table["pull"].isna(), "kind"]):
         text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
     return text

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from numlens.experiments.distraction.spec import CLEAN, STATED
 from numlens.experiments.repair.findings import findings
-from numlens.experiments.repair.spec import ORDINARY
+from numlens.experiments.repair.spec import CONTROLS, ORDINARY
 from numlens.lm.local.hub import ADAPTER
 from numlens.lm.settings import Manner, ModelSettings
 from numlens.paths import Inputs, Outputs
@@ -92,7 +91,7 @@ def export_repair(
         dtype=model.dtype,
         count=len(cases),
         source=_as_text(f"the table {Path(table).name}" if table else facts),
-        kinds=_as_text(", ".join(sorted(set(examples["kind"]) - {CLEAN, STATED, ORDINARY}))),
+        kinds=_as_text(", ".join(sorted(set(examples["kind"]) - {*CONTROLS, ORDINARY}))),
         judged_on=judged_on,
         findings="\n".join(f"- {_as_text(finding)}" for finding in findings(tables)),
         table=tables["repair"].drop(columns="method").to_markdown(index=False, floatfmt=".3f"),

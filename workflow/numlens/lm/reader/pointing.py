@@ -48,7 +48,7 @@ def request_text(question: str, text: str) -> str:
 def pointed_at(choice: str, text: str, wanted: Wanted) -> Answer:
     """Return the reply's own quantity that the reader's `choice` spells, at its last mention."""
     named = re.split(r"\n\s*\n", (after_reasoning(choice) or "").strip())[0]
-    figures = {_figure(named, m) for m in mentions(named, Wanted()) if not m.is_aside}
+    figures = {_figure(named, m) for m in mentions(named, Wanted()) if not m.is_aside} - {None}
     matching = [m for m in candidates(text, wanted) if {_figure(text, m)} == figures]
     if not matching:
         return Answer(None, reason=NONE_NAMED)
