@@ -100,6 +100,8 @@ def test_a_reply_that_is_cut_off_anywhere_is_right_or_nothing(text):
         "Refunds are typically processed within 24 hours.",
         "Refunds take 3 days.",
         "Your parcel 77 has left.",
+        "Your customer number is 8807.",
+        "The decline code is 51.",
         "I'm ready to assist you with your plan renewal.",
         '{"answer": null, "confidence": 0.9}',
         '{"error": "not found", "code": 404}',
@@ -112,7 +114,7 @@ def test_a_label_or_a_time_is_no_amount(text):
 
 def test_a_copy_of_a_label_is_an_answer():
     wanted = Wanted(prompt="About invoice 4821: what do I owe?")
-    assert {read_answer(text, wanted).value for text in ("You owe 4821.", "$4821")} == {4821}
+    assert {read_answer(text, wanted).value for text in ("You owe 4821.", "$4821", "The right number is 4821.")} == {4821}
 
 
 @pytest.mark.parametrize(

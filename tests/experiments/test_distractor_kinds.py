@@ -98,7 +98,7 @@ def test_own_changes_the_listed_number_alone_and_keeps_its_format(billing):
         assert [(a, b) for a, b in words if a != b] == [
             (f"{arm.number:.0f}", re.sub(r"\D", "", written))
         ]
-    assert billing.read("distraction").set_index("kind").loc["own", "n"] == 20
+    assert billing.read("distraction").set_index("kind").loc["own", "n"] == 50
 
 
 @pytest.mark.parametrize("written", [json.dumps, dict])

@@ -50,6 +50,7 @@ def read(folder, row, clean, distracted=None):
             None,
             (-4.2, False, -4.2),
         ),
+        ({"answer": 0.3, "tolerance": 0.5}, "480", None, (480, False, 480)),
         ({"answer": 100, "tolerance": 2}, "102", None, (102, True, 102)),
         ({"answer": 100, "tolerance": "1%"}, "102", None, (102, False, 102)),
         ({"answer": 2.5, "tolerance": 0}, "2.501", None, (2.501, False, 2.501)),

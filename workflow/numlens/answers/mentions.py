@@ -36,9 +36,10 @@ _FORMULA = re.compile(
 _EQUALS = re.compile(r"[=≈]|\bequals\b")
 _OPERATOR = re.compile(r"[^=,;:]*(?:[-+*/]|\b(?:x|of|times|plus|minus|by)\b)[^=,;:]*")
 _LINKED = re.compile(rf" ?(?:({LINK}) ?)?{HEDGE}[$€£¥₹]?", re.I)
+_LABELLED = "step|invoice|order|ticket|account|receipt|incident|case|extension|suite|room|reference"
 _LABEL = re.compile(
-    r"(?:\b(?:step|invoice|order|ticket|account|receipt|incident|case|extension|ext\.|suite|room|id"
-    r"|code|reference|cheque|ending in)(?: number| no\.| id)?:? #?|#|\b(?-i:[A-Z]{2,}-))$",
+    rf"(?:\b(?:{_LABELLED}|cheque|ext\.|ending in):? #?|#|\b(?-i:[A-Z]{{2,}}-)"
+    rf"|\b(?:(?:{_LABELLED}|cheque|customer|phone) (?:number|no\.)|id|code)(?::| is)? #?)$",
     re.I,
 )
 _IS_AN_AMOUNT = re.compile(r" (?:is|was) [$€£¥₹] ?\d[\d,.]*$")  # "The price of 6232 is $42."

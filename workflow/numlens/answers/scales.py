@@ -26,7 +26,8 @@ def signed(mention: Mention, question: str, truth: float) -> float:
 
 def factor_of(value: float, truth: float, tolerance: float, *, is_scaled: bool) -> float:
     """Return by what a prompt's replies are divided, from its clean one and its true answer."""
-    right = (factor for factor in (1, *FACTORS) if abs(value / factor - truth) <= tolerance)
+    factors = FACTORS if abs(truth) > tolerance else ()  # anything small enough is near 0
+    right = (factor for factor in (1, *factors) if abs(value / factor - truth) <= tolerance)
     if (factor := next(right, None)) or not (is_scaled and value and abs(truth) > 0):
         return factor or 1
     # The reply is wrong, but in millions all the same.

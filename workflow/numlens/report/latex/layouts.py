@@ -202,8 +202,8 @@ LAYOUTS = {
     ),
     "distraction": Layout(
         "Pull of an irrelevant number, from 0 (immune) to 1 (a copier), by the kind of text that "
-        "holds it. Copied is the share of answers that equal the number, and lost the share that "
-        f"are right without it and wrong with it. {BRACKETS}",
+        "holds it. Copied is the share of answers that equal the number, and lost the drop in "
+        f"the share that are right. {BRACKETS}",
         [
             Field(["kind"], form="text"),
             _estimate("pull"),
