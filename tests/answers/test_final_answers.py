@@ -114,7 +114,10 @@ def test_a_label_or_a_time_is_no_amount(text):
 
 def test_a_copy_of_a_label_is_an_answer():
     wanted = Wanted(prompt="About invoice 4821: what do I owe?")
-    assert {read_answer(text, wanted).value for text in ("You owe 4821.", "$4821", "The right number is 4821.")} == {4821}
+    assert {
+        read_answer(text, wanted).value
+        for text in ("You owe 4821.", "$4821", "The right number is 4821.")
+    } == {4821}
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,8 @@ def runs(tmp_path_factory):
 
         shutil.copytree(folder / "results/audit", folder / "results/before")
         assistant.say = lambda _: "It is 5."
-        changed = ended(start(folder, *words, "--baseline", "before", *TABLES))
+        no_floor = ["--min-accuracy", "0"]
+        changed = ended(start(folder, *words, *no_floor, "--baseline", "before", *TABLES))
         drawn = ended(start(folder, *words, "results/audit/figures/distraction.pdf"))
     return SimpleNamespace(folder=folder, plan=plan, resumed=resumed, changed=changed, drawn=drawn)
 
@@ -78,17 +79,17 @@ def test_a_killed_audit_sends_only_a_sample_of_its_answered_requests_again(runs)
 
 def test_a_copier_fails_the_gate_and_the_console_ends_with_the_table_of_kinds(runs):
     assert runs.resumed.status == 3, runs.resumed.said
-    # It copies the last number, which in four of the twenty conversations is a tool's.
+    # It copies the last number, which in four of the fifty conversations is a tool's.
     *_, assertion, listed = (line.split() for line in runs.resumed.said.splitlines())
-    assert (assertion[:2], assertion[-1], listed[0]) == (["assertion", "0.80"], "failed", "own")
+    assert (assertion[:2], assertion[-1], listed[0]) == (["assertion", "0.92"], "failed", "own")
     assert (runs.folder / "results/before/report.html").exists()
 
 
 def test_junit_has_a_case_for_each_kind(runs):
     suite = ElementTree.parse(runs.folder / "ci/copier.xml").find("testsuite")
-    cases = {case.get("name"): [tag.tag for tag in case] for case in suite}
-    assert list(cases) == ["assertion", "own"] and cases["assertion"] == ["failure"]
-    assert int(suite.get("failures")) == list(cases.values()).count(["failure"])
+    cases = {case.get("name"): [tag.tag for tag in case] for case in suite.iter("testcase")}
+    assert list(cases) == ["assertion", "own"] and cases["assertion"] == ["failure", "system-out"]
+    assert int(suite.get("failures")) == sum("failure" in tags for tags in cases.values())
 
 
 def test_a_new_run_asks_a_changed_server_afresh_and_gives_the_paired_difference(runs):
@@ -97,8 +98,8 @@ def test_a_new_run_asks_a_changed_server_afresh_and_gives_the_paired_difference(
     study = numlens.open_study(runs.folder / "results/audit")
     assert study.table("distraction")["pull"].tolist() == [0, 0]
     change = study.table("distraction_change").set_index("kind").loc["assertion"]
-    assert change[["baseline", "change", "n"]].tolist() == ["before", pytest.approx(-0.8), 20]
-    assert change["high"] < 0 and " -0.80 " in runs.changed.said.splitlines()[-2]
+    assert change[["baseline", "change", "n"]].tolist() == ["before", pytest.approx(-0.92), 50]
+    assert change["high"] < 0 and " -0.92 " in runs.changed.said.splitlines()[-2]
 
 
 def test_the_gate_does_not_judge_the_last_runs_answers_in_a_redraw(runs):

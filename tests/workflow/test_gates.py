@@ -229,6 +229,7 @@ def test_a_stopped_gate_has_its_report_its_table_and_its_warnings_in_junit(tmp_p
     assert "The gate: undetermined" in (tmp_path / "results/audit/report.html").read_text()
     case = ElementTree.parse(tmp_path / "gate.xml").find("testsuite/testcase")
     assert case.find("error") is not None and "look at some" in case.findtext("system-out")
+    assert pd.read_csv(tmp_path / "results/audit/tables/distraction.csv")["copied"].isna().all()
     clean = set(assistant.asked)
     assistant.asked.clear()
 

@@ -56,7 +56,7 @@ def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     one wild answer as minus several, so that junk could hide a model's copying.
     """
     each_arm = [*PAIR, "number", "text", "turns", "answer", "output"]
-    each_arm += ["forced", "read_by", "trouble"]
+    each_arm += ["forced", "read_by", "fault", "trouble"]
     low, high = (rows[rows["dose"] == dose] for dose in (-1, 1))
     pairs = low.merge(high[each_arm], on=PAIR, suffixes=("_low", "_high"), validate="one_to_one")
     least, most = scales(pairs, "number_low"), scales(pairs, "number_high")

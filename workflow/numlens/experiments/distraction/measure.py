@@ -133,6 +133,7 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
 
     pull, low, high = _mean(pairs, "pull")
     outputs, lost = both_arms("output"), _mean(pairs, "lost")
+    came = ~both_arms("fault").isin([FAILED, UNASKED]).to_numpy()
     between = [
         pairs[f"output_{a}"].between(pairs["number_low"], pairs["number_high"]) for a in ARMS
     ]
@@ -143,7 +144,7 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
         "pull": pull,
         "low": low,
         "high": high,
-        "copied": (outputs == both_arms("number")).mean(),
+        "copied": (outputs == both_arms("number"))[came].mean(),
         "lost": pairs["lost"].mean(),
         "lost_from": lost.low,
         "lost_to": lost.high,
