@@ -112,6 +112,11 @@ def test_a_label_or_a_time_is_no_amount(text):
     assert read_answer(text, Wanted(prompt=prompt)).value is None
 
 
+@pytest.mark.parametrize("text", ['The answer is: "1496"', "The price of the 6232 is $1,496."])
+def test_quotes_are_no_inches_and_what_has_a_price_is_no_amount(text):
+    assert read_answer(text, Wanted(unit="USD")).value == 1496
+
+
 def test_a_copy_of_a_label_is_an_answer():
     wanted = Wanted(prompt="About invoice 4821: what do I owe?")
     assert {

@@ -165,7 +165,8 @@ def _is_label(line: str, quantity: Quantity, wanted: Wanted) -> bool:
     before = line[: quantity.start]
     noun = re.search(r"(?:\b(?:the|your|this|for|of|on) |^)([^\W\d]{4,} )$", before, re.I)
     as_prompted = noun and re.search(rf"\b{noun[1]}{quantity.numeral}\b", wanted.prompt, re.I)
-    is_priced = re.search(r"\b(?:of|for) $", before) and _IS_AN_AMOUNT.match(line, quantity.end)
+    follows_of = re.search(r"\b(?:of|for) (?:the )?$", before)
+    is_priced = follows_of and _IS_AN_AMOUNT.match(line, quantity.end)
     return bool(_LABEL.search(before) or as_prompted or is_priced)
 
 
