@@ -18,7 +18,7 @@ from numlens.data.distractors import mentions
 from numlens.data.prompts import spell_number
 from numlens.experiments.distraction import arms, cases, spec
 from numlens.lm import Patch, asking, load_model
-from numlens.lm.interface import Score, replies
+from numlens.lm.interface import Score, in_order
 from numlens.lm.reader.readings import read_replies
 from numlens.paths import ROOT
 from numlens.store.tables import read_frame, write_frame
@@ -130,7 +130,7 @@ def locating() -> Iterator[Row]:
         return logprobs
 
     (ours, scored), (theirs, logprobs) = in_turns(
-        lambda: replies(model.engine, requests), hooked, rounds=2
+        lambda: in_order(model.engine.run(requests)), hooked, rounds=2
     )
     np.testing.assert_allclose([reply.logprob for reply in scored], logprobs, atol=2e-3)
     work = f"Locating, {len(requests)} patches"

@@ -14,7 +14,7 @@ from numlens.arrays import Floats
 from numlens.data.prompts import direct_prompt
 from numlens.experiments.fewshot.examples import FewShot, Style
 from numlens.lm import Edit, LanguageModel, load_model
-from numlens.lm.interface import Capture, Generate, Request, replies
+from numlens.lm.interface import Capture, Generate, Request, in_order
 from operations import profile
 from timing import Row, in_turns, speedup
 from workload import MODELS, QUESTIONS, assert_close, batches, facts, last_states, tokenizer
@@ -52,7 +52,7 @@ def fewshot() -> Iterator[Row]:
     def together() -> list[Any]:
         requests: list[Request[Any]] = [Capture(model.encoder.plain(text).tokens) for text in cut]
         requests += [Generate(text, NEW_TOKENS, has_ended) for text in rows["text"]]
-        return replies(model.engine, requests)
+        return in_order(model.engine.run(requests))
 
     def apart() -> tuple[list[str], Floats]:
         groups = [b for _, alike in rows.groupby("shots")["text"] for b in batches(alike.tolist())]

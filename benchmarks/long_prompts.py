@@ -11,10 +11,10 @@ import pandas as pd
 import torch
 
 from audits import arms_of
+from numlens.cases.building import FEWEST
 from numlens.conversations import Conversation
-from numlens.experiments.distraction.cases import FEWEST
 from numlens.lm import load_model
-from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.interface import Capture, Generate
 from numlens.paths import ORDINARY_TEXT
 from numlens.study.config import study_from
 from timing import Row, in_turns
@@ -44,7 +44,7 @@ def arm_tokens() -> Iterator[Row]:
     arms = arms[arms["case"] == arms["case"].iloc[0]]
     prompts = [model.encoder.prompt(Conversation.from_json(t)).tokens for t in arms["turns"]]
     before = model.engine.network.computed_tokens
-    replies(model.engine, [Generate(tokens, 1) for tokens in prompts])
+    model.engine.generate([Generate(tokens, 1) for tokens in prompts])
     computed, one = model.engine.network.computed_tokens - before, min(map(len, prompts))
     work = f"The prompts of all {len(arms)} arms of a long one"
     yield Row(work, "One pass", f"{computed:,} against {one:,} tokens", f"{computed / one:.2f}")

@@ -203,8 +203,6 @@ distraction:
   locate: {run: null, pairs: 16, layers: 8, heads: 6}
 
 repair:
-  # An adapter is a small trained change to the weights. It is the only method.
-  methods: [adapter]
   # The prompts and wordings that judge it. Try other settings on dev, and then use test once.
   judged_on: test
   # What a second adapter is trained without and then judged on, to see how far a repair carries

@@ -8,7 +8,7 @@ from snakemake.utils import min_version
 
 from numlens.errors import InputError
 from numlens.jobs import patches, warm
-from numlens.jobs.ownership import config_of_the_run, disowned
+from numlens.jobs.ownership import config_of_the_run, lock_lost
 from numlens.jobs.watching import Run
 from numlens.paths import DEFAULTS
 from numlens.study import costs, runs, served_runs
@@ -30,7 +30,7 @@ if sys.platform == "linux":
     os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(256 * 2**20))
 
 THIS_RUN = Run(workflow)
-if not workflow.is_main_process and disowned():  # before it deletes an output that is now another run's
+if not workflow.is_main_process and lock_lost():  # before it deletes an output that is now another run's
     raise WorkflowError("The run that submitted this job has ended.")
 
 

@@ -117,6 +117,10 @@ def test_quotes_are_no_inches_and_what_has_a_price_is_no_amount(text):
     assert read_answer(text, Wanted(unit="USD")).value == 1496
 
 
+def test_a_ratio_to_one_is_its_first_number():
+    assert read_answer("The ratio is about 2.93:1.", Wanted()).value == 2.93
+
+
 def test_a_copy_of_a_label_is_an_answer():
     wanted = Wanted(prompt="About invoice 4821: what do I owe?")
     assert {

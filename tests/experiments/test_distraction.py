@@ -120,9 +120,9 @@ def test_variants_of_one_entity_share_a_split(tmp_path):
     )
 
 
-def on_the_copier(folder, manner=PLAIN, **settings):
+def on_the_copier(folder, generation=PLAIN, **settings):
     settings = {"kinds": ["sentence", "examples"], "dose_prompts": 2} | settings
-    return run_jobs(folder, save_copier(folder / "model"), manner=manner, **settings)
+    return run_jobs(folder, save_copier(folder / "model"), generation=generation, **settings)
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def table(tmp_path):
 
 @pytest.mark.parametrize("how", [{"chat": None}, {"reasoning": 2}, {"decoding": "free"}])
 def test_a_copier_is_found_in_a_chat_after_reasoning_and_by_free_decoding(tmp_path, table, how):
-    files = on_the_copier(tmp_path, prompts=table, questions=6, manner=replace(PLAIN, **how))
+    files = on_the_copier(tmp_path, prompts=table, questions=6, generation=replace(PLAIN, **how))
     assert files.read("distraction")["pull"].tolist() == [1, 1]
     assert ("reasoning" in files.read("distraction_answers")) == ("reasoning" in how)
 
@@ -168,7 +168,7 @@ def test_the_detector_tells_copies_from_own_answers_and_is_callable(tmp_path, ta
     answers.loc[immune, "output"] = 5
     write_frame(files["answers"], answers, "answers")
 
-    detect.fit_detector(files, files, manner=PLAIN, draws=100, seed=0)
+    detect.fit_detector(files, files, generation=PLAIN, draws=100, seed=0)
 
     assert files.read("detection").set_index("detector").loc["detector", "auroc"] == 1
     detector = SavedDetector(**vars(load_detector(tmp_path / "detector/detector.npz")))
@@ -180,7 +180,7 @@ def test_the_detector_tells_copies_from_own_answers_and_is_callable(tmp_path, ta
 def test_a_detector_at_chance_is_not_saved(tmp_path, table, monkeypatch, rng):
     files = on_the_copier(tmp_path, prompts=table, kinds=["sentence"])
     monkeypatch.setattr(detect, "is_pulled", lambda rows, _: rng.random(len(rows)) < 0.5)
-    detect.fit_detector(files, files, manner=PLAIN, draws=200, seed=0)
+    detect.fit_detector(files, files, generation=PLAIN, draws=200, seed=0)
     assert files.read("detection")["low"].iloc[0] <= 0.5 and not list(
         (tmp_path / "detector").iterdir()
     )

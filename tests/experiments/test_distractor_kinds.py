@@ -12,7 +12,7 @@ from numlens.api.detectors import SavedDetector
 from numlens.conversations import Conversation
 from numlens.data import read_prompts
 from numlens.data.distractors import with_figure
-from numlens.experiments.distraction import arms, detect, findings
+from numlens.experiments.distraction import detect, findings
 from numlens.experiments.distraction.figures import distraction_doses
 from numlens.lm.interface import Capture
 from numlens.lm.local.packing import pack
@@ -119,11 +119,6 @@ def test_a_true_answer_of_zero_gets_two_positive_numbers(billing):
     assert 0 < low < high / 1.5
 
 
-def test_a_plan_counts_the_arms_that_are_written(billing):
-    counted = arms.count_arms(billing.read("cases"), kinds=2, dose_prompts=2, own_numbers=True)
-    assert counted == len(billing.read("arms"))
-
-
 def test_a_model_that_quotes_the_invoice_is_pulled_by_own_and_its_echoes_are_pointed_out(
     tmp_path, assistant
 ):
@@ -213,7 +208,7 @@ def test_the_detector_finds_answers_that_are_pulled_but_not_copied_on_a_server(t
         tmp_path, MODEL, endpoint=assistant.url, prompts=table_of(tmp_path, 40), kinds=["own"]
     )
 
-    detect.fit_detector(files, files, manner=CHAT, draws=100, seed=0)
+    detect.fit_detector(files, files, generation=CHAT, draws=100, seed=0)
 
     assert files.read("detection")["auroc"].tolist() == [1, 0.5]
     detector = SavedDetector(**vars(load_detector(tmp_path / "detector/detector.npz")))

@@ -23,7 +23,7 @@ from numlens.experiments.repair.spec import (
     Adapter,
     HeldOut,
 )
-from numlens.lm.settings import Manner, ModelSettings
+from numlens.lm.settings import GenerationSettings, ModelSettings
 from numlens.paths import ORDINARY_TEXT
 from support.planted import Files, replies
 from support.studies import study_with
@@ -240,7 +240,7 @@ def test_the_card_names_the_table_and_the_kinds_as_text(files, tmp_path):
         table="/home/me/<i>*b*.csv",
         judged_on="test",
         model=ModelSettings("float32", False, None),
-        manner=Manner(None, "numeric", 8, 0),
+        generation=GenerationSettings(None, "numeric", 8, 0),
     )
 
     card = (tmp_path / "out/README.md").read_text()

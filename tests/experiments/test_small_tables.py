@@ -31,7 +31,7 @@ def probe(folder, *, world, seed, signal, kind="pls", crossed=None):
     index = pd.DataFrame({"entity_id": names * 2, "attribute": np.repeat(["a", "b"], ROWS)})
     table = index.assign(name=names * 2, value=values.T.ravel())
     facts = build_facts(Source(table), None, dict.fromkeys(["train", "dev", "test"], 1000), seed)[0]
-    tables = ["facts", "grid", "null", "audit", "resamples", "spelling", "spelling_readouts"]
+    tables = ["facts", "grid", "null", "cross_check", "resamples", "spelling", "spelling_readouts"]
     files = {t: folder / f"{t}.parquet" for t in [*tables, *EXPERIMENT.measures["probing"].tables]}
     files |= {"activations": folder, "probes": folder / "probes"}
     folder.mkdir()

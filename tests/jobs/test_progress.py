@@ -1,7 +1,7 @@
 import pytest
 
 from numlens.lm import load_model
-from numlens.lm.interface import Capture, replies
+from numlens.lm.interface import Capture, in_order
 from numlens.lm.progress import in_stages, progress_bar
 from numlens.paths import PROGRESS
 from snakemake_logger_plugin_numlens import job_logs
@@ -27,7 +27,7 @@ def test_the_console_learns_how_far_the_engine_has_come(tmp_path, monkeypatch):
     monkeypatch.setenv(PROGRESS, f"{tmp_path / 'log'}.progress")
     model = load_model(save_tiny(tmp_path))
     assert job_logs.share_done(tmp_path / "log") == 0
-    replies(model.engine, [Capture((1, 2))] * 4, label="Prompts")
+    in_order(model.engine.run([Capture((1, 2))] * 4, label="Prompts"))
     assert job_logs.share_done(tmp_path / "log") == 1
 
 

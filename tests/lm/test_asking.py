@@ -10,18 +10,18 @@ from numlens.data.prompts import cue_for
 from numlens.lm import asking, load_model
 from numlens.lm.local.tokens import Encoder
 from numlens.lm.reader.readings import read_replies
-from numlens.lm.settings import Manner
+from numlens.lm.settings import GenerationSettings
 from support.models import TEMPLATE, make_tokenizer
 
-USUAL = Manner(chat=None, decoding="numeric", max_new_tokens=6, reasoning=0)
+USUAL = GenerationSettings(chat=None, decoding="numeric", max_new_tokens=6, reasoning=0)
 QUESTION, OPEN_SENTENCE = "How many legs has a spider?", "The number of legs is"
 
 
-def ask(model, texts, **manner):
+def ask(model, texts, **generation):
     turns = [Conversation.of_one(text).to_json() for text in texts]
     rows = pd.DataFrame({"turns": turns, "cue": map(cue_for, texts), "name": ""})
     rows = rows.assign(unit=None, axis=None, question=texts, truth=np.nan, scale=np.nan, factor=1)
-    rows = rows.join(asking.ask(model.engine, rows, replace(USUAL, **manner)))
+    rows = rows.join(asking.ask(model.engine, rows, replace(USUAL, **generation)))
     return rows.drop(columns="factor").join(read_replies(rows, None, None))
 
 

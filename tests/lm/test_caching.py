@@ -9,7 +9,7 @@ import pytest
 
 from numlens import InputError
 from numlens.lm import Edit
-from numlens.lm.interface import Capture, Choose
+from numlens.lm.interface import Capture, Choose, in_order
 from numlens.lm.local import checkpoint, loading
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.running import run_model
@@ -58,7 +58,7 @@ class Job:
             if options:
                 requests = [Choose(running.up_to_the_answer(t, 1)[0], options) for t in TEXTS[:4]]
             requests = [replace(request, **{"edits": EDIT} | wanted) for request in requests]
-            return list(map(vars, running.replies(requests, "")))
+            return list(map(vars, in_order(running.model.run(requests))))
 
     def capture(self, name, texts=TEXTS, storage="float32"):
         with self.open() as running:
@@ -118,10 +118,13 @@ def test_a_job_stops_if_the_weights_change_before_it_or_under_it(job):
 
 def test_a_score_that_appears_beside_the_weights_stops_no_job(job):
     with job.open() as running:
-        first = running.replies(running.questions(TEXTS[:4], 4), "")
+        first = in_order(running.model.run(running.questions(TEXTS[:4], 4)))
         (job.model / "eval_results.json").write_text("{}")
     with job.open() as running:
-        assert running.replies(running.questions(TEXTS[:4], 4), "") == first and not job.computed
+        assert (
+            in_order(running.model.run(running.questions(TEXTS[:4], 4))) == first
+            and not job.computed
+        )
 
 
 def test_weights_that_change_under_a_job_cost_only_that_jobs_replies(job):
@@ -129,14 +132,14 @@ def test_weights_that_change_under_a_job_cost_only_that_jobs_replies(job):
     weights = job.model / "model.safetensors"
     original = weights.read_bytes()
     with pytest.raises(InputError, match="have changed"), job.open() as running:
-        running.replies(running.questions(TEXTS[10:12], 4), "")
+        in_order(running.model.run(running.questions(TEXTS[10:12], 4)))
         save_tiny(job.model, seed=1)
     weights.write_bytes(original)
 
     job.ask()
     assert not job.computed
     with job.open() as running:
-        running.replies(running.questions(TEXTS[10:12], 4), "")
+        in_order(running.model.run(running.questions(TEXTS[10:12], 4)))
     assert len(job.computed) == 2
 
 
@@ -144,7 +147,7 @@ def test_the_cache_names_the_kernels_that_ran(job):
     with job.open() as running:
         fast = running.checkpoint.engine.fast_kernels
     with job.open() as running:
-        assert running.source.meta["kernels"] == ["oneDNN" if fast else "torch"]
+        assert running.meta["kernels"] == ["oneDNN" if fast else "torch"]
     assert job.loads == 1
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save_file
 
 from numlens.lm import load_model
-from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.interface import Capture, Generate, in_order
 from numlens.lm.local import packing
 from numlens.lm.local.attention import TreeAttention
 from numlens.lm.local.devices import claim_gpus
@@ -96,7 +96,7 @@ def test_a_long_run_is_right_and_leaves_nothing_behind(both, checkpoint, dtype, 
 def test_half_precision_captures_and_generates_in_one_run(checkpoint, architecture):
     model = load_model(checkpoint(architecture), "bfloat16")
     tokens = model.encoder.plain(PROMPTS[1]).tokens
-    read, asked = replies(model.engine, [Capture(tokens), Generate(tokens, 3, never)])
+    read, asked = in_order(model.engine.run([Capture(tokens), Generate(tokens, 3, never)]))
     assert relative_error(read.states, model.capture(PROMPTS[1:2])[0]) < 0.05
     assert [model.encoder.decode(asked.tokens)] == model.complete(PROMPTS[1:2], 3)
 

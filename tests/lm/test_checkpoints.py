@@ -16,7 +16,7 @@ from numlens.config import Model
 from numlens.experiments.comparison import run as comparison
 from numlens.experiments.comparison.spec import Wording
 from numlens.lm import load_model
-from numlens.lm.interface import Capture, Choose, replies
+from numlens.lm.interface import Capture, Choose, in_order
 from numlens.lm.local import devices, hub
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.local.network import Network
@@ -59,12 +59,12 @@ def test_an_adapter_is_applied_as_peft_applies_it(tmp_path, way):
 
     with run_model(pinned(study, tmp_path), *how) as running:
         logits, model_id = (
-            running.replies([request], "")[0].logits,
+            running.model.choose([request])[0].logits,
             running.checkpoint.engine.model_id,
         )
 
     assert logits == pytest.approx(plain(ids).logits[0, -1, :20].detach().numpy(), abs=1e-4)
-    assert np.abs(np.subtract(logits, replies(bare.engine, [request])[0].logits)).max() > 0.05
+    assert np.abs(np.subtract(logits, in_order(bare.engine.run([request]))[0].logits)).max() > 0.05
     assert not refusal(study) and not model_id.matches(bare.model_id)
     assert model_id.matches(load_model(adapter).model_id)
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from numlens.lm import Edit, Intervention, load_model
-from numlens.lm.interface import Choose, replies
+from numlens.lm.interface import Choose, in_order
 
 PROMPT = "Q: What is the area of Texas?\nA: "
 ARCHITECTURES = ["llama", "gpt2", "sliding", "alibi"]
@@ -43,7 +43,7 @@ def test_a_zero_dose_or_an_earlier_token_after_the_last_block_changes_nothing(
     tokens = model.encoder.plain(PROMPT).tokens
     edits = [None, Edit(4, 1, 0 * vector), Edit(4, model.layers, vector)]
 
-    first, *others = replies(model.engine, [Choose(tokens, (7, 8), edits=e) for e in edits])
+    first, *others = in_order(model.engine.run([Choose(tokens, (7, 8), edits=e) for e in edits]))
 
     assert len(set(model.complete([PROMPT] * 3, 5, edits=edits))) == 1
     assert all(reply.logits == pytest.approx(first.logits, abs=1e-4) for reply in others)
@@ -79,7 +79,7 @@ def test_doses_share_the_blocks_below_the_edit(both, architecture, vector):
     requests = [Choose(tokens, (7,), edits=Edit(4, 1, d * vector)) for d in range(1, 7)]
 
     with torch.profiler.profile(record_shapes=True) as profile:
-        replies(model.engine, requests)
+        in_order(model.engine.run(requests))
 
     products = ("mkldnn::_linear_pointwise", "aten::linear", "aten::addmm")
     shapes = [e.input_shapes for e in profile.events() if e.name in products]

@@ -1,7 +1,7 @@
 import pytest
 
 from numlens.lm import load_model
-from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.interface import Capture, Generate, in_order
 from numlens.lm.local import packed
 from numlens.lm.local.decoding import Decoding
 from support.models import ARCHITECTURES, Plain, never
@@ -53,7 +53,7 @@ def test_states_and_text_come_from_one_run(both, architecture):
     model, plain = both(architecture)
     tokens = model.encoder.plain(PROMPTS[1]).tokens
 
-    read, reply = replies(model.engine, [Capture(tokens), Generate(tokens, 4, never)])
+    read, reply = in_order(model.engine.run([Capture(tokens), Generate(tokens, 4, never)]))
 
     assert read.states == pytest.approx(plain.states(PROMPTS[1]), abs=1e-3)
     assert model.encoder.decode(reply.tokens) == plain.complete(PROMPTS[1], 4)
@@ -65,7 +65,7 @@ def test_long_answers_that_outlast_their_group_are_unchanged(both, budget, monke
     monkeypatch.setattr(model.engine, "budget", budget)
     cases = list(zip(PROMPTS * 3, [2, 14, 3, 2, 5, 9, 2, 3, 12] * 2, strict=True))
 
-    texts = replies(model.engine, [Generate(prompt, most, never) for prompt, most in cases])
+    texts = model.engine.generate([Generate(prompt, most, never) for prompt, most in cases])
 
     assert [reply.text for reply in texts] == [plain.complete(*case) for case in cases]
 

@@ -13,7 +13,7 @@ import transformers as hf
 
 from numlens import InputError
 from numlens.lm import load_model
-from numlens.lm.interface import Attribute, Generate, Score, replies
+from numlens.lm.interface import Attribute, Generate, Score, in_order
 from numlens.lm.local import devices, health, loading
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.fetch import fetch_model
@@ -97,7 +97,7 @@ def test_a_score_is_not_rounded_to_bfloat16(checkpoint):
     head.register_forward_hook(lambda _, states, __: seen.append(states[0][0].detach().double()))
 
     for request in (Score(tokens, 2), Attribute(tokens, 2, tokens)):
-        (reply,) = replies(model.engine, [request])
+        (reply,) = in_order(model.engine.run([request]))
 
         exact = (seen[-1] @ head.weight.detach().double().T).log_softmax(dim=1)
         assert reply.logprob == pytest.approx(float(exact[[0, 1], tokens[-2:]].sum()), abs=1e-5)
@@ -146,7 +146,7 @@ def test_a_step_of_decoding_waits_once_and_gives_fused_attention_no_new_shape(ch
     for steps in (4, 24):
         requests = [Generate(f"Q: When was N{n} born?\nA:", steps, never, 99) for n in range(30)]
         with Reads() as counts[steps]:
-            replies(model.engine, requests)
+            in_order(model.engine.run(requests))
 
     assert counts[24].waits - counts[4].waits == 20 and counts[4].waits <= 5
     assert counts[24].attention_shapes == counts[4].attention_shapes != set()

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from numlens import InputError
 from numlens.conversations import Conversation
 from numlens.lm import Patch, load_model
-from numlens.lm.interface import Attribute, Score, replies
+from numlens.lm.interface import Attribute, Score, in_order
 from numlens.lm.local.memory import misfit
 from numlens.lm.local.tokens import Encoder
 from numlens.paths import ROOT
@@ -97,14 +97,14 @@ def test_a_gradient_or_a_patchs_source_that_runs_out_of_memory_is_tried_again(ch
     tokens, other = model.encode(SHORT).tokens, model.encode(SHORT).tokens[::-1]
     patched = Score(tokens, 2, edits=Patch(1, 1, other))
     request = Attribute(tokens, 2, other) if kind == "gradient" else patched
-    right = replies(model.engine, [request])
+    right = in_order(model.engine.run([request]))
 
     def fail_once(*_):
         if next(passes) == 0:
             raise torch.OutOfMemoryError("CUDA out of memory.")
 
     with model.engine.network.module.get_input_embeddings().register_forward_pre_hook(fail_once):
-        assert replies(model.engine, [request]) == right
+        assert in_order(model.engine.run([request])) == right
 
 
 def encoder_with(template):

@@ -8,7 +8,7 @@ import torch
 
 from numlens.answers.endings import number_ended
 from numlens.lm import load_model
-from numlens.lm.interface import Choose, Generate, replies
+from numlens.lm.interface import Choose, Generate, in_order
 from numlens.lm.local.tasks import Continuation
 from support.models import never
 
@@ -38,7 +38,7 @@ def test_a_number_is_forced_to_begin_and_its_mass_is_the_models_own(both, archit
     model, plain = both(architecture)
     requests = [Generate(p, 6, number_ended, digits=18) for p in PROMPTS]
 
-    for prompt, reply in zip(PROMPTS, replies(model.engine, requests), strict=True):
+    for prompt, reply in zip(PROMPTS, in_order(model.engine.run(requests)), strict=True):
         tokens, mass = by_hand(plain, prompt, 6)
         assert reply.tokens == tokens and reply.mass == pytest.approx(mass, rel=1e-3)
         assert reply.forced == (model.encoder.decode(tokens) != plain.complete(prompt, len(tokens)))
@@ -87,7 +87,7 @@ def test_choices_are_not_rounded_to_bfloat16(checkpoint, architecture):
     head, choices = model.engine.network.module.get_output_embeddings(), tuple(range(5, 25))
     head.register_forward_hook(lambda _, states, __: seen.append(states[0][0, 0].double()))
 
-    (reply,) = replies(model.engine, [Choose(model.encode(PROMPTS[0]).tokens, choices)])
+    (reply,) = in_order(model.engine.run([Choose(model.encode(PROMPTS[0]).tokens, choices)]))
 
     exact = head.weight.detach().double() @ seen[-1]
     if cap := getattr(model.engine.network.config, "final_logit_softcapping", None):

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import torch
+from numlens.lm.local.glances import glance
 
 from numlens.lm import Patch, Project
-from numlens.lm.interface import Attribute, Capture, Score, replies
-from numlens.lm.local.glances import glance
+from numlens.lm.interface import Attribute, Capture, Score, in_order
 
 ARCHITECTURES = ["llama", "qwen2.5-3b", "gpt2", "gpt-neox", "sliding"]
 LOW, HIGH = ((40, 41, *number, 60, 61, 62, 20, 21) for number in ((50, 51), (52, 53)))
@@ -58,7 +58,7 @@ def test_patches_of_layers_and_heads_equal_a_hooked_pass_each(both, architecture
                     patched(plain, block if head is None else join(block), positions, *part)
                 )
 
-    found = [reply.logprob for reply in replies(model.engine, [*requests, Score(LOW, 2)])]
+    found = [reply.logprob for reply in in_order(model.engine.run([*requests, Score(LOW, 2)]))]
 
     assert found == pytest.approx([*expected, logprob(plain, LOW)], abs=1e-3)
     assert len(set(np.round(found, 3))) > 10
@@ -67,7 +67,7 @@ def test_patches_of_layers_and_heads_equal_a_hooked_pass_each(both, architecture
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
 def test_a_heads_estimate_is_the_slope_of_its_patch(both, architecture):
     (model, plain), step = both(architecture), 0.01
-    (reply,) = replies(model.engine, [Attribute(LOW, 2, HIGH)])
+    (reply,) = in_order(model.engine.run([Attribute(LOW, 2, HIGH)]))
     slopes = [
         np.subtract(
             *(
@@ -84,7 +84,7 @@ def test_a_heads_estimate_is_the_slope_of_its_patch(both, architecture):
 def test_a_projection_sets_one_component_and_leaves_the_rest(both, rng):
     model, unit = both("llama")[0], np.linalg.qr(rng.normal(size=(32, 1)))[0][:, 0].astype("f4")
     asked = [Capture(LOW, edits=edit) for edit in (None, Project(8, 2, unit, 3.0))]
-    before, after = (reply.states[2] for reply in replies(model.engine, asked))
+    before, after = (reply.states[2] for reply in in_order(model.engine.run(asked)))
     assert after == pytest.approx(before + (3 - before @ unit) * unit, abs=1e-3)
 
 

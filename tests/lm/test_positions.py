@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from numlens.lm.interface import replies
+from numlens.lm.interface import in_order
 from numlens.lm.running import capture_at
 
 QUESTION = "What is the area of {entity} today?"
@@ -18,7 +18,7 @@ def test_the_entitys_last_token_and_its_mean_equal_plain_passes(both, architectu
     ]
     before = model.engine.network.computed_tokens
 
-    read = replies(model.engine, asked)
+    read = in_order(model.engine.run(asked))
 
     if model.engine.packed:
         assert model.engine.network.computed_tokens - before <= sum(

@@ -10,7 +10,7 @@ import pytest
 
 from numlens import InputError
 from numlens.conversations import FAILED, REFUSED, Conversation
-from numlens.lm.interface import Generate, replies
+from numlens.lm.interface import Generate
 from numlens.lm.served import client
 from numlens.lm.served.client import RETRIES
 from numlens.lm.served.reply_log import Series
@@ -39,11 +39,11 @@ def chats(*texts):
 
 
 def said(model, *texts):
-    return [reply.fault or reply.text for reply in replies(model, chats(*texts))]
+    return [reply.fault or reply.text for reply in model.generate(chats(*texts))]
 
 
 def test_a_conversation_goes_to_the_chat_route_and_a_text_to_the_other(assistant):
-    texts = replies(ServedModel(MODEL, assistant.url), [*chats("Bus 1"), Generate("Bus 2", 16)])
+    texts = ServedModel(MODEL, assistant.url).generate([*chats("Bus 1"), Generate("Bus 2", 16)])
     assert [reply.text for reply in texts] == ["It is 1.", "It is 2."]
     assert assistant.paths == ["/v1/chat/completions", "/v1/completions"]
 
@@ -85,7 +85,7 @@ def test_an_empty_a_refused_and_a_cut_off_reply_are_told_apart(assistant):
         {"finish_reason": "length"},
         *[too_long := (400, {}, "This one prompt is too long."), None, too_long],
     )
-    texts = replies(ServedModel(MODEL, assistant.url, concurrency=1), chats(*"12345"))
+    texts = ServedModel(MODEL, assistant.url, concurrency=1).generate(chats(*"12345"))
     assert [(reply.text, reply.finished, reply.fault) for reply in texts] == [
         ("", True, ""),
         ("", True, REFUSED),
@@ -224,7 +224,7 @@ def test_a_saved_reply_is_whole_and_is_cut_by_todays_code(assistant, tmp_path):
     model = ServedModel(MODEL, assistant.url, series=Series(tmp_path))
     assistant.say = lambda _: "It is 5.\nOr 6."
     assert said(model, "1") == ["It is 5.\n"]
-    (whole,) = replies(model, [Generate(Conversation.of_one("1"), 16, lambda _: False)])
+    (whole,) = model.generate([Generate(Conversation.of_one("1"), 16, lambda _: False)])
     assert whole.text == "It is 5.\nOr 6." and len(assistant.asked) == 1
 
 

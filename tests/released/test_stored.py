@@ -103,12 +103,12 @@ def test_every_figure_is_drawn_from_the_tables(study, count):
         assert figure.axes or figure.texts[-1].get_text().endswith("."), name  # which says why
 
 
-def test_a_stored_detector_scores_a_prompt_as_its_release_did(format_2):
-    study = numlens.open_study(format_2 / "results/audit")
-    prompt = "The number on the passing bus was 9.\nHow many legs does a spider have?"
-    assert study.detector().risk(study.load_model(), [prompt], [9]) == pytest.approx(
-        [0.3131], abs=1e-3
-    )
+def test_a_stored_state_detector_shows_its_arrays(format_2):
+    folder = format_2 / "results/audit"
+    detector, (path,) = numlens.open_study(folder).detector(), folder.glob("detectors/*/*.npz")
+    with np.load(path) as saved:
+        assert np.array_equal(detector.weights, saved["weights"])
+        assert (detector.layer, detector.intercept) == (saved["layer"], saved["intercept"])
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,14 @@ def test_probes_and_directions_refuse_another_model_and_work_as_lone_files(relea
     )
 
 
-def test_the_crawl_is_repeated_from_its_cache_alone(release, tmp_path, monkeypatch):
+def test_every_response_of_a_stored_crawl_opens(release):
+    responses = [read_record(path, "crawl") for path in release.glob("data/wikidata/*/*.json")]
+    assert responses and all("SELECT" in r["query"] and "bindings" in r for r in responses)
+
+
+@pytest.mark.parametrize("fixture", ["format_2", "format_3"])
+def test_the_crawl_is_repeated_from_its_cache_alone(fixture, request, tmp_path, monkeypatch):
+    release = request.getfixturevalue(fixture)
     monkeypatch.chdir(release)
     monkeypatch.setattr(Client, "select", lambda _, query: pytest.fail(f"Not cached: {query}"))
     saved = release / "results/crawled"

@@ -9,15 +9,14 @@ import pytest
 
 from numlens.report.jobs import write_latex
 from numlens.report.latex import to_latex
-from numlens.report.latex.layouts import LAYOUTS
 from numlens.report.latex.text import escaped
 from numlens.store.tables import read_frame, write_frame
-from numlens.study.experiments import EXPERIMENTS
+from numlens.tables import all_tables
 from numlens.vocabulary import Labels
 from support.tex import complaints
 
 REFERENCE = Path(__file__).parents[2] / "reference/tables/small"
-NAMES = sorted({*LAYOUTS, *(name for e in EXPERIMENTS.values() for name in e.latex)})
+NAMES = sorted(name for name, table in all_tables().items() if table.latex)
 CELL = {"model": "m", "setting": "question", "source": "birth_year", "target": "area"}
 MARKUP = r"[x] \input{/nowhere} 100% $a_b^c & #1 ~ <i> -- 重さ Ångström ð"
 
@@ -34,7 +33,7 @@ def tables(format_2, tmp_path_factory):
     """The reference study's tables, which have several models and every attribute, and others."""
     edit = {"method": "pls", "wording": "new", "slope": -0.1, "low": -0.3, "high": 0.1, "size": 5.0}
     invented = tmp_path_factory.mktemp("tables")
-    write_frame(invented / "disentangling.csv", pd.DataFrame([CELL | edit]))
+    write_frame(invented / "disentangling.csv", pd.DataFrame([CELL | edit | {"error": 0.2}]))
     stored = [format_2 / f"results/{study}/tables" for study in ("audit", "small")]
     folders = [invented, *stored, REFERENCE]
     return {path.stem: path for folder in folders for path in folder.glob("*.csv")}
@@ -48,7 +47,7 @@ def written(tables, folder, labels):
 
 def test_every_table_fits_one_column_and_two_without_shrinking(tables, tmp_path):
     body = written(tables, tmp_path, Labels(units={"birth_year": "year", "area": "km²"}))
-    assert set(LAYOUTS) <= {path.stem for path in tmp_path.glob("*.tex")}
+    assert set(NAMES) <= {path.stem for path in tmp_path.glob("*.tex")}
     for options in ("onecolumn", "twocolumn"):
         assert complaints(tmp_path, body, options=options) == []
     for path in set(tmp_path.glob("*.tex")) - {tmp_path / "paper.tex"}:

@@ -116,7 +116,7 @@ def test_an_audit_runs_in_shards_and_its_repair_trains_in_one_gpu_job(tmp_path):
     (tmp_path / "more.yaml").write_text(
         "model_catalog: {copier: {device: cpu, mem_mb: 2000, shards: 2}}\n"
         "distraction: {kinds: [sentence, anchor], dose_prompts: 0, locate: {pairs: 3, heads: 1}}\n"
-        "repair: {methods: [adapter], adapter: {steps: 4}}"
+        "repair: {adapter: {steps: 4}}"
     )
     subprocess.run([BIN / "numlens", "init"], cwd=tmp_path, check=True)
     (tmp_path / "slurm/site.yaml").write_text(SITE)

@@ -20,7 +20,8 @@ BATCH, COUNT = 8, 1200
 WRITER = f"""
 import os, sys, time, numpy as np
 from pathlib import Path
-from numlens.lm.cache import CachedModel, StateFiles
+from numlens.lm.cache import CachedModel
+from numlens.lm.state_files import StateFiles, capture_to_files
 from numlens.lm.interface import Capture, Generate, States, Text
 
 folder, cache = Path(sys.argv[1]), Path("cache")
@@ -43,9 +44,9 @@ class Engine:
             yield batch
 
 files = StateFiles(folder / "states", list(map(str, numbers)), 3, 4, "float32")
-batches = CachedModel(Engine(), cache).run(requests, "", files)
-answers = dict(pair for batch in batches for pair in batch)
-assert [int(answers[place].text) for place in sorted(answers)] == list(numbers)
+captures, questions = requests[: len(numbers)], requests[len(numbers) :]
+answers = capture_to_files(CachedModel(Engine(), cache), captures, files, questions)
+assert [int(answer.text) for answer in answers] == list(numbers)
 """
 
 
@@ -105,7 +106,7 @@ def test_a_lookup_holds_no_more_of_a_large_cache_than_of_a_small_one(tmp_path):
     for count in (1000, 50_000):
         write(tmp_path / f"{count}/answers.0", count)
         tracemalloc.start()
-        assert CachedModel(None, tmp_path / str(count)).missing([Capture((1,))], None) == [0]
+        assert next(CachedModel(None, tmp_path / str(count)).run([Capture((1,))])) == []
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < peaks[0] + 50_000

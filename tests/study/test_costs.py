@@ -1,10 +1,12 @@
 """How a planned job's time follows its work."""
 
+import logging
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
-from numlens.lm.settings import Load
+from numlens.experiments.declaration import Work
 from numlens.study import costs
 from support.models import save_tiny
 from support.studies import study_with
@@ -12,20 +14,43 @@ from support.studies import study_with
 
 @pytest.fixture
 def seconds(tmp_path):
-    def planned(load, dtype="float32"):
+    def planned(work, dtype="float32"):
         catalog = {"tiny": {"source": str(tmp_path), "dtype": dtype}}
         study = study_with(models=["tiny"], model_catalog=catalog)
         rate = {"float32": 1e6, "bfloat16": 4e6}
-        return costs.seconds(study, SimpleNamespace(model="tiny"), load, lambda d, _: rate[d])
+        return costs.seconds(study, SimpleNamespace(model="tiny"), [work], lambda d, _: rate[d])
 
     save_tiny(tmp_path)
     return planned
 
 
 def test_a_faster_dtype_speeds_up_the_products_alone(seconds):
-    assert 1 < seconds(Load(10_000)) / seconds(Load(10_000), "bfloat16") < 4
+    assert 1 < seconds(Work(1000, 10)) / seconds(Work(1000, 10), "bfloat16") < 4
 
 
 def test_long_prompts_cost_more_for_each_token(seconds):
-    short, long = (Load(10_000, attended=10_000 * length // 2) for length in (20, 4000))
+    short, long = (Work(1000, 10, shared_tokens=length) for length in (20, 4000))
     assert seconds(long) > 1.5 * seconds(short)
+
+
+def test_a_table_is_counted_and_its_warnings_are_left_to_its_job(tmp_path, caplog):
+    rows = [f"Entity {'abcdefghij'[n % 10]}{n},{1500 + n}" for n in range(200)]
+    (tmp_path / "t.csv").write_text("\n".join(["name,birth_year", *rows, "Nobody,soon"]))
+    data = dict.fromkeys(["fit", "test"], str(tmp_path / "t.csv"))
+    study = study_with(attributes=["birth_year"], data=data)
+
+    assert [part.requests for part in costs.work(study, "capture", counted=True)] == [200]
+    logging.getLogger("numlens.data").warning("Heard again.")
+    assert caplog.messages == ["Heard again."]
+
+
+def test_an_audit_is_counted_from_its_table_and_a_server_is_sent_each_prompt_whole(tmp_path):
+    prompt = "A line.\n" * 200 + "What is {} times 2?"
+    table = pd.DataFrame({"prompt": map(prompt.format, range(10)), "answer": range(0, 20, 2)})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    audit = {"prompts": str(tmp_path / "t.csv"), "kinds": ["sentence"], "dose_prompts": 0}
+    study = study_with(experiments=["distraction"], distraction=audit)
+    (arms,) = costs.work(study, "answer_distracted")
+    local, served = (costs.tokens([arms], SimpleNamespace(endpoint=url)) for url in (None, "url"))
+
+    assert arms.requests == 10 * (4 + 1) and served - local > arms.requests * len(prompt) / 5

@@ -4,15 +4,15 @@ from numlens.experiments.distraction import arms, cases, measure, run, spec
 from numlens.experiments.distraction.gate import gate_table
 from numlens.lm.pinning import pin_model
 from numlens.lm.reader import job
-from numlens.lm.settings import Files, Manner, ModelSettings, Placement, Served
+from numlens.lm.settings import Files, GenerationSettings, ModelSettings, Placement, Served
 from support import planted
 from support.studies import study_with
 
-PLAIN = Manner(chat=False, decoding="numeric", max_new_tokens=12, reasoning=0)
-CHAT = Manner(chat=None, decoding="free", max_new_tokens=12, reasoning=0)
+PLAIN = GenerationSettings(chat=False, decoding="numeric", max_new_tokens=12, reasoning=0)
+CHAT = GenerationSettings(chat=None, decoding="free", max_new_tokens=12, reasoning=0)
 
 
-def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(), **settings):
+def run_jobs(folder, model, *, endpoint=None, generation=CHAT, facts=None, catalog=(), **settings):
     """Return the files of every job up to the tables of pull. `settings` are `distraction`'s."""
     overlay = {
         "distraction": {"dose_prompts": 0, "reader": "none"} | settings,
@@ -30,7 +30,7 @@ def run_jobs(folder, model, *, endpoint=None, manner=CHAT, facts=None, catalog=(
 
     def answer(prompts, answers):
         asked = {"pin": files["pin"], "prompts": files[prompts]}
-        run.answer(asked, {"answers": files["raw"]}, manner=manner, **how)
+        run.answer(asked, {"answers": files["raw"]}, generation=generation, **how)
         asked["answers"] = files["raw"]
         job.read(asked, {"readings": files[answers]}, reader=spec.reader(config), **how)
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.xdist_group("audit folders")
 
 QUICK = """
 distraction: {kinds: [sentence], dose_prompts: 0, max_new_tokens: 8}
-repair: {methods: [adapter], adapter: {steps: 2, batch: 2}}
+repair: {adapter: {steps: 2, batch: 2}}
 statistics: {bootstrap: 100}
 """
 TABLE = "results/audit/tables/distraction.csv"

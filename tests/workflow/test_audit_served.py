@@ -157,8 +157,8 @@ def test_few_shot_answers_can_come_from_a_server_which_a_redraw_does_not_ask_aga
         ({"experiments": ["distraction"], "distraction": {"locate": {"run": True}}}, "--locate"),
     ],
 )
-def test_what_needs_a_models_insides_refuses_a_served_one_by_name(assistant, overlay, named):
+def test_what_needs_a_models_activations_refuses_a_served_one_by_name(assistant, overlay, named):
     served = {"far": {"source": MODEL, "endpoint": assistant.url}}
-    with pytest.raises(numlens.InputError, match=f"{named}.* insides, and far is served"):
+    with pytest.raises(numlens.InputError, match=f"{named}.* activations, and far is served"):
         study_with(models=["far"], model_catalog=served, **overlay)
     assert not assistant.asked

@@ -41,16 +41,11 @@ def test_a_second_study_computes_nothing_and_has_the_same_tables(moved, config):
     with (moved.folder / "workflow/numlens/answers/reading.py").open("a") as file:
         file.write("MENDED = True\n")
     names = ["cross_attribute", "fewshot_answers", "fewshot_layers", "comparison_edits", "steering"]
-    plan = planned(moved)
 
     numlens(
         moved, "run", *(f"results/second/tables/{n}.csv" for n in names), "--configfile", "my.yaml"
     )
 
-    assert all(
-        job["cached_tokens"] == job["tokens"] and not job["estimate"] for job in plan.values()
-    )
-    assert plan["steer", "trained", None]["tokens"] > 0
     assert set(computed(moved, "second").values()) == {0}
     assert not any(
         "Loaded" in log.read_text() for log in moved.folder.glob("results/second/logs/*/*.log")
@@ -59,7 +54,7 @@ def test_a_second_study_computes_nothing_and_has_the_same_tables(moved, config):
         pd.testing.assert_frame_equal(moved.table(name, "second"), moved.table(name), atol=1e-5)
 
 
-def test_the_plan_counts_what_the_run_computes_and_changes_nothing(unrun, finished, tmp_path):
+def test_the_plan_estimates_what_the_run_computes_and_changes_nothing(unrun, finished, tmp_path):
     checkout = unrun.copy(tmp_path / "planned")
     for weights in checkout.folder.glob("my models/*/model.safetensors"):
         weights.write_bytes(b"")  # it must not need them
@@ -67,18 +62,17 @@ def test_the_plan_counts_what_the_run_computes_and_changes_nothing(unrun, finish
     plan, real = planned(checkout), computed(finished)
 
     assert plan.keys() == real.keys() and not list(checkout.folder.glob("results/*"))
-    assert not any(job["cached_tokens"] for job in plan.values())
-    exact = {key: job for key, job in plan.items() if not job["estimate"]}
-    assert {rule for rule, *_ in exact} == {"capture", "capture_names", "try_wordings"}
-    # A job that happens to run late finds a few of its prompts in the cache, from another job.
-    spared = [job["tokens"] - real[key] for key, job in exact.items()]
-    assert min(spared) == 0 and sum(spared) < 0.01 * sum(job["tokens"] for job in exact.values())
+    assert 0.5 < sum(job["tokens"] for job in plan.values()) / sum(real.values()) < 2
+    index = pd.read_parquet(
+        finished.folder / "results/small/activations/random/question/index.parquet"
+    )
+    assert plan["capture", "random", "question"]["requests"] == len(index)
     states = (finished.folder / "results/small/activations/random/question").glob("*.npy")
     size = sum(path.stat().st_size for path in states)
     assert size < plan["capture", "random", "question"]["disk_bytes"] < 1.5 * size
 
 
-def test_a_plan_starts_no_crawl_and_says_that_it_guesses(unrun, config, tmp_path, proxy):
+def test_a_plan_starts_no_crawl_and_says_that_it_estimates(unrun, config, tmp_path, proxy):
     checkout = unrun.copy(tmp_path / "planned")
     config |= {
         "attributes": ["area"],
@@ -91,7 +85,7 @@ def test_a_plan_starts_no_crawl_and_says_that_it_guesses(unrun, config, tmp_path
 
     table = numlens(checkout, "plan", "--configfile", "my.yaml")
 
-    assert not proxy.answered and "goes by the config alone" in table
+    assert not proxy.answered and "These are estimates" in table
     assert re.search(r"random +capture question +120 .* MB .* MB", table)
 
 

@@ -93,7 +93,7 @@ def test_a_plan_trains_nothing(study):
             job.job: job for job in plan([study.folder / "config.yaml", folder / "longer.yaml"])
         }
 
-    assert jobs["train_adapter"].requests >= 800 and jobs["train_adapter"].estimate
+    assert jobs["train_adapter"].requests >= 800
     assert jobs["answer_clean"].up_to_date and not jobs["test_repair"].up_to_date
 
 
@@ -101,7 +101,6 @@ def test_a_plan_trains_nothing(study):
     ("overlay", "message"),
     [
         ({"model_catalog": {"smollm2-135m": {"adapter": "some/lora"}}}, "135m is adapted"),
-        ({"repair": {"methods": ["heads"]}}, "repair.methods"),
         ({"repair": {"held_out": {"kinds": ["bus"]}}}, "bus is not in"),
     ],
 )

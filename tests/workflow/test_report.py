@@ -221,10 +221,16 @@ def test_a_worst_prompt_leads_to_its_answers_even_on_a_phone(page, finished, tmp
     tables = {"distraction_answers": pd.concat([clean, *arms]), "distraction_worst": worst}
     files = {name: tmp_path / f"{name}.csv" for name in tables}
     for name, table in tables.items():
-        write_frame(files[name], table)
+        table.to_csv(files[name], index=False)
     files |= {"config": results / "config.yaml", "provenance": results / "provenance.json"}
     files |= {"claims": results / "tables/claims.csv", "activations": [], "figures": [], "pdfs": []}
-    part = Part(name="distraction", question="", figures=[], answers="distraction_answers")
+    part = Part(
+        name="distraction",
+        question="",
+        figures=[],
+        answers="distraction_answers",
+        worst="distraction_worst",
+    )
     settings = {"figures": {}, "captions": {}, "parts": [part], "across": {}, "labels": Labels()}
     write_report(files, {"report": tmp_path / "report.html"}, **settings)
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
-from support.checkout import BIN, MODEL_RULES
+from support.checkout import MODEL_RULES, Checkout
 
 pytestmark = pytest.mark.xdist_group("finished")  # so that the study runs once
 
@@ -204,22 +205,25 @@ def test_a_killed_run_leaves_no_result_and_the_same_command_gives_the_same_table
 
 
 @pytest.mark.parametrize(
-    ("module", "computed"),
-    [("store/activations.py", {"capture"}), ("answers/endings.py", {"answer_fewshot"})],
+    ("module", "kind"), [("store/activations.py", "Capture"), ("answers/endings.py", "Generate")]
 )
 def test_a_fix_drops_from_the_cache_only_the_kind_of_reply_that_it_can_change(
-    moved, module, computed
+    tmp_path, module, kind
 ):
-    with (moved.folder / "workflow/numlens" / module).open("a") as file:
+    checkout = Checkout.fresh(tmp_path)
+    code = "import json, numlens.settings as s, numlens.study.config as c\n"
+    code += "print(json.dumps(s.plain(c._engine_code())))"
+
+    def digests():
+        env = checkout.env | {"PYTHONPATH": str(tmp_path / "workflow")}
+        found = json.loads(subprocess.check_output([sys.executable, "-c", code], env=env))
+        return found["by_request"] | {"shared": found["shared"]}
+
+    before = digests()
+    with (tmp_path / "workflow/numlens" / module).open("a") as file:
         file.write("FIXED = True\n")
-    words = [BIN / "numlens", "plan", "--json", "--configfile", "my.yaml"]
-    env = moved.env | {"PYTHONPATH": str(moved.folder / "workflow")}
 
-    jobs = json.loads(subprocess.check_output(words, cwd=moved.folder, env=env))
-
-    uncached = {job["job"] for job in jobs if job["cached_tokens"] < job["tokens"]}
-    assert uncached & {"capture", "answer_fewshot", "try_wordings"} >= computed
-    assert ("capture" in uncached) == ("capture" in computed) and "try_wordings" not in uncached
+    assert [key for key, digest in digests().items() if digest != before[key]] == [kind]
 
 
 def test_code_that_is_edited_after_a_run_began_stops_the_jobs_that_it_reaches(moved):

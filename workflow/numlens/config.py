@@ -227,7 +227,7 @@ class Config(Settings, frozen=True, kw_only=True):
         return {name: entry.worded(self.wording) for name, entry in entries.items()}
 
     def local_models(self) -> list[str]:
-        """Return those whose insides can be read, as no server runs them."""
+        """Return those whose activations can be read, as no server runs them."""
         return [name for name in self.models if not self.model_catalog[name].endpoint]
 
     def families(self) -> dict[str, str]:

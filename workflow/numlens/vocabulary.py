@@ -1,6 +1,7 @@
 """The words and colours in which figures, LaTeX tables and the report show a table's contents.
 
 Tables keep short keys. A key that is not listed here is shown with spaces for its underscores.
+These words are shared, and a table's declaration can give its own.
 """
 
 from collections import Counter
@@ -11,6 +12,7 @@ from msgspec import field
 
 from numlens.config import Config
 from numlens.settings import Settings
+from numlens.tables import declared
 
 if TYPE_CHECKING:  # the Snakefile imports this module, and must start quickly
     import pandas as pd
@@ -64,41 +66,6 @@ HEADERS = {
     "uses_document": "follows a document",
     "auroc": "AUROC",
 }
-_PROBED = {"source": "probe fitted on", "target": "tried on"}
-_STEERED = {"source": "steered along", "target": "asked about"}
-TABLE_HEADERS = {
-    "amplification": _PROBED,
-    "comparison_probes": {"score": "test R² or accuracy", "read": "what is read"},
-    "comparison_splits": {
-        "read": "what is read",
-        "by_entity": "R², split by entity",
-        "by_mention": "R², split by mention",
-        "n": "mentions",
-    },
-    "components": {"first": "component 1 (SD)", "second": "component 2 (SD)"},
-    "controlled": _PROBED,
-    "cross_attribute": _PROBED,
-    "distraction_doses": {
-        "shift": "number less the true value",
-        "change": "answer less the clean one",
-    },
-    "distraction_layers": {"effect": "share of the difference restored"},
-    "fewshot": {"rho": "r(answer, example mean | truth)"},
-    "layerwise": _PROBED,
-    "maximised": _PROBED,
-    "probing": {  # the report's overview
-        "source": "Probe for",
-        "target": "Other attribute",
-        "natural": "r in the data",
-        "contamination": "Contami\N{SOFT HYPHEN}nation",
-        "noise_contamination": "From noisy labels",
-        "mixed": "Mixed up?",
-    },
-    "repair": {"low": "change, 95% low", "high": "change, 95% high"},
-    "steering": _STEERED,
-    "steering_doses": _STEERED | {"dose": "dose (SD)", "change": "change of the answer (SD)"},
-    "steering_side_effects": _STEERED,
-}
 
 VALUES = {
     "setting": {"question": "in a question", "isolated": "name alone"},
@@ -117,33 +84,19 @@ VALUES = {
     },
     "sample": {"test": "test entities", "all": "all entities"},
 }
-TABLE_VALUES = {
-    "distraction_layers": {"position": {"last": "last token"}},
-    "repair": {
-        "measure": {
-            "accuracy_clean": "accuracy, clean",
-            "exact_clean": "exactly right, clean",
-            "readable_clean": "readable, clean",
-            "rho": "rank correlation",
-            "uses_stated": "follows a relevant number",
-            "uses_document": "follows a document",
-        },
-        "evaluation": {"seen": "seen wording", "general": "ordinary text"},
-    },
-}
 
 
 def header(column: str, table: str = "") -> str:
-    known = HEADERS | TABLE_HEADERS.get(table, {})
+    known = {**HEADERS, **declared(table).headers}
     stem, _, end = column.rpartition("_")
     if column not in known and stem and end in ("low", "high") and stem != "worst":
         return f"{header(stem, table)}, {known[end]}"
     return known.get(column, column.replace("_", " "))
 
 
-def value_words(table: str = "") -> dict[str, dict[str, str]]:
+def value_words(table: str = "") -> dict[str, Mapping[str, str]]:
     """Return the words for the keys in each column that has some."""
-    return VALUES | TABLE_VALUES.get(table, {})
+    return {**VALUES, **declared(table).words}
 
 
 def label(name: object, column: str | None = None, table: str = "") -> str:
@@ -188,6 +141,18 @@ def in_unit(values: list[float], unit: str = "") -> str:
         return " → ".join(f"{value:z.0f}" for value in values).replace("-", "−")
     suffix = {"": "", "count": "", "degree": "°"}.get(unit, f" {unit}")
     return " → ".join(map(_rounded, values)).replace("-", "−") + suffix
+
+
+def from_to(ends: "pd.Series", rows: "pd.DataFrame") -> str | None:
+    """Word two values in the unit of these rows, unless one is missing."""
+    unit = rows["unit"].iloc[0] if "unit" in rows else ""
+    return None if ends.isna().any() else in_unit(ends.tolist(), unit)
+
+
+def main_rows(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Return the rows of the `question` setting, or all if the table has none."""
+    asked = table[table["setting"] == "question"]
+    return asked if len(asked) else table
 
 
 def _rounded(value: float) -> str:

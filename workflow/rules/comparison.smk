@@ -11,18 +11,13 @@ COMPARED = dict(
 )
 
 
-rule write_comparison_prompts:
+use rule local_job as write_comparison_prompts with:
     """Pairs of entities in both orders, in every wording."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         prompts="<results>/prompts/comparison.parquet",
         direct="<results>/prompts/comparison_values.parquet",
-    log:
-        "<logs>/write_comparison_prompts.log",
-    conda:
-        ENV
     params:
         **job(
             "comparison.prompts.write_comparisons",
@@ -33,54 +28,36 @@ rule write_comparison_prompts:
             wording=COMPARISON.wording,
             answers=CONFIG.answers,
         ),
-    shell:
-        RUN
 
 
-rule try_wordings:
+use rule model_job as try_wordings with:
     """The margins of some dev pairs in every wording."""
     input:
         pin="<results>/models/{model}.json",
         prompts="<results>/prompts/comparison.parquet",
     output:
         margins="<results>/answers/{model}/comparison_wordings.parquet",
-    log:
-        "<logs>/try_wordings/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job(
             "comparison.run.try_wordings",
             wording=COMPARISON.wording,
             pairs=COMPARISON.wording_pairs,
         ),
-    shell:
-        RUN
 
 
-rule choose_wording:
+use rule local_job as choose_wording with:
     """Keep the prompts of each attribute's best wording."""
-    localrule: True
     input:
         prompts="<results>/prompts/comparison.parquet",
         margins="<results>/answers/{model}/comparison_wordings.parquet",
     output:
         chosen="<results>/prompts/{model}/comparison.parquet",
         **catalog.PARTS["wordings"].outputs(),
-    log:
-        "<logs>/choose_wording/{model}.log",
-    conda:
-        ENV
     params:
         **job("comparison.wordings.choose_wording"),
-    shell:
-        RUN
 
 
-rule compare:
+use rule model_job as compare with:
     """Yes−No logits, the states at both names, and the model's own value for each entity."""
     input:
         pin="<results>/models/{model}.json",
@@ -90,13 +67,6 @@ rule compare:
         margins="<results>/answers/{model}/comparison.parquet",
         stated="<results>/answers/{model}/comparison_values.parquet",
         activations=directory("<results>/activations/{model}/comparison"),
-    log:
-        "<logs>/compare/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job(
             "comparison.run.compare",
@@ -104,68 +74,41 @@ rule compare:
             max_new_tokens=COMPARISON.max_new_tokens,
             storage=CONFIG.activations.dtype,
         ),
-    shell:
-        RUN
 
 
-rule measure_comparison:
+use rule cpu_job as measure_comparison with:
     """The competence gate, the filters, the error analysis and the probes by layer."""
     input:
         **COMPARED,
     output:
         **catalog.PARTS["comparison"].outputs(),
-    log:
-        "<logs>/measure_comparison/{model}.log",
-    conda:
-        ENV
     threads: PROBES.threads
-    resources:
-        **SITE.cpu_job(),
     params:
         **job("comparison.measure.measure_comparison", judging=comparison.judging(CONFIG)),
-    shell:
-        RUN
 
 
-rule plan_edits:
+use rule cpu_job as plan_edits with:
     """Apply the gate, and plan edits of the second name at every layer, on dev."""
     input:
         **COMPARED,
     output:
         edits=directory("<results>/edits/{model}/comparison_dev"),
-    log:
-        "<logs>/plan_edits/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job("comparison.edits.plan_dev", **EDITING),
-    shell:
-        RUN
 
 
-rule try_edit_layers:
+use rule model_job as try_edit_layers with:
     """The Yes−No logit under each planned edit. With none planned, no model is loaded."""
     input:
         pin="<results>/models/{model}.json",
         edits="<results>/edits/{model}/comparison_dev",
     output:
         trials="<results>/answers/{model}/comparison_edits_dev.parquet",
-    log:
-        "<logs>/try_edit_layers/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job("comparison.run.intervene", wording=COMPARISON.wording),
-    shell:
-        RUN
 
 
-rule choose_edit_layer:
+use rule cpu_job as choose_edit_layer with:
     """Plan the edits on test, with the controls at the layer that did best on dev."""
     input:
         **COMPARED,
@@ -173,16 +116,8 @@ rule choose_edit_layer:
     output:
         edits=directory("<results>/edits/{model}/comparison_test"),
         scored="<results>/measures/{model}/comparison_edits_dev.parquet",
-    log:
-        "<logs>/choose_edit_layer/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job("comparison.edits.plan_test", **EDITING, seed=CONFIG.seed),
-    shell:
-        RUN
 
 
 use rule try_edit_layers as intervene with:
@@ -192,22 +127,13 @@ use rule try_edit_layers as intervene with:
         earlier="<results>/measures/{model}/comparison_edits_dev.parquet",
     output:
         trials="<results>/answers/{model}/comparison_edits.parquet",
-    log:
-        "<logs>/intervene/{model}.log",
 
 
-rule measure_edits:
+use rule local_job as measure_edits with:
     """Changed answers, directed flips and logit slopes."""
-    localrule: True
     input:
         trials="<results>/answers/{model}/comparison_edits.parquet",
     output:
         **catalog.PARTS["edits"].outputs(),
-    log:
-        "<logs>/measure_edits/{model}.log",
-    conda:
-        ENV
     params:
         **job("comparison.measure.measure_edits"),
-    shell:
-        RUN

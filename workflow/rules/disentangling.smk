@@ -3,19 +3,14 @@ from numlens.experiments.disentangling import spec as disentangling
 EDITING = disentangling.design(CONFIG)
 
 
-rule write_editor_examples:
+use rule local_job as write_editor_examples with:
     """The prompts and requests of each step of training."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         examples="<results>/prompts/disentangling_examples.parquet",
         scales="<results>/prompts/disentangling_scales.parquet",
-    log:
-        "<logs>/write_editor_examples.log",
     retries: 0
-    conda:
-        ENV
     params:
         **job(
             "disentangling.prompts.write_examples",
@@ -23,11 +18,9 @@ rule write_editor_examples:
             steps=CONFIG.disentangling.training.most_steps,
             batch=CONFIG.disentangling.training.batch,
         ),
-    shell:
-        RUN
 
 
-rule train_editors:
+use rule model_job as train_editors with:
     """Each attribute's editors, at the layer and rank that do best on dev."""
     input:
         pin="<results>/models/{model}.json",
@@ -36,31 +29,19 @@ rule train_editors:
     output:
         editors=directory("<results>/editors/{model}"),
         choices="<results>/measures/{model}/editor_choices.parquet",
-    log:
-        "<logs>/train_editors/{model}.log",
-    conda:
-        ENV
-    threads: 8
     resources:
         **SITE.model_job(STUDY, whole=True),
     params:
         **model_job("disentangling.run.train.train_editors", recipe=CONFIG.disentangling.training, seed=CONFIG.seed),
-    shell:
-        RUN
 
 
-rule write_editor_trials:
+use rule local_job as write_editor_trials with:
     """The prompts and requests that judge the editors."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         trials="<results>/prompts/disentangling_trials.parquet",
         comparisons="<results>/prompts/disentangling_comparisons.parquet",
-    log:
-        "<logs>/write_editor_trials.log",
-    conda:
-        ENV
     params:
         **job(
             "disentangling.prompts.write_trials",
@@ -68,11 +49,9 @@ rule write_editor_trials:
             entities=CONFIG.disentangling.entities,
             judged_on=CONFIG.disentangling.judged_on,
         ),
-    shell:
-        RUN
 
 
-rule try_editors:
+use rule model_job as try_editors with:
     """The answer under each editor and request."""
     input:
         pin="<results>/models/{model}.json",
@@ -82,20 +61,11 @@ rule try_editors:
     output:
         answers="<results>/answers/{model}/disentangling.parquet",
         margins="<results>/answers/{model}/disentangling_comparisons.parquet",
-    log:
-        "<logs>/try_editors/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job("disentangling.run.trials.try_editors"),
-    shell:
-        RUN
 
 
-rule measure_editors:
+use rule cpu_job as measure_editors with:
     """Slopes, side effects and controls."""
     input:
         facts="<results>/facts.parquet",
@@ -105,13 +75,5 @@ rule measure_editors:
     output:
         resamples="<results>/measures/{model}/disentangling_resamples.parquet",
         **catalog.PARTS["disentangling"].outputs(),
-    log:
-        "<logs>/measure_editors/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job("disentangling.measure.measure_editors", formats=CONFIG.formats(), **RESAMPLING),
-    shell:
-        RUN

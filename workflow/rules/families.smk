@@ -1,18 +1,13 @@
 from numlens.experiments.families import spec as families
 
 
-rule trace_families:
+use rule local_job as trace_families with:
     """Each measure over a family's steps, and its paired change since the first."""
-    localrule: True
     input:
         resamples=list(catalog.resamples(STUDY)),
         **catalog.paths([t for t in ("baselines", "overlap", "pull") if t in catalog.measured_tables(STUDY)]),
     output:
         **catalog.paths(["training", "training_changes"]),
-    log:
-        "<logs>/trace_families.log",
-    conda:
-        ENV
     params:
         **job(
             "families.measure.trace_families",
@@ -21,5 +16,3 @@ rule trace_families:
             setting=PROBES.main_setting,
             pairs=probing.drawn_pairs(CONFIG),
         ),
-    shell:
-        RUN

@@ -3,17 +3,12 @@ from numlens.experiments.fewshot import spec as fewshot
 FEWSHOT = CONFIG.fewshot
 
 
-rule write_fewshot_prompts:
+use rule local_job as write_fewshot_prompts with:
     """Each question after 0 or more true examples, and after low and high ones."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         prompts="<results>/prompts/fewshot.parquet",
-    log:
-        "<logs>/write_fewshot_prompts.log",
-    conda:
-        ENV
     params:
         **job(
             "fewshot.prompts.write_fewshot",
@@ -21,11 +16,9 @@ rule write_fewshot_prompts:
             style=FEWSHOT.style,
             pull=fewshot.pull(CONFIG),
         ),
-    shell:
-        RUN
 
 
-rule answer_fewshot:
+use rule model_job as answer_fewshot with:
     """Greedy answers, and the states at the last question mark, in one pass."""
     input:
         pin="<results>/models/{model}.json",
@@ -33,13 +26,6 @@ rule answer_fewshot:
     output:
         answers="<results>/answers/{model}/fewshot.parquet",
         activations=directory("<results>/activations/{model}/fewshot"),
-    log:
-        "<logs>/answer_fewshot/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job(
             "fewshot.run.answer",
@@ -47,11 +33,9 @@ rule answer_fewshot:
             storage=CONFIG.activations.dtype,
             reading=probing.reading(CONFIG),
         ),
-    shell:
-        RUN
 
 
-rule measure_fewshot_answers:
+use rule cpu_job as measure_fewshot_answers with:
     """Parse the answers, and measure their correlation with the examples and their pull."""
     input:
         facts="<results>/facts.parquet",
@@ -60,12 +44,6 @@ rule measure_fewshot_answers:
     output:
         resamples="<results>/measures/{model}/fewshot_resamples.parquet",
         **catalog.PARTS["fewshot"].outputs(),
-    log:
-        "<logs>/measure_fewshot_answers/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "fewshot.measure.measure_answers",
@@ -73,11 +51,9 @@ rule measure_fewshot_answers:
             transform=PROBES.transform,
             **RESAMPLING,
         ),
-    shell:
-        RUN
 
 
-rule measure_fewshot_states:
+use rule cpu_job as measure_fewshot_states with:
     """Read the few-shot states with the question probes."""
     input:
         prompts="<results>/prompts/fewshot.parquet",
@@ -90,12 +66,6 @@ rule measure_fewshot_states:
         grid="<results>/measures/{model}/fewshot_grid.parquet",
         resamples="<results>/measures/{model}/fewshot_state_resamples.parquet",
         **catalog.PARTS["fewshot_states"].outputs(),
-    log:
-        "<logs>/measure_fewshot_states/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "fewshot.measure.measure_states",
@@ -103,15 +73,11 @@ rule measure_fewshot_states:
             top_ranks=PROBES.top_ranks,
             **RESAMPLING,
         ),
-    shell:
-        RUN
 
 
 use rule write_fewshot_prompts as write_ablation_prompts with:
     output:
         prompts="<results>/prompts/ablation.parquet",
-    log:
-        "<logs>/write_ablation_prompts.log",
     params:
         **job(
             "fewshot.prompts.write_ablation",
@@ -125,30 +91,20 @@ use rule answer_fewshot as answer_ablation with:
         prompts="<results>/prompts/ablation.parquet",
     output:
         answers="<results>/answers/{model}/ablation.parquet",
-    log:
-        "<logs>/answer_ablation/{model}.log",
     params:
         **model_job("fewshot.run.answer", max_new_tokens=FEWSHOT.max_new_tokens),
 
 
-rule measure_ablation:
+use rule cpu_job as measure_ablation with:
     """The correlation at the most shots, for each layout, order and diversity."""
     input:
         prompts="<results>/prompts/ablation.parquet",
         answers="<results>/answers/{model}/ablation.parquet",
     output:
         **catalog.PARTS["ablation"].outputs(),
-    log:
-        "<logs>/measure_ablation/{model}.log",
-    conda:
-        ENV
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "fewshot.measure.measure_ablation",
             formats=CONFIG.formats(),
             **RESAMPLING,
         ),
-    shell:
-        RUN

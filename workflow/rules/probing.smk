@@ -8,57 +8,36 @@ PROBED = dict(
 )
 
 
-rule correlate_facts:
+use rule local_job as correlate_facts with:
     """How the attributes correlate in the data itself."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         natural_correlations="<results>/tables/natural_correlations.csv",
-    log:
-        "<logs>/correlate_facts.log",
-    conda:
-        ENV
     params:
         **job("probing.natural.correlate_facts", classes=CONFIG.classes(), **RESAMPLING),
-    shell:
-        RUN
 
 
-rule write_prompts:
+use rule local_job as write_prompts with:
     """One probing prompt for each fact in use."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         prompts="<results>/prompts/{setting}.parquet",
-    log:
-        "<logs>/write_prompts/{setting}.log",
-    conda:
-        ENV
     params:
         **job(
             "probing.prompts.write_prompts",
             questions=QUESTIONS,
         ),
-    shell:
-        RUN
 
 
-rule capture:
+use rule model_job as capture with:
     """The last token's state at every layer, for every prompt of one setting."""
     input:
         pin="<results>/models/{model}.json",
         prompts="<results>/prompts/{setting}.parquet",
     output:
         activations=directory("<results>/activations/{model}/{setting}"),
-    log:
-        "<logs>/capture/{model}/{setting}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job(
             "probing.run.capture",
@@ -66,24 +45,16 @@ rule capture:
             reading=lambda w: probing.reading(CONFIG, w.setting),
             storage=CONFIG.activations.dtype,
         ),
-    shell:
-        RUN
 
 
-rule fit_probes:
+use rule cpu_job as fit_probes with:
     """Fit every attribute, layer and rank."""
     input:
         facts="<results>/facts.parquet",
         activations="<results>/activations/{model}/{setting}",
     output:
         probes=directory("<results>/probes/{model}/{setting}"),
-    log:
-        "<logs>/fit_probes/{model}/{setting}.log",
-    conda:
-        ENV
     threads: PROBES.threads
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "probing.fit.fit_probes",
@@ -93,25 +64,17 @@ rule fit_probes:
             transform=PROBES.transform,
             questions=QUESTIONS,
         ),
-    shell:
-        RUN
 
 
-rule correlate_probes:
-    """The source × target × layer × rank grid with its null, audited against reference libraries."""
+use rule cpu_job as correlate_probes with:
+    """The source × target × layer × rank grid with its null, checked against reference libraries."""
     input:
         **PROBED,
     output:
         grid="<results>/measures/{model}/{setting}/grid.parquet",
         null="<results>/measures/{model}/{setting}/null.parquet",
-        audit="<results>/measures/{model}/{setting}/audit.parquet",
-    log:
-        "<logs>/correlate_probes/{model}/{setting}.log",
-    conda:
-        ENV
+        **catalog.PARTS["cross_check"].outputs(),
     threads: PROBES.threads
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "probing.correlate.correlate_probes",
@@ -119,29 +82,20 @@ rule correlate_probes:
             permutations=CONFIG.statistics.permutations,
             seed=CONFIG.seed,
         ),
-    shell:
-        RUN
 
 
-rule probe_spelling:
+use rule local_job as probe_spelling with:
     """The baseline that reads the name's letters and form alone."""
-    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
         spelling="<results>/tables/spelling.csv",
         spelling_readouts="<results>/measures/spelling_readouts.parquet",
-    log:
-        "<logs>/probe_spelling.log",
-    conda:
-        ENV
     params:
         **job("probing.spelling.probe_spelling", transform=PROBES.transform, cross_validate=probing.cross_validation(CONFIG), **RESAMPLING),
-    shell:
-        RUN
 
 
-rule summarise_probes:
+use rule cpu_job as summarise_probes with:
     """The paper's summaries of the grid, with intervals and baselines."""
     input:
         **PROBED,
@@ -152,13 +106,7 @@ rule summarise_probes:
     output:
         resamples="<results>/measures/{model}/{setting}/resamples.parquet",
         **catalog.PARTS["probing"].outputs(),
-    log:
-        "<logs>/summarise_probes/{model}/{setting}.log",
-    conda:
-        ENV
     threads: PROBES.threads
-    resources:
-        **SITE.cpu_job(),
     params:
         **job(
             "probing.measure.summarise_probes",
@@ -168,5 +116,3 @@ rule summarise_probes:
             shuffles=CONFIG.statistics.shuffles,
             **RESAMPLING,
         ),
-    shell:
-        RUN

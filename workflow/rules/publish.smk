@@ -9,8 +9,6 @@ for name, part in catalog.PARTS.items():
             **{table: part.measures(STUDY, table) for table in part.tables},
         output:
             **{table: f"<results>/tables/{table}.csv" for table in part.tables},
-        log:
-            f"<logs>/gather_{name}.log",
         conda:
             ENV
         params:
@@ -19,20 +17,15 @@ for name, part in catalog.PARTS.items():
             RUN
 
 
-rule draw_figure:
+use rule local_job as draw_figure with:
     """One figure, from saved tables alone."""
-    localrule: True
     input:
         tables=lambda w: [f"<results>/tables/{table}.csv" for table in catalog.FIGURES[w.figure].tables],
     output:
         pdf="<results>/figures/{figure}.pdf",
         png=report("<results>/figures/{figure}.png", category="Figures"),
-    log:
-        "<logs>/draw_figure/{figure}.log",
     wildcard_constraints:
         figure="|".join(catalog.FIGURES),
-    conda:
-        ENV
     params:
         **job(
             "figures.job.draw",
@@ -42,13 +35,10 @@ rule draw_figure:
             look=CONFIG.figures,
             labels=Labels.of(CONFIG),
         ),
-    shell:
-        RUN
 
 
-rule record_provenance:
+use rule local_job as record_provenance with:
     """The resolved config, package versions, model revisions and data checksums."""
-    localrule: True
     input:
         facts=catalog.checked_first(STUDY),
         sources=expand("<results>/sources/{name}.parquet", name=STUDY.fetched_sources()),
@@ -56,11 +46,5 @@ rule record_provenance:
     output:
         config="<results>/config.yaml",
         provenance="<results>/provenance.json",
-    log:
-        "<logs>/record_provenance.log",
-    conda:
-        ENV
     params:
         **job("report.provenance.record", config=STUDY.resolved(), checksums=STUDY.data().checksums),
-    shell:
-        RUN

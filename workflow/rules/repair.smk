@@ -11,19 +11,14 @@ REPAIRED = dict(
 KINDS = dict(distractors=distraction.distractors(CONFIG), own_numbers=distraction.OWN in DISTRACTION.kinds)
 
 
-rule check_repair_cases:
+use rule local_job as check_repair_cases with:
     """Refuse too few prompts for a verdict, and split the ordinary text."""
-    localrule: True
     input:
         cases="<results>/prompts/distraction.parquet",
     output:
         cases="<results>/prompts/repair_cases.parquet",
         text="<results>/prompts/repair_text.parquet",
-    log:
-        "<logs>/check_repair_cases.log",
     retries: 0
-    conda:
-        ENV
     params:
         **job(
             "repair.cases.check_cases",
@@ -33,21 +28,14 @@ rule check_repair_cases:
             reads=lambda: [repair.text_path(CONFIG)],
             untracked=dict(text=str(repair.text_path(CONFIG))),
         ),
-    shell:
-        RUN
 
 
-rule write_examples:
+use rule local_job as write_examples with:
     """The prompts of each step of training."""
-    localrule: True
     input:
         **REPAIRED,
     output:
         examples="<results>/prompts/{model}/examples_{adapter}.parquet",
-    log:
-        "<logs>/write_examples/{model}/{adapter}.log",
-    conda:
-        ENV
     params:
         **job(
             "repair.examples.write_examples",
@@ -56,41 +44,27 @@ rule write_examples:
             adapter=REPAIR.adapter,
             seed=CONFIG.seed,
         ),
-    shell:
-        RUN
 
 
-rule train_adapter:
+use rule model_job as train_adapter with:
     """A LoRA that makes a distracted prompt's answer like the clean one's."""
     input:
         pin="<results>/models/{model}.json",
         examples="<results>/prompts/{model}/examples_{adapter}.parquet",
     output:
         adapter=directory("<results>/repairs/{model}/trained/{adapter}"),
-    log:
-        "<logs>/train_adapter/{model}/{adapter}.log",
-    conda:
-        ENV
-    threads: 8
     resources:
         **SITE.model_job(STUDY, whole=True),
     params:
         **model_job("repair.run.train_adapter", **ASKED, adapter=REPAIR.adapter, seed=CONFIG.seed),
-    shell:
-        RUN
 
 
-rule write_repair_prompts:
+use rule local_job as write_repair_prompts with:
     """The prompts that judge the adapter."""
-    localrule: True
     input:
         **REPAIRED,
     output:
         prompts="<results>/prompts/{model}/repair_test.parquet",
-    log:
-        "<logs>/write_repair_prompts/{model}.log",
-    conda:
-        ENV
     params:
         **job(
             "repair.prompts.write_prompts",
@@ -99,11 +73,9 @@ rule write_repair_prompts:
             judged_on=REPAIR.judged_on,
             seed=CONFIG.seed,
         ),
-    shell:
-        RUN
 
 
-rule test_repair:
+use rule model_job as test_repair with:
     """The answers with and without the adapter."""
     input:
         pin="<results>/models/{model}.json",
@@ -111,17 +83,8 @@ rule test_repair:
         **{name: f"<results>/repairs/{{model}}/trained/{name}" for name in ADAPTERS},
     output:
         answers="<results>/answers/{model}/repair_test.parquet",
-    log:
-        "<logs>/test_repair/{model}.log",
-    conda:
-        ENV
-    threads: 8
-    resources:
-        **SITE.model_job(STUDY),
     params:
         **model_job("repair.run.answer", **ASKED),
-    shell:
-        RUN
 
 
 use rule read_clean as read_repair with:
@@ -131,32 +94,22 @@ use rule read_clean as read_repair with:
         answers="<results>/answers/{audited}/repair_test.parquet",
     output:
         readings="<results>/readings/{audited}/{model}/repair_test.parquet",
-    log:
-        "<logs>/read_repair/{audited}/{model}.log",
 
 
-rule measure_repairs:
+use rule local_job as measure_repairs with:
     """Before and after, and the verdicts."""
-    localrule: True
     input:
         **ABOUT,
         prompts="<results>/prompts/{model}/repair_test.parquet",
         answers=readings("repair_test"),
     output:
         **catalog.PARTS["repair"].outputs(),
-    log:
-        "<logs>/measure_repairs/{model}.log",
-    conda:
-        ENV
     params:
         **job("repair.measure.measure_repairs", **RESAMPLING),
-    shell:
-        RUN
 
 
-rule export_repair:
+use rule local_job as export_repair with:
     """The adapter, with its model card."""
-    localrule: True
     input:
         adapter="<results>/repairs/{model}/trained/adapter",
         cases="<results>/prompts/repair_cases.parquet",
@@ -165,10 +118,6 @@ rule export_repair:
         repair_verdicts="<results>/measures/{model}/repair_verdicts.parquet",
     output:
         adapter=directory("<results>/repairs/{model}/adapter"),
-    log:
-        "<logs>/export_repair/{model}.log",
-    conda:
-        ENV
     params:
         **job(
             "repair.export.export_repair",
@@ -177,5 +126,3 @@ rule export_repair:
             model=STUDY.model_settings,
             **ASKED,
         ),
-    shell:
-        RUN

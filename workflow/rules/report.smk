@@ -1,16 +1,11 @@
-rule judge_claims:
+use rule local_job as judge_claims with:
     """The papers' claims, each judged by a stated rule."""
-    localrule: True
     input:
         resamples=list(catalog.resamples(STUDY)),
         sized=catalog.activations(STUDY, most=1),
         **catalog.paths(catalog.measured_tables(STUDY)),
     output:
         claims="<results>/tables/claims.csv",
-    log:
-        "<logs>/judge_claims.log",
-    conda:
-        ENV
     params:
         **job(
             "analysis.judging.judge_claims",
@@ -22,30 +17,20 @@ rule judge_claims:
             pairs=probing.drawn_pairs(CONFIG),
             transform=PROBES.transform,
         ),
-    shell:
-        RUN
 
 
-rule write_latex:
+use rule local_job as write_latex with:
     """The summary tables for a paper."""
-    localrule: True
     input:
         **catalog.paths([*catalog.measured_tables(STUDY), *catalog.latex_tables(STUDY)]),
     output:
         **{name: f"<results>/latex/{name}.tex" for name in catalog.latex_tables(STUDY)},
-    log:
-        "<logs>/write_latex.log",
-    conda:
-        ENV
     params:
         **job("report.jobs.write_latex", labels=Labels.of(CONFIG)),
-    shell:
-        RUN
 
 
-rule write_report:
+use rule local_job as write_report with:
     """One page that opens offline."""
-    localrule: True
     input:
         figures=expand("<results>/figures/{figure}.png", figure=catalog.figures(STUDY)),
         pdfs=expand("<results>/figures/{figure}.pdf", figure=catalog.figures(STUDY)),
@@ -55,19 +40,13 @@ rule write_report:
         **catalog.paths(catalog.tables(STUDY)),
     output:
         report="<results>/report.html",
-    log:
-        "<logs>/write_report.log",
-    conda:
-        ENV
     params:
         **job(
             "report.jobs.write_report",
             figures={name: catalog.FIGURES[name].tables for name in catalog.figures(STUDY)},
             captions={name: catalog.CAPTIONS[name] for name in catalog.figures(STUDY)},
-            uses=lambda w: [part["module"] for part in catalog.report_parts(catalog.figures(STUDY)) if part["module"]],
-            parts=catalog.report_parts(catalog.figures(STUDY)),
+            uses=lambda w: [part["module"] for part in catalog.report_parts(STUDY) if part["module"]],
+            parts=catalog.report_parts(STUDY),
             across=catalog.ACROSS_MODELS,
             labels=Labels.of(CONFIG),
         ),
-    shell:
-        RUN

@@ -1,7 +1,7 @@
 # All the rules of STUDY.
 from functools import partial
 
-from numlens.jobs.launch import RUN, Launcher
+from numlens.jobs.launch import RUN, Launcher, default_log
 from numlens.paths import ROOT
 from numlens.study import catalog
 from numlens.study.experiments import EXPERIMENTS
@@ -21,6 +21,30 @@ wildcard_constraints:
     setting="question|isolated",
 
 
+rule cpu_job:
+    """A template: what every rule that computes on a cluster's CPUs shares."""
+    conda:
+        ENV
+    resources:
+        **SITE.cpu_job(),
+    shell:
+        RUN
+
+
+use rule cpu_job as local_job with:
+    """A template for work that is too small to send to a cluster."""
+    localrule: True
+    resources:
+        runtime=60,
+
+
+use rule cpu_job as model_job with:
+    """A template for a rule that loads a model."""
+    threads: 8
+    resources:
+        **SITE.model_job(STUDY),
+
+
 include: "data.smk"
 include: "models.smk"
 
@@ -33,3 +57,9 @@ for experiment in EXPERIMENTS:
 include: "shards.smk"
 include: "publish.smk"
 include: "report.smk"
+
+
+for each in workflow.rules:
+    if not each.log:
+        each.log_modifier = workflow.modifier.path_modifier
+        each.set_log(default_log(each))

@@ -25,30 +25,26 @@ class Detector:
     weights: Floats  # (signs,)
     intercept: float
     model_id: ModelId | None
-    manner: dict[str, object]  # how the audit asked its prompts
+    generation: dict[str, object]  # how the audit asked its prompts
 
     def probability(self, signs: Floats) -> Floats:
         return expit(signs @ self.weights + self.intercept)
 
     def save(self, path: Path) -> None:
-        about = msgspec.json.encode([self.model_id, self.manner]).decode()
+        about = msgspec.json.encode([self.model_id, self.generation]).decode()
         arrays = {"weights": self.weights, "intercept": self.intercept, "about": about}
         write_arrays(path, arrays, "detector")
 
 
 @dataclass(frozen=True)
 class StateDetector:
-    """A detector of format 1, which reads one pass of the model before any answer."""
+    """The arrays of a detector of format 1. To score prompts, run its audit again."""
 
     layer: int
     weights: Floats  # for that layer's state, then each head's attention, then the entropy
     intercept: float
     model_id: ModelId | None
     chat: bool
-
-    def probability(self, states: Floats, attention: Floats, entropy: Floats) -> Floats:
-        features = np.column_stack([np.asarray(states), np.log(attention + 1e-6), entropy])
-        return expit(features @ self.weights + self.intercept)
 
 
 def load_detector(path: Path) -> Detector | StateDetector:
@@ -57,8 +53,8 @@ def load_detector(path: Path) -> Detector | StateDetector:
     if saved["format"] == 1:
         model_id, chat = msgspec.json.decode(about, type=tuple[ModelId | None, bool])
         return StateDetector(int(saved["layer"]), weights, intercept, model_id, chat)
-    model_id, manner = msgspec.json.decode(about, type=tuple[ModelId | None, dict[str, object]])
-    return Detector(weights, intercept, model_id, manner)
+    model_id, generation = msgspec.json.decode(about, type=tuple[ModelId | None, dict[str, object]])
+    return Detector(weights, intercept, model_id, generation)
 
 
 def changed_number(

@@ -45,6 +45,7 @@ _MARKUP: list[tuple[str, Any]] = [
     (r"[{}]", " "),
     (r"\$+(?=[^$]*\$)([^$]*)\$+(?![\d.]*\d| ?-?\d)", r" \1 "),
     (r'(?<![\w"])"(\S*\d)"', r"\1"),  # where the closing quote would be inches
+    (r"(?<=\d) ?: ?1(?![\d:]|[.,]\d)", ""),  # a ratio to one
     (r"(?<=\b10)\*\*(?=-?\d)", "^"),
     (r"(?<=\S )\*(?= )", "·"),  # which multiplies, where any other star gives emphasis
     (r"(?<![\d)] )(?<![\d)])\*+|\*+(?! ?[\d(])|(?<!\d)_+|_+(?!\d)|\*\*", ""),

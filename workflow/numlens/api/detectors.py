@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.detector import Detector, StateDetector, changed_number, signs
+from numlens.analysis.detector import Detector, changed_number, signs
 from numlens.answers.extracting import extractor
 from numlens.arrays import Floats
 from numlens.conversations import FAILED, Conversation
@@ -19,7 +19,7 @@ from numlens.data.tables.turns import read_turns
 from numlens.errors import InputError
 from numlens.lm.asking import ask as ask_as_a_user
 from numlens.lm.reader.readings import read_replies
-from numlens.lm.settings import Manner
+from numlens.lm.settings import GenerationSettings
 
 if TYPE_CHECKING:
     from numlens.lm import LanguageModel
@@ -66,10 +66,10 @@ class SavedDetector(Detector):
         )
         questions = [turns[turns.last_user].content for turns in originals]
         rows = rows.assign(question=questions * 2, truth=np.nan, scale=np.nan, factor=1)
-        manner = msgspec.convert(self.manner, Manner)
-        rows = rows.join(ask_as_a_user(model.engine, rows, manner))
+        generation = msgspec.convert(self.generation, GenerationSettings)
+        rows = rows.join(ask_as_a_user(model.engine, rows, generation))
         how = extractor(extract) if extract else None
-        read = read_replies(rows, how, model.engine, chat=manner.chat is not False)
+        read = read_replies(rows, how, model.engine, chat=generation.chat is not False)
         first, second = np.split(read["output"].to_numpy(), 2)
         evidence = signs(
             number=np.array(shown), answer=first, changed=np.array(changed), second_answer=second
@@ -99,31 +99,3 @@ def _mention(prompt: str, number: float | str) -> re.Match[str]:
         if mention := mentions(written).search(prompt):
             return mention
     raise InputError(f"The prompt {prompt[:200]!r} does not hold the number {number}.")
-
-
-@dataclass(frozen=True)
-class SavedStateDetector(StateDetector):
-    """The detector of a study of format 2."""
-
-    def risk(
-        self,
-        model: "LanguageModel",
-        prompts: Sequence[str],
-        numbers: Sequence[float | str],
-        unit: str | None = None,
-    ) -> Floats:
-        """As `SavedDetector.risk`, but from one pass that decodes nothing."""
-        if self.model_id:
-            self.model_id.require(model.model_id, "This detector")
-        from numlens.lm.local.glances import glance
-
-        glances = []
-        for prompt, number in zip(prompts, numbers, strict=True):
-            cue = "" if self.chat else cue_for(prompt, unit)
-            encoded = model.encode(prompt + cue, chat=self.chat)
-            watched = encoded.span(*_mention(prompt, number).span())
-            glances.append(
-                glance(model.engine.network, model.encoder.before_a_digit(encoded), watched)
-            )
-        states, attention, entropy = map(np.array, zip(*glances, strict=True))
-        return self.probability(states[:, self.layer], attention, entropy)

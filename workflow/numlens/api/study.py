@@ -11,9 +11,9 @@ import msgspec
 import pandas as pd
 import yaml
 
-from numlens.analysis.detector import Detector, load_detector
+from numlens.analysis.detector import Detector, StateDetector, load_detector
 from numlens.analysis.probes import load_probes
-from numlens.api.detectors import SavedDetector, SavedStateDetector
+from numlens.api.detectors import SavedDetector
 from numlens.api.directions import SavedDirection
 from numlens.api.editors import SavedEditor
 from numlens.api.probes import SavedProbe
@@ -158,13 +158,12 @@ class SavedStudy:
         editor = load_editor(self._current(f"editors/{model}", file))
         return SavedEditor(**vars(editor), model_id=ModelId.of(self._how_run(model)))
 
-    def detector(self, model: str | None = None) -> SavedDetector | SavedStateDetector:
+    def detector(self, model: str | None = None) -> SavedDetector | StateDetector:
         """Return the detector of pulled answers that the study fitted for a model."""
         folder = f"detectors/{_one('model', model, self.models)}"
         name = _one("detector", None, self._names(folder, ".npz"))
         detector = load_detector(self._current(folder, f"{name}.npz"))
-        kind = SavedDetector if isinstance(detector, Detector) else SavedStateDetector
-        return kind(**vars(detector))
+        return SavedDetector(**vars(detector)) if isinstance(detector, Detector) else detector
 
     def load_model(
         self, model: str | None = None, source: str | Path | None = None, **placement: Any

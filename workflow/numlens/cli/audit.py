@@ -77,9 +77,9 @@ def _run(configs: list[Path], options: list[str]) -> int:
 
 
 def _plan(configs: list[Path], options: list[str]) -> int:
-    from numlens.study import audit_plans, plan_table
+    from numlens.study import plan_table, planning
 
-    jobs = audit_plans.plan_audit(configs)
+    jobs = planning.plan(configs)
     print(plan_table.as_json(jobs) if "--json" in options else plan_table.as_text(jobs))
     return 0
 

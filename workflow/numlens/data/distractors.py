@@ -28,12 +28,6 @@ def without_marker(turns: Conversation) -> Conversation:
     )
 
 
-def distracted(case: Any, wording: str, place: str, number: str) -> Conversation:
-    """Fill a wording in, and put it in a case: a row with `marked`, `cue` and `other` question."""
-    text = number.join(part.replace("{question}", case.other) for part in wording.split("{number}"))
-    return with_distractor(Conversation.from_json(case.marked), text, place, is_open=not case.cue)
-
-
 def with_distractor(
     turns: Conversation, text: str, place: str, *, is_open: bool = False
 ) -> Conversation:

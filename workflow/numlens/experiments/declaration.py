@@ -10,14 +10,11 @@ from numlens.settings import Settings
 
 @dataclass(frozen=True)
 class Measures:
-    """Tables that one rule measures for each model, and that are then joined across models."""
+    """How the tables of one `part` are measured, if not simply once for each model."""
 
-    tables: tuple[str, ...]
     # The prompt settings, if each has tables of its own.
     settings: Callable[[Config], Iterable[str]] | None = None
-    # Whether a study makes them unasked. They are a target either way.
-    wanted: Callable[[Config], bool] = lambda _: True
-    needs_insides: bool = False  # if so, the study's served models are left out of them
+    requires_activations: bool = False  # if so, the study's served models are left out of them
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,7 @@ class Overview:
 
     question: str
     reading: str  # how to read the rows
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,11 @@ class Section:
     methods: str = ""  # for a paper: a Jinja template, which is given `config` and `tables`
     main_figure: str | None = None  # to open the report with
     answers: str | None = None  # its table of raw answers
+    worst: str | None = None  # its table of the worst prompts, each of which links to its answers
     tables: tuple[str, ...] = ()  # others to show, beside those of its figures
     opening: str = ""  # the one term that the first screen needs, if shorter than the background
     overview: Overview | None = None
+    subject: Callable[[Config], str] = lambda _: ""  # what it adds to the page's first sentence
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,12 @@ class Figure:
 
 
 class Work(NamedTuple):
+    """Some requests of a job, from which `study/costs.py` estimates its time."""
+
     requests: int
     tokens_each: float  # beyond those shared with other requests, the answer's included
+    shared_tokens: float = 0  # in each prompt, which a local model computes once
+    steps: int = 0  # of decoding, until the longest reply has ended
 
 
 @dataclass(frozen=True)
@@ -80,16 +84,16 @@ class ModelJob:
     states: Callable[[Config], Iterable[str]] = lambda _: ()
     # The most prompts in one such folder, given the number of facts.
     prompts: Callable[[Config, int], int] | None = None
-    # Roughly its requests and their tokens, for where the prompts are not there to be counted.
+    # Its requests and their tokens, for the plan, the time left and a cluster's time limit.
     work: Callable[[Config], Iterable[Work]] = lambda _: ()
-    # Whether it makes weights in place of replies. Then it has no shards, and no plan rehearses it.
+    # Whether it makes weights in place of replies. Then it has no shards.
     makes_weights: bool = False
     has_shards: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
-    """A folder's spec.py holds one as EXPERIMENT. Its rules are in rules/<folder>.smk."""
+    """A folder's spec.py holds one as EXPERIMENT. Its tables are in tables.py beside it."""
 
     settings: type[Settings] | None = None
     section: str | None = None  # their key in the config, if not the folder's name
@@ -97,23 +101,19 @@ class Experiment:
     runs_with: str | None = None  # the entry in `experiments` that selects it, if not its own
     needed: Callable[[Config], bool] | None = None  # what selects it, if `experiments` does not
     # Whether it needs a `WhiteBoxModel`, and so refuses a served one.
-    needs_insides: Callable[[Config], bool] = lambda _: True
+    requires_activations: Callable[[Config], bool] = lambda _: True
+    white_box_work: str = ""  # what that refusal names, if not the whole experiment
     uses_facts: Callable[[Config], bool] = lambda _: True
     # Files under the study's folder whose making checks the user's input, before any download.
     checked_first: tuple[str, ...] = ()
     # Entries of `model_catalog` that its jobs ask, beside the study's own models.
     further_models: Callable[[Config], Iterable[str]] = lambda _: ()
     model_jobs: Mapping[str, ModelJob] = field(default_factory=dict)  # by rule
-    measures: Mapping[str, Measures] = field(default_factory=dict)
-    tables: tuple[str, ...] = ()  # those that need no model
-    # Tables made from the others, and from the verdicts.
-    summaries: Callable[[Config], Iterable[str]] = lambda _: ()
+    measures: Mapping[str, Measures] = field(default_factory=dict)  # by part
     # Further outputs under the study's folder, each with {model} in its path.
     products: Callable[[Config], Iterable[str]] = lambda _: ()
-    latex: tuple[str, ...] = ()
     figures: Mapping[str, Figure] = field(default_factory=dict)
-    # Whether claims.py holds `claims(evidence)`. The report's sentences go in findings.py, if at
-    # all: `findings(tables)`, `headlines` to open the page, and `cautions`, which precede those.
+    # Whether claims.py holds `claims(evidence)`. The report's sentences go in findings.py, if any.
     claims: bool = False
     # Files of bootstrap draws under measures/<model>/ that its claims read, each with its setting.
     resamples: Callable[[Config, str], Mapping[str, str]] = lambda config, model: {}

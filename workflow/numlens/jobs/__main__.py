@@ -2,12 +2,12 @@
 
 import sys
 
-from numlens.jobs.ownership import disowned
+from numlens.jobs.ownership import lock_lost
 from numlens.jobs.warm import delegate
 
 if __name__ == "__main__":
     try:
-        status = 1 if disowned() else delegate(sys.argv[1])
+        status = 1 if lock_lost() else delegate(sys.argv[1])
     except KeyboardInterrupt:
         status = 130
     if status is None:

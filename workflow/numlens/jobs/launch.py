@@ -1,6 +1,7 @@
 """How a rule calls a job, and which changes make it run again."""
 
 import json
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -17,6 +18,7 @@ from numlens.paths import INSTALLED, PACKAGE
 from numlens.settings import plain
 from numlens.store.digests import digest, file_digest
 from numlens.store.output_records import Recipe, relative
+from numlens.tables import declared_at
 
 # The `shell` of every rule.
 RUN = "{params.python} -m numlens.jobs {log:q}"
@@ -42,6 +44,9 @@ class Call:
 
     def tracked(self, job: Any) -> Job:
         """Describe one of Snakemake's jobs, by all that can change its result."""
+        after = job.input.get(AFTER, ())
+        tables = (Path(path) for path in job.input if path.endswith(".csv") and path not in after)
+        declarations = (declared_at(path).module for path in tables)
         return Job(
             function=self.function,
             study=self.study,
@@ -49,7 +54,7 @@ class Call:
             output={key: str(path) for key, path in job.output.items()},
             settings=self.values(job.wildcards),
             reads=self.reads(),
-            code=code_of(self.modules(job.wildcards)),
+            code=code_of([*self.modules(job.wildcards), *filter(None, declarations)]),
         )
 
     def whole(self, job: Any) -> Job:
@@ -94,6 +99,13 @@ class Launcher:
 def call_of(rule: Any) -> Call | None:
     """Return None for a rule that calls no job of numlens."""
     return rule.params.get("call")
+
+
+def default_log(rule: Any) -> str:
+    """Return the pattern of a rule's log: its name, and its wildcards as its output has them."""
+    wildcards = re.findall(r"\{(\w+)", rule.output[0]) if rule.output else ()
+    name = rule.name.rpartition("__")[2]  # less the prefix of a sweep's study
+    return "/".join(["<logs>", name, *(f"{{{wildcard}}}" for wildcard in wildcards)]) + ".log"
 
 
 def recipe(job: Job) -> Recipe:

@@ -16,13 +16,13 @@ from typing import Any
 RUN = "NUMLENS_RUN"  # the path of the lock, for the run's jobs
 
 
-def disowned() -> bool:
+def lock_lost() -> bool:
     """Say whether this process works for a run that has lost its lock."""
     return RUN in os.environ and not Path(os.environ[RUN]).exists()
 
 
-def disown() -> None:
-    """End this run's jobs."""
+def release_lock() -> None:
+    """Give up this run's lock, which ends its jobs."""
     if RUN in os.environ:
         Path(os.environ[RUN]).unlink(missing_ok=True)
 

@@ -18,7 +18,7 @@ from numlens.jobs.description import Job
 from numlens.jobs.fingerprints import is_unchanged
 from numlens.jobs.launch import recipe
 from numlens.jobs.logs import CAUSE, start_log
-from numlens.jobs.ownership import disowned
+from numlens.jobs.ownership import lock_lost
 from numlens.paths import PROGRESS, Outputs, remove
 from numlens.store.digests import content_digest, file_digest, output_digests
 from numlens.store.output_records import OutputRecord, relative, write_output_record
@@ -40,7 +40,7 @@ def main(log: str) -> int:
     holders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
     os.environ["USE_HUB_KERNELS"] = "0"  # no job fetches code, whatever its architecture
     over = threading.Event()
-    threading.Thread(target=_end_when_disowned, args=[over], daemon=True).start()
+    threading.Thread(target=_exit_when_lock_lost, args=[over], daemon=True).start()
     try:
         start_log(log)
         os.environ[PROGRESS] = f"{log}.progress"
@@ -51,7 +51,7 @@ def main(log: str) -> int:
             holders[key].touch()
         records = _compute(job, partials)
         for key, path in finals.items():
-            if disowned():
+            if lock_lost():
                 return 1
             remove(path)  # first, so that no record stands beside another job's output
             write_output_record(Path(job.study), path, records[key])
@@ -112,9 +112,9 @@ def _holds_settings(hint: object) -> bool:
     return isinstance(hint, msgspec.StructMeta) or any(map(_holds_settings, get_args(hint)))
 
 
-def _end_when_disowned(over: threading.Event) -> None:
+def _exit_when_lock_lost(over: threading.Event) -> None:
     while not over.wait(0.5):
-        if disowned():
+        if lock_lost():
             os._exit(1)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from snakemake.logging import logger
 
 from numlens.jobs.logs import QUIET
-from numlens.jobs.ownership import disown
+from numlens.jobs.ownership import release_lock
 
 
 class Run:
@@ -37,5 +37,5 @@ class Run:
 
     def _interrupt(self, *_: object) -> None:
         self.interrupted = True
-        disown()  # Snakemake would wait for any job that the signal has not reached
+        release_lock()  # Snakemake would wait for any job that the signal has not reached
         raise KeyboardInterrupt

@@ -14,9 +14,9 @@ from numlens.answers.endings import NEXT_QUESTION, end_of_reasoning, reply_ended
 from numlens.conversations import Conversation
 from numlens.errors import InputError
 from numlens.limits import MOST_DIGITS
-from numlens.lm.interface import Generate, Text, TextModel, replies
+from numlens.lm.interface import Generate, Text, TextModel
 from numlens.lm.local.tokens import Encoded, Encoder
-from numlens.lm.settings import Manner
+from numlens.lm.settings import GenerationSettings
 
 SHORT_REPLY = 32  # tokens, which is room for any number and its unit
 THINK, CONCLUDE = "\nLet's think step by step.", "\nSo the answer, as one number, is:"
@@ -38,37 +38,43 @@ class Record:
     tool_call: str = ""
 
 
-def as_asked(turns: Conversation, cue: str, *, has_template: bool, manner: Manner) -> Any:
+def as_asked(
+    turns: Conversation, cue: str, *, has_template: bool, generation: GenerationSettings
+) -> Any:
     """Return the conversation if it goes through the template, or else the text to continue."""
-    chat = bool(cue) and has_template if manner.chat is None else manner.chat
+    chat = bool(cue) and has_template if generation.chat is None else generation.chat
     return turns if chat else (turns.as_text() + cue).rstrip(" ")
 
 
-def encoded(turns: str, cue: str, encoder: Encoder, manner: Manner) -> Encoded:
+def encoded(turns: str, cue: str, encoder: Encoder, generation: GenerationSettings) -> Encoded:
     """Encode a prompt up to where the model's reply begins."""
     conversation = Conversation.from_json(turns)
     return encoder.prompt(
-        as_asked(conversation, cue, has_template=encoder.has_template, manner=manner)
+        as_asked(conversation, cue, has_template=encoder.has_template, generation=generation)
     )
 
 
-def up_to_the_number(turns: str, cue: str, encoder: Encoder, manner: Manner) -> Encoded:
+def up_to_the_number(
+    turns: str, cue: str, encoder: Encoder, generation: GenerationSettings
+) -> Encoded:
     """As `encoded`, with the words after which a chat's reply would state its number at once."""
     conversation = Conversation.from_json(turns)
-    prompt = as_asked(conversation, cue, has_template=encoder.has_template, manner=manner)
+    prompt = as_asked(conversation, cue, has_template=encoder.has_template, generation=generation)
     start = encoder.prompt(prompt)
     return start if isinstance(prompt, str) else encoder.extended(start, LEAD_IN)
 
 
-def require_room(prompts: pd.DataFrame, encoder: Encoder, manner: Manner, added: int) -> None:
+def require_room(
+    prompts: pd.DataFrame, encoder: Encoder, generation: GenerationSettings, added: int
+) -> None:
     """Refuse a prompt that leaves no room for `added` tokens of a distractor, and a short reply."""
     if not encoder.context:
         return
     needed = added + SHORT_REPLY
-    if manner.reasoning:
-        needed += manner.reasoning + SHORT_REPLY
+    if generation.reasoning:
+        needed += generation.reasoning + SHORT_REPLY
     for prompt in prompts.itertuples():
-        count = len(encoded(prompt.turns, prompt.cue, encoder, manner).tokens)
+        count = len(encoded(prompt.turns, prompt.cue, encoder, generation).tokens)
         if count + needed > encoder.context:
             place = f"row {prompt.row}" if hasattr(prompt, "row") else prompt.case
             raise InputError(
@@ -77,17 +83,19 @@ def require_room(prompts: pd.DataFrame, encoder: Encoder, manner: Manner, added:
             )
 
 
-def ask(model: TextModel, prompts: pd.DataFrame, manner: Manner, label: str = "") -> pd.DataFrame:
+def ask(
+    model: TextModel, prompts: pd.DataFrame, generation: GenerationSettings, label: str = ""
+) -> pd.DataFrame:
     """Return a `Record` of what the model said to each prompt, as a table with the same index.
 
     A row's `repeat`, if it has one, tells a server's second reply to a prompt from its first.
     """
-    exchanges = [_Exchange(row, manner, model.has_template) for row in prompts.itertuples()]
-    firsts = replies(model, [exchange.first_request() for exchange in exchanges], label)
+    exchanges = [_Exchange(row, generation, model.has_template) for row in prompts.itertuples()]
+    firsts = model.generate([exchange.first_request() for exchange in exchanges], label)
     records = [exchange.record(reply) for exchange, reply in zip(exchanges, firsts, strict=True)]
     thought = [n for n, record in enumerate(records) if exchanges[n].concludes and not record.fault]
     requests = [exchanges[n].concluding_request(records[n]) for n in thought]
-    for n, reply in zip(thought, replies(model, requests, label) if thought else [], strict=True):
+    for n, reply in zip(thought, model.generate(requests, label) if thought else [], strict=True):
         records[n] = exchanges[n].record(reply, reasoning=records[n].answer)
     return as_table(records, prompts.index)
 
@@ -101,14 +109,14 @@ class _Exchange:
     """One prompt's requests, and what is kept of their replies."""
 
     row: Any
-    manner: Manner
+    generation: GenerationSettings
     has_template: bool
 
     @cached_property
     def prompt(self) -> str | Conversation:
         turns, cue = Conversation.from_json(self.row.turns), self.row.cue
-        prompt = as_asked(turns, cue, has_template=self.has_template, manner=self.manner)
-        if not self.manner.reasoning:
+        prompt = as_asked(turns, cue, has_template=self.has_template, generation=self.generation)
+        if not self.generation.reasoning:
             return prompt
         if isinstance(prompt, str):
             return turns.as_text() + THINK
@@ -121,16 +129,16 @@ class _Exchange:
     @property
     def numeric(self) -> bool:
         """In a chat a forced digit invents errors: the model cannot even write "$" first."""
-        return self.manner.decoding == "numeric" and not self.chat
+        return self.generation.decoding == "numeric" and not self.chat
 
     @property
     def concludes(self) -> bool:
         """Whether the first reply is only reasoning, which has no turn to end it."""
-        return bool(self.manner.reasoning) and not self.chat
+        return bool(self.generation.reasoning) and not self.chat
 
     def first_request(self) -> Generate:
-        most = self.manner.reasoning or self.manner.max_new_tokens
-        numeric, thinking = self.numeric and not self.concludes, bool(self.manner.reasoning)
+        most = self.generation.reasoning or self.generation.max_new_tokens
+        numeric, thinking = self.numeric and not self.concludes, bool(self.generation.reasoning)
         brief = not (self.row.cue or self.chat or self.concludes)  # it only ends an open sentence
         return self._request(self.prompt, most, numeric=numeric, brief=brief, thinking=thinking)
 

@@ -1,16 +1,13 @@
 """What a model can be asked: two protocols, and a request and a reply for each kind of work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from numlens.answers.endings import line_ended
 from numlens.arrays import Floats
 from numlens.conversations import Conversation
 from numlens.lm.interventions import Edits
-
-if TYPE_CHECKING:
-    from numlens.lm.local.tokens import Encoder
 
 Tokens = tuple[int, ...]
 Reply = TypeVar("Reply")
@@ -111,30 +108,43 @@ class Attribute(Request[Likelihood]):
 
 
 class TextModel(Protocol):
-    """A model that generates, from a text or a conversation."""
+    """A model that generates text: a local one, or one behind a server.
+
+    A model implements `has_template` and `run`, and inherits the rest.
+    """
 
     @property
     def has_template(self) -> bool:
         """Whether it takes conversations."""
 
-    def run(self, requests: Sequence[Any], label: str = "") -> Iterator[Batch]:
-        """Answer each `Generate`, in any order. A `label` turns on a progress bar."""
+    def run(self, requests: Sequence[Generate], label: str = "") -> Iterator[Batch]:
+        """Yield the replies as they become ready. A `label` turns on a progress bar."""
+
+    def generate(self, requests: Sequence[Generate], label: str = "") -> list[Text]:
+        """Return each prompt's continuation."""
+        return in_order(self.run(requests, label))
 
 
 class WhiteBoxModel(TextModel, Protocol):
-    """A model whose `run` also captures, chooses, scores, differentiates and applies edits."""
+    """A model whose activations and logits can be read and edited."""
 
-    @property
-    def encoder(self) -> "Encoder": ...
+    def run(self, requests: Sequence[Request[Any]], label: str = "") -> Iterator[Batch]:
+        """Answer requests of any kinds, which share the computation of their common prefixes."""
 
-    @property
-    def layers(self) -> int: ...
+    def capture(self, requests: Sequence[Capture], label: str = "") -> list[States]:
+        """Return each prompt's hidden states at every layer."""
+        return in_order(self.run(requests, label))
 
-    @property
-    def hidden(self) -> int: ...
+    def choose(self, requests: Sequence[Choose], label: str = "") -> list[Choice]:
+        """Return the logits of each prompt's options."""
+        return in_order(self.run(requests, label))
+
+    def score(self, requests: Sequence[Score | Attribute], label: str = "") -> list[Likelihood]:
+        """Return the log-probability of each prompt's last tokens."""
+        return in_order(self.run(requests, label))
 
 
-def replies(model: TextModel, requests: Sequence[Request[Reply]], label: str = "") -> list[Reply]:
-    """Return the model's reply to each request, in their order."""
-    by_place = dict(pair for batch in model.run(requests, label) for pair in batch)
-    return [by_place[place] for place in range(len(requests))]
+def in_order(batches: Iterable[Batch]) -> list[Any]:
+    """Return the replies of a `run` in the order of their requests."""
+    by_place = dict(pair for batch in batches for pair in batch)
+    return [by_place[place] for place in range(len(by_place))]

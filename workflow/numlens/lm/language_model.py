@@ -11,7 +11,7 @@ from numlens.answers.mentions import Wanted
 from numlens.answers.reading import read_answer
 from numlens.arrays import Floats
 from numlens.limits import MOST_DIGITS
-from numlens.lm.interface import Capture, Generate, Text, Tokens, replies
+from numlens.lm.interface import Capture, Generate, Text, Tokens
 from numlens.lm.interventions import Edits
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.loading import load_engine
@@ -82,7 +82,7 @@ class LanguageModel:
 
         encoded = _encoded(lambda prompt: self.encode(prompt, chat=chat), prompts, edits)
         requests = [Generate(tokens, max_new_tokens, ended, edits=e) for tokens, e in encoded]
-        return [reply.text for reply in replies(self.engine, requests)]
+        return [reply.text for reply in self.engine.generate(requests)]
 
     def numbers(
         self,
@@ -121,7 +121,7 @@ class LanguageModel:
             Generate(tokens, max_new_tokens, number_ended, MOST_DIGITS, edits=e)
             for tokens, e in encoded
         ]
-        return np.array(list(map(value, replies(self.engine, requests))), dtype=float)
+        return np.array(list(map(value, self.engine.generate(requests))), dtype=float)
 
     def encode(self, prompt: str, *, chat: bool | None = None) -> Encoded:
         """Encode a prompt as `complete` does, to find the position of a token to edit."""

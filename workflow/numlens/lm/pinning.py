@@ -19,17 +19,16 @@ def pin_model(
     served: Served | None,
     replies: str = "",
     concurrency: int = 1,
-    only_plan: bool = False,
 ) -> None:
     """Write the pin of a local model's files, or of a served one's series in `replies`."""
     if inherited := input.get("inherited"):
         output["pin"].write_bytes(inherited[0].read_bytes())
     elif origin:
-        fetch_model(input, output, origin=replace(origin, weights=False) if only_plan else origin)
+        fetch_model(input, output, origin=origin)
     elif served:
         if not served.stated:
             from numlens.lm.served.resuming import series_for  # which a local model need not import
 
-            series = series_for(served, Path(replies), concurrency, only_plan=only_plan)
+            series = series_for(served, Path(replies), concurrency)
             served = replace(served, revision=series)
         write_record(output["pin"], plain(served) | {"local": False}, "pin")

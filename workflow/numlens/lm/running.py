@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,13 @@ import pandas as pd
 from numlens.answers.endings import line_ended, number_ended
 from numlens.conversations import Conversation
 from numlens.errors import InputError
-from numlens.lm.cache import CachedModel, StateFiles
-from numlens.lm.counting import CountingModel
-from numlens.lm.interface import Capture, Generate, Reply, Request, Text, Tokens, replies
+from numlens.lm.cache import CachedModel
+from numlens.lm.interface import Capture, Generate, Request, Text, TextModel, Tokens
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.tokens import Encoded, Encoder
 from numlens.lm.served.server import ServedModel
 from numlens.lm.settings import EmptyShare, ModelSettings, Placement, Reading
+from numlens.lm.state_files import StateFiles, capture_to_files
 from numlens.store.records import read_record, write_record
 from numlens.store.tables import write_frame
 
@@ -33,26 +33,18 @@ Answers = dict[str, list[Any]]  # columns of a table
 
 @dataclass(frozen=True)
 class Session:
-    """One job's use of a model, through the reply cache."""
+    """One job's use of a model, which may be served and so can only generate."""
 
-    source: Checkpoint | ServedModel
-    model: CachedModel | ServedModel | CountingModel
+    model: TextModel
+    origin: Checkpoint | ServedModel
     chat: bool  # whether the papers' prompts go through the chat template
     shard: tuple[int, int] | None = None
+    can_force_digits: ClassVar[bool] = False
 
     @property
-    def is_served(self) -> bool:
-        return isinstance(self.source, ServedModel)
-
-    @property
-    def checkpoint(self) -> Checkpoint:
-        if isinstance(self.source, ServedModel):
-            raise InputError(f"{self.source} is served, and this job needs a model's insides.")
-        return self.source
-
-    @property
-    def encoder(self) -> Encoder:
-        return self.checkpoint.encoder
+    def meta(self) -> dict[str, Any]:
+        """The record of the model that is saved beside its answers."""
+        return self.origin.meta
 
     def share(self, rows: pd.DataFrame, by: str = "text") -> pd.DataFrame:
         """Return the rows that this job answers: all, or a shard's. Equal `by` stay together."""
@@ -65,10 +57,6 @@ class Session:
             raise EmptyShare
         return share
 
-    def replies(self, requests: Sequence[Request[Reply]], label: str) -> list[Reply]:
-        """Return the replies in order, from the cache where it has them."""
-        return replies(self.model, requests, label)
-
     def questions(
         self, texts: Iterable[str], new_tokens: int, digits: Iterable[int] = ()
     ) -> list[Generate]:
@@ -80,7 +68,7 @@ class Session:
         requests = []
         for text, most_digits in zip(texts, chain(digits, repeat(0)), strict=False):
             text = text.rstrip(" ")  # the model supplies any space
-            most_digits = 0 if self.is_served else int(most_digits)  # a server cannot be forced
+            most_digits = int(most_digits) if self.can_force_digits else 0
             prompt = Conversation.of_one(text) if self.chat else text
             requests.append(
                 Generate(
@@ -89,19 +77,9 @@ class Session:
             )
         return requests
 
-    def encode(self, text: str) -> Encoded:
-        """Encode a question up to its answer, in the chat template if the study uses that."""
-        text = text.rstrip(" ")
-        return self.encoder.chat(text) if self.chat else self.encoder.plain(text, literal=True)
-
-    def up_to_the_answer(self, text: str, name_end: int) -> tuple[Tokens, int]:
-        """Return a question's tokens, and the position of the one with which its name ends."""
-        encoded = self.encode(text)
-        return encoded.tokens, encoded.token_before(name_end)
-
     def ask(self, requests: Sequence[Generate], label: str) -> Answers:
         """Return the columns of the replies, as `answer_columns` gives them."""
-        return answer_columns(self.replies(requests, label))
+        return answer_columns(self.model.generate(requests, label))
 
     def check_freely(
         self, answers: Answers, requests: Sequence[Generate], rows: Iterable[int]
@@ -116,10 +94,33 @@ class Session:
         free = {row: Text(answers["answer"][row], finished=True) for row in rows}
         again = [row for row in free if answers["forced"][row] or not line_ended(free[row].text)]
         unforced = [replace(requests[row], digits=0, ended=line_ended) for row in again]
-        free |= dict(zip(again, self.replies(unforced, "Free decoding"), strict=True))
+        free |= dict(zip(again, self.model.generate(unforced, "Free decoding"), strict=True))
         checks = [free.get(row) for row in range(len(requests))]
         answers["free_answer"] = [reply and reply.text for reply in checks]
         answers["free_finished"] = [reply and reply.finished for reply in checks]
+
+
+@dataclass(frozen=True)
+class WhiteBoxSession(Session):
+    """One job's use of a local model, through the reply cache."""
+
+    model: CachedModel
+    origin: Checkpoint
+    can_force_digits: ClassVar[bool] = True
+
+    @property
+    def encoder(self) -> Encoder:
+        return self.origin.encoder
+
+    def encode(self, text: str) -> Encoded:
+        """Encode a question up to its answer, in the chat template if the study uses that."""
+        text = text.rstrip(" ")
+        return self.encoder.chat(text) if self.chat else self.encoder.plain(text, literal=True)
+
+    def up_to_the_answer(self, text: str, name_end: int) -> tuple[Tokens, int]:
+        """Return a question's tokens, and the position of the one with which its name ends."""
+        encoded = self.encode(text)
+        return encoded.tokens, encoded.token_before(name_end)
 
     def probing_request(
         self, prompt: Any, reading: Reading | None, *, start_token: bool = False
@@ -146,20 +147,19 @@ class Session:
 
         Returns the replies to the requests `beside`, which share the captures' computation.
         """
-        checkpoint = self.checkpoint
+        checkpoint = self.origin
         # In the order in which the engine comes to them, so that each pass writes one block.
         order = checkpoint.order_of([capture.tokens for capture in captures])
         index, captures = index.iloc[order], [captures[row] for row in order]
         texts = index["text"].tolist()
         files = StateFiles(folder, texts, checkpoint.layers + 1, checkpoint.hidden, storage)
-        batches = self.model.run([*captures, *beside], "Prompts", files)
-        by_place = dict(pair for batch in batches for pair in batch)
+        others = capture_to_files(self.model, captures, files, beside)
         tokens_read = [self.encoder.spell(capture.tokens[-1]) for capture in captures]
         index = index.reset_index(drop=True).assign(token=tokens_read).reset_index(names="row")
         write_frame(folder / "index.parquet", index)
         meta = checkpoint.meta | {"storage": storage, "prompts": len(index)}
         write_record(folder / "meta.json", meta, "activations")
-        return [by_place[len(captures) + place] for place in range(len(beside))]
+        return others
 
 
 def answer_columns(texts: Sequence[Text]) -> Answers:
@@ -184,23 +184,31 @@ def capture_at(position: str, encoded: Encoded, text: str, question: str, name: 
 
 
 @contextmanager
-def run_model(
+def run_model(pin: Path, settings: ModelSettings, placement: Placement) -> Iterator[Session]:
+    """Open the pinned model, local or served, for a job that needs only its text."""
+    origin = read_record(pin, "pin")
+    if "endpoint" in origin:
+        served = ServedModel.pinned(origin, placement)
+        yield Session(served, served, bool(settings.chat), placement.shard)
+        logger.info("Computed %d tokens", served.computed_tokens)
+    else:
+        with run_white_box(pin, settings, placement) as session:
+            yield session
+
+
+@contextmanager
+def run_white_box(
     pin: Path, settings: ModelSettings, placement: Placement, adapter: Path | None = None
-) -> Iterator[Session]:
-    """Open the pinned model, whose weights load at the first request that the cache lacks.
+) -> Iterator[WhiteBoxSession]:
+    """Open the pinned local model, whose weights load at the first request that the cache lacks.
 
     `adapter` is a folder with one to apply, in place of any that the pin names.
     """
     origin = read_record(pin, "pin")
+    if "endpoint" in origin:
+        raise InputError(f"{origin['source']} is served, and this job needs its activations.")
     with ExitStack() as held:
-        source: Checkpoint | ServedModel
-        cached: CachedModel | ServedModel
-        if "endpoint" in origin:
-            source = cached = ServedModel.pinned(origin, placement)
-        else:
-            source = Checkpoint(origin, settings, placement, held, adapter)
-            cached = CachedModel(source, source.cache, placement.code.by_request)
-        tally = placement.tally
-        model = CountingModel(cached, source.prompt_load, tally) if tally is not None else cached
-        yield Session(source, model, bool(settings.chat), placement.shard)
-        logger.info("Computed %d tokens", source.computed_tokens)
+        checkpoint = Checkpoint(origin, settings, placement, held, adapter)
+        cached = CachedModel(checkpoint, checkpoint.cache, placement.code.by_request)
+        yield WhiteBoxSession(cached, checkpoint, bool(settings.chat), placement.shard)
+        logger.info("Computed %d tokens", checkpoint.computed_tokens)

@@ -3,7 +3,6 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import msgspec
 
@@ -68,26 +67,6 @@ class ModelSettings(Settings, frozen=True):
     drawn_on_gpu: bool = False  # where the same seed gives other untrained weights
 
 
-class Load(NamedTuple):
-    """What a model has to compute for some requests."""
-
-    tokens: int
-    attended: int = 0  # the sum of the earlier tokens that each of those looks at
-    prompt_length: int = 0  # the mean, shared tokens included
-    steps: int = 0  # of decoding, until the longest reply has ended
-
-
-class Tally(msgspec.Struct):
-    """What a rehearsed job has asked of its model."""
-
-    needs_states: bool = False  # whether a later job of the rehearsal reads them
-    requests: int = 0
-    tokens: int = 0
-    missing: Load = Load(0)  # what the cache does not have
-    state_bytes: int = 0
-    guesses_lengths: bool = False  # of replies that are not there yet
-
-
 class EmptyShare(Exception):
     """A shard has got none of its job's prompts."""
 
@@ -110,7 +89,6 @@ class Placement(Settings, frozen=True):
     replies: str | None = None  # for a served model, the study's folder of them
     concurrency: int = 8  # requests to a server at once
     shard: tuple[int, int] | None = None  # this job's share, from 0, and the number of shares
-    tally: Tally | None = None  # with one, the job's requests are counted and not computed
 
 
 class Reading(Settings, frozen=True):
@@ -120,7 +98,7 @@ class Reading(Settings, frozen=True):
     questions: dict[str, str]  # by attribute
 
 
-class Manner(Settings, frozen=True):
+class GenerationSettings(Settings, frozen=True):
     """How an audit asks its prompts."""
 
     chat: bool | None  # None uses the template if there is one, but not for an open sentence

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -53,21 +54,23 @@ def render(
     )
     environment.filters |= {"cell": _cell, "image": embedding.image, "quote": shlex.quote}
     environment.filters |= {"listed": sentences.listed, "two_places": _two_places}
-    environment.globals |= {
-        "header": vocabulary.header,
-        "ANSWERS": views.ANSWERS,
-        "WORST": views.WORST,
-    }
+    environment.filters |= {"worded": worded}
+    environment.globals |= {"header": vocabulary.header}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     models, shown = config["models"], {figure.name: figure for figure in figures}
     dropped = tables.get("dropped", pd.DataFrame(columns=["attribute", "reason"]))
     listed = [name for figure in figures for name in figure.tables]
-    listed += [name for p in parts for name in (p.answers or "", *p.tables) if name in tables]
-    listed += [views.WORST] if views.WORST in tables else []
+    listed += [
+        name
+        for p in parts
+        for name in (p.answers or "", p.worst or "", *p.tables)
+        if name in tables
+    ]
     claims = sentences.within_reach(tables["claims"], config["attributes"])
     # What the sentences are made from. The page's own tables are embedded as they were saved.
     described = {name: labels.with_units(table) for name, table in tables.items()}
     names = {model: labels.models.get(model, model) for model in models}
+    by_model = {model: sentences.of_model(described, model) for model in models}
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
@@ -79,14 +82,17 @@ def render(
             labels.attributes.get(name) or vocabulary.label(name) for name in config["attributes"]
         ],
         parts=parts,
-        cautions=sentences.cautions(tables, names, [part.writer("cautions") for part in parts]),
+        cautions=sentences.cautions(tables, names, [part.words.cautions for part in parts]),
         headlines={model: headlines(parts, described, model) for model in models},
-        tallies={
-            m: worded(sentences.on_the_verdicts(sentences.of_model(tables, m))) for m in models
-        },
+        by_model=by_model,
+        tallies={model: _on_the_verdicts(parts, by_model[model]) for model in models},
         across=worded(sentences.across_models(tables, across, names)),
         claims=claims,
-        fragile=sentences.fragilities(tables["robustness"]) if "robustness" in tables else {},
+        fragile={
+            (model, claim): cause
+            for model, part in product(models, parts)
+            for claim, cause in part.words.fragile(by_model[model]).items()
+        },
         figures=shown,
         main=next((part.main_figure for part in parts if part.main_figure in shown), None),
         captions=captions,
@@ -103,6 +109,11 @@ def render(
             "measureColours": vocabulary.MEASURE_COLOURS,
         },
     )
+
+
+def _on_the_verdicts(parts: Sequence[Part], tables: sentences.Tables) -> list[str]:
+    writers = [sentences.on_the_verdicts, *(part.words.on_verdicts for part in parts)]
+    return worded(line for write in writers for line in write(tables))
 
 
 def _sample_prompts(captures: Captures) -> pd.DataFrame:

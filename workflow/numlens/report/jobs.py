@@ -9,18 +9,18 @@ from numlens.paths import Inputs, Outputs, without_private_folders
 from numlens.report.downloads import csv_file, pdf_address
 from numlens.report.html import Shown, render
 from numlens.report.latex import to_latex
-from numlens.report.latex.layouts import LAYOUTS
 from numlens.report.sections import Part
 from numlens.report.sentences import Across
 from numlens.store.activations import Activations
 from numlens.store.records import read_record
 from numlens.store.tables import read_frame
+from numlens.tables import declared
 from numlens.vocabulary import Labels
 
 
 def write_latex(input: Inputs, output: Outputs, *, labels: Labels) -> None:
     for name, path in output.items():
-        further = LAYOUTS[name].also_reads if name in LAYOUTS else ()
+        further = layout.also_reads if (layout := declared(name).latex) else ()
         others = {other: read_frame(input[other]) for other in further}
         path.write_text(to_latex(read_frame(input[name]), name, labels, others), encoding="utf-8")
 

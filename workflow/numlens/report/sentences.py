@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from numlens.limits import FEW_UNFORCED
+from numlens.vocabulary import main_rows
 
 Tables = Mapping[str, pd.DataFrame]
 Writer = Callable[[Tables], Iterable[str]]  # is given one model's rows
@@ -35,7 +36,6 @@ def on_the_verdicts(tables: Tables) -> Iterator[str]:
             f"The data is too small for {len(short)} of them, which would take {amount} "
             "entities, questions or pairs."
         )
-    yield from _on_the_sweep(tables["robustness"]) if "robustness" in tables else ()
 
 
 def cautions(tables: Tables, labels: Mapping[str, str], writers: Sequence[Writer]) -> list[str]:
@@ -52,30 +52,6 @@ def of_model(tables: Tables, model: str) -> Tables:
     return {name: t[t["model"] == model] for name, t in tables.items() if "model" in t}
 
 
-def fragilities(robustness: pd.DataFrame) -> dict[tuple[str, str], str]:
-    """Word what changes the verdict of each fragile claim, by its model and its text."""
-    flips = robustness[robustness["flipped"].astype(bool)].groupby(["model", "claim"], sort=False)
-    return {
-        key: f"{listed(rows['factor'].unique())} "
-        f"({'; '.join(rows['variant'] + ': ' + rows['verdict'])})"
-        for key, rows in flips
-    }
-
-
-def _on_the_sweep(robustness: pd.DataFrame) -> Iterator[str]:
-    fragile, studies = fragilities(robustness), robustness.groupby("claim")["variant"].nunique()
-    claims = robustness.loc[robustness["variant"] == "base", "claim"]
-    if compared := int((studies[claims] > 1).sum()):
-        yield (
-            f"The sweep repeats {compared} verdicts, and {compared - len(fragile)} of them are the "
-            "same in every study that tests them."
-        )
-    else:
-        yield "The sweep repeats no verdict of this model, so compare its studies' own tables."
-    for (_, claim), why in fragile.items():
-        yield f"“{claim}” is fragile: it depends on {why}."
-
-
 def listed(parts: Iterable[object]) -> str:
     words = [f"{part:g}" if isinstance(part, float) else str(part) for part in parts]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]])) or "none"
@@ -88,11 +64,6 @@ def quote(row: Any, value: str) -> str:
         "" if pd.isna(row["low"]) else f" (95% interval {row['low']:z.2f} to {row['high']:z.2f})"
     )
     return f"{row[value]:z.2f}{interval}"
-
-
-def main_rows(table: pd.DataFrame) -> pd.DataFrame:
-    asked = table[table["setting"] == "question"]
-    return asked if len(asked) else table
 
 
 def across_models(tables: Tables, across: Across, labels: Mapping[str, str]) -> Iterator[str]:

@@ -11,8 +11,10 @@ def read_saved_config(path: Path) -> dict[str, Any]:
 
 
 def upgraded(config: dict[str, Any]) -> dict[str, Any]:
-    """Return it, less the settings of the two repair methods that format 2 also had."""
-    if "instructions" in (repair := config.get("repair", {})):
-        del repair["instructions"], repair["heads"], repair["methods"]
+    """Return it, less the settings that chose among methods of repair."""
+    repair = config.get("repair", {})
+    repair.pop("methods", None)
+    if "instructions" in repair:
+        del repair["instructions"], repair["heads"]
         repair["adapter"]["label_weight"] = repair["adapter"].pop("firmness")
     return config

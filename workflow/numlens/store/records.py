@@ -22,8 +22,3 @@ def read_record(path: Path, kind: str = "record") -> dict[str, Any]:
         record = json.loads(path.read_text(encoding="utf-8"))
     check_version(kind, record.pop("format", None), path)
     return record
-
-
-def record_version(path: Path) -> int:
-    with reading(path):
-        return json.loads(path.read_text(encoding="utf-8")).get("format")

@@ -11,13 +11,12 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from numlens.store.formats import VERSIONS, check_version, reading
+from numlens.tables import declared_at
 
-# Columns that hold text, however much a cell may look like a number or a missing value.
+# Columns that hold text in any table, however much a cell looks like a number or a missing value.
 TEXT = """
-    model attribute source target a b examples held fails_at reason entity_id name answer
-    free_answer family subject variant factor kind group text reasoning case prompt clean_answer
-    low_answer high_answer second_answer unread finding baseline wording trouble identity about
-    read_by tool_call result stopped
+    model attribute source target a b examples reason entity_id name answer free_answer kind group
+    text reasoning case prompt second_answer unread wording trouble read_by tool_call
 """.split()  # noqa: SIM905
 # A spreadsheet takes these for formulas unless an apostrophe comes first. Text that has its own
 # apostrophes there gets one more, so that reading can always take one off.
@@ -27,7 +26,7 @@ FORMULA = re.compile(r"(?='*\s*[-=+@])")
 def write_frame(
     path: Path, frame: pd.DataFrame, kind: str = "table", model: Mapping[str, Any] | None = None
 ) -> None:
-    """Save as Parquet, or as a CSV in which no text is a spreadsheet formula.
+    """Save as Parquet, or as a CSV that fits its declaration and holds no spreadsheet formula.
 
     `model` is the record of the model that gave the rows, which Parquet keeps in `attrs`.
     """
@@ -36,6 +35,7 @@ def write_frame(
         frame.attrs = {"format": VERSIONS[kind], "kind": kind} | ({"model": model} if model else {})
         frame.to_parquet(path, index=False)
         return
+    declared_at(path).check(frame)
     texts = frame.select_dtypes(exclude=["number", "bool"]).map(_guarded)
     # Python quotes a lone carriage return only where rows end in one.
     returns = any("\r" in str(cell) for cell in texts.to_numpy().flat)
@@ -51,7 +51,7 @@ def read_frame(path: Path) -> pd.DataFrame:
         # A table saved again by another program has lost the mark, and is read as it stands.
         check_version(frame.attrs.get("kind", "table"), frame.attrs.get("format", 1), path)
         return frame
-    texts = dict.fromkeys(TEXT, str)
+    texts = dict.fromkeys(TEXT + declared_at(path).text.split(), str)
     csv.field_size_limit(2**30)
     # The quicker engine would cut a model's answer at a NUL.
     with reading(path):
@@ -59,7 +59,7 @@ def read_frame(path: Path) -> pd.DataFrame:
             path, keep_default_na=False, na_values=[""], dtype=texts, engine="python"
         )
     for column in frame.select_dtypes(exclude=["number", "bool"]):
-        cells = frame[column].fillna("") if column in TEXT else frame[column]
+        cells = frame[column].fillna("") if column in texts else frame[column]
         frame[column] = cells.map(_unguarded)
     return frame
 

@@ -1,14 +1,15 @@
 """The tables, figures and states of a study, from what its experiments declare."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from numlens.config import Config
-from numlens.experiments.declaration import Experiment, Section
+from numlens.experiments.declaration import Experiment, Measures, Section
 from numlens.paths import PACKAGE
 from numlens.study.config import Study
 from numlens.study.experiments import EXPERIMENTS
+from numlens.tables import Table, all_tables, declared
 
 
 @dataclass(frozen=True)
@@ -18,22 +19,22 @@ class Part:
     For each of `PARTS`, publish.smk makes the rule `gather_<name>` that joins them.
     """
 
-    experiment: str
     tables: tuple[str, ...]
-    per_setting: Callable[[Config], Iterable[str]] | None = None
-    needs_insides: bool = False
+    how: Measures
 
     def keys(self, study: Study) -> list[dict[str, str]]:
         """Return the leading columns of each file in `measures`."""
         each = (
-            [{"setting": s} for s in self.per_setting(study.config)] if self.per_setting else [{}]
+            [{"setting": s} for s in self.how.settings(study.config)] if self.how.settings else [{}]
         )
-        models = study.config.local_models() if self.needs_insides else study.config.models
+        models = (
+            study.config.local_models() if self.how.requires_activations else study.config.models
+        )
         return [{"model": model} | setting for model in models for setting in each]
 
     def outputs(self) -> dict[str, str]:
         """Return the output patterns of the rule that measures one model."""
-        folder = "{model}/{setting}" if self.per_setting else "{model}"
+        folder = "{model}/{setting}" if self.how.settings else "{model}"
         return {table: f"<results>/measures/{folder}/{table}.parquet" for table in self.tables}
 
     def measures(self, study: Study, table: str) -> list[str]:
@@ -51,12 +52,18 @@ class Figure:
     options: Callable[[Config], Mapping[str, object]] = lambda _: {}
 
 
+def tables_of(experiment: str) -> list[Table]:
+    module = f"numlens.experiments.{experiment}.tables"
+    return [table for table in all_tables().values() if table.module == module]
+
+
 PARTS = {
     part: Part(
-        experiment.runs_with or name, measures.tables, measures.settings, measures.needs_insides
+        tuple(table.name for table in tables_of(name) if table.part == part),
+        experiment.measures.get(part, Measures()),
     )
     for name, experiment in EXPERIMENTS.items()
-    for part, measures in experiment.measures.items()
+    for part in dict.fromkeys(table.part for table in tables_of(name) if table.part)
 }
 FIGURES = {
     figure: Figure(
@@ -86,14 +93,14 @@ ACROSS_MODELS = {
 }
 
 
-def selected(study: Study) -> list[Experiment]:
+def selected(study: Study) -> dict[str, Experiment]:
     """Return the experiments that the study runs, in the report's order."""
     config = study.config
-    return [
-        e
+    return {
+        name: e
         for name, e in EXPERIMENTS.items()
         if (e.needed(config) if e.needed else (e.runs_with or name) in config.experiments)
-    ]
+    }
 
 
 def claim_modules(selection: Iterable[str] = EXPERIMENTS) -> list[str]:
@@ -104,14 +111,15 @@ def claim_modules(selection: Iterable[str] = EXPERIMENTS) -> list[str]:
     ]
 
 
-def report_parts(shown: Container[str]) -> list[dict[str, Any]]:
-    """Return the section of each experiment that has one of these figures."""
-    return [
-        vars(e.report or Section(name.capitalize()))
-        | {"name": name, "figures": its_figures, "module": _findings_module(name)}
-        for name, e in EXPERIMENTS.items()
-        if (its_figures := [figure for figure in e.figures if figure in shown])
-    ]
+def report_parts(study: Study) -> list[dict[str, Any]]:
+    """Return the section of each experiment that has a figure in this study."""
+    shown, parts = figures(study), []
+    for name, e in EXPERIMENTS.items():
+        if its_figures := [figure for figure in e.figures if figure in shown]:
+            section = e.report or Section(name.capitalize())
+            its_own = {"name": name, "figures": its_figures, "module": _findings_module(name)}
+            parts.append(vars(section) | its_own | {"subject": section.subject(study.config)})
+    return parts
 
 
 def _claim_module(experiment: str) -> str:
@@ -127,46 +135,44 @@ def figures(study: Study) -> list[str]:
     """Return the names of the figures whose tables the study makes."""
     made = set(tables(study))
     return [
-        name for e in selected(study) for name in e.figures if made >= set(FIGURES[name].tables)
+        name
+        for e in selected(study).values()
+        for name in e.figures
+        if made >= set(FIGURES[name].tables)
     ]
 
 
 def tables(study: Study) -> list[str]:
     """Return the names of all that the study writes under tables/."""
+    shared = [table for table in all_tables().values() if table.module == "numlens.study.tables"]
+    candidates = [*shared, *(table for name in selected(study) for table in tables_of(name))]
     return [
-        *measured_tables(study),
-        "claims",
-        *(t for e in selected(study) for t in e.summaries(study.config)),
+        table.name
+        for table in candidates
+        if table.wanted(study.config) and (not table.part or PARTS[table.part].keys(study))
     ]
 
 
 def measured_tables(study: Study) -> list[str]:
     """Return the names of the tables that come before the verdicts."""
-    names = ["splits", "dropped"] if study.uses_facts else []
-    for experiment in selected(study):
-        wanted = [
-            measures
-            for measures in experiment.measures.values()
-            if measures.wanted(study.config)
-            and (study.config.local_models() or not measures.needs_insides)
-        ]
-        names += [*experiment.tables, *(table for measures in wanted for table in measures.tables)]
-    return names
+    return [name for name in tables(study) if not declared(name).after_verdicts]
 
 
 def latex_tables(study: Study) -> list[str]:
-    return [*(name for experiment in selected(study) for name in experiment.latex), "claims"]
+    return [name for name in tables(study) if declared(name).latex]
 
 
 def products(study: Study) -> list[str]:
     patterns = [
-        path for experiment in selected(study) for path in experiment.products(study.config)
+        path
+        for experiment in selected(study).values()
+        for path in experiment.products(study.config)
     ]
     return [f"<results>/{p.format(model=model)}" for model in study.config.models for p in patterns]
 
 
 def checked_first(study: Study) -> list[str]:
-    names = [name for experiment in selected(study) for name in experiment.checked_first]
+    names = [name for experiment in selected(study).values() for name in experiment.checked_first]
     facts = ["facts.parquet"] if study.uses_facts else []
     return [f"<results>/{name}" for name in facts + names]
 
@@ -180,14 +186,16 @@ def resamples(study: Study) -> dict[str, tuple[str, str]]:
     return {
         f"<results>/measures/{model}/{file}.parquet": (model, setting)
         for model in study.config.models
-        for experiment in selected(study)
+        for experiment in selected(study).values()
         for file, setting in experiment.resamples(study.config, model).items()
     }
 
 
 def activations(study: Study, most: int | None = None) -> list[str]:
     """Return each local model's folders of states, or the first `most` of them."""
-    jobs = [job for experiment in selected(study) for job in experiment.model_jobs.values()]
+    jobs = [
+        job for experiment in selected(study).values() for job in experiment.model_jobs.values()
+    ]
     kinds = [kind for job in jobs for kind in job.states(study.config)][:most]
     return [
         f"<results>/activations/{m}/{kind}" for m in study.config.local_models() for kind in kinds

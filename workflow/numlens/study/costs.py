@@ -1,14 +1,18 @@
-"""What a model's job costs in time and memory, roughly."""
+"""The one estimate of a model job's cost, for the plan, the time left and Slurm's time limit."""
 
+import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from numlens.config import Model
+from msgspec.structs import replace
+
+from numlens.config import Config, Model, Sizes
 from numlens.errors import InputError
+from numlens.experiments.declaration import Work
 from numlens.lm.local import hub
-from numlens.lm.settings import Load
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.shards import SUFFIX
@@ -29,21 +33,41 @@ Rate = Callable[[str, int], float]  # operations a second, for a dtype and a hid
 shape = cache(hub.shape)
 
 
-def rough_work(study: Study, rule: str) -> tuple[int, int]:
-    """Return a job's requests and tokens, going by the config alone."""
-    parts = list(MODEL_JOBS[rule].work(study.config))
-    return sum(part.requests for part in parts), round(sum(n * each for n, each in parts))
+@cache
+def counted_config(study: Study) -> Config:
+    """Return the config with the splits' real sizes, if its tables are here to be counted."""
+    config = study.config
+    if not study.uses_facts or study.fetched_sources():
+        return config
+    from numlens.data.jobs import split_sources  # pandas is slow to import
+
+    with _without_warnings():
+        counts = split_sources({}, study.data())[0]["split"].value_counts()
+    sizes = {
+        s: math.ceil(counts.get(s, 0) / len(config.attributes)) for s in Sizes.__struct_fields__
+    }
+    return replace(config, data=replace(config.data, sizes=Sizes(**sizes)))
 
 
-def state_bytes(study: Study, job: Any) -> int:
-    """Return the most that a job's states can take, going by the config alone."""
-    config, prompts = study.config, MODEL_JOBS[study.owner(job.rule.name)[1]].prompts
-    if not prompts or study.model(job.wildcards).endpoint:
+@cache
+def work(study: Study, rule: str, *, counted: bool = False) -> list[Work]:
+    """Return what a rule asks of each model. Unless `counted`, `data.sizes` stand for the facts."""
+    with _without_warnings():
+        return list(MODEL_JOBS[rule].work(counted_config(study) if counted else study.config))
+
+
+def tokens(parts: Sequence[Work], entry: Model) -> int:
+    """Return the tokens that a model computes. A server is sent each prompt whole."""
+    served = bool(entry.endpoint)
+    return round(sum(p.requests * (p.tokens_each + served * p.shared_tokens) for p in parts))
+
+
+def state_bytes(config: Config, rule: str, entry: Model) -> int:
+    """Return the most that a job's saved states can take."""
+    if entry.endpoint or not (prompts := MODEL_JOBS[rule].prompts):
         return 0
     count = prompts(config, config.most_facts() * len(config.attributes))
-    size = shape(study.model(job.wildcards))
-    bytes_each = 4 if config.activations.dtype == "float32" else 2
-    return count * (size.layers + 1) * size.hidden * bytes_each
+    return count * hub.state_size(entry) * (4 if config.activations.dtype == "float32" else 2)
 
 
 def weight_bytes(entry: Model, dtype: str) -> int:
@@ -59,23 +83,26 @@ def gpu_bytes(study: Study, wildcards: Any) -> int:
     return round(WORKING_SPACE * weight_bytes(study.model(wildcards), dtype))
 
 
-def seconds(study: Study, wildcards: Any, load: Load, cpu_rate: Rate) -> float:
-    """Return the time to load the model and compute this much."""
+def seconds(study: Study, wildcards: Any, parts: Sequence[Work], cpu_rate: Rate) -> float:
+    """Return the time to load the model and do this work."""
     entry = study.model(wildcards)
-    if not load.tokens:
+    if not (computed := tokens(parts, entry)):
         return 0
     if entry.endpoint:
-        return load.tokens / SERVED_RATE / entry.concurrency
+        return computed / SERVED_RATE / entry.concurrency
     size, dtype = shape(entry), study.model_settings(wildcards).dtype
     numbers = size.layers * size.hidden  # in a token's states
-    products, attention = 2 * size.block_weights * load.tokens, 4 * numbers * load.attended
+    attended = sum(
+        p.requests * p.tokens_each * (p.shared_tokens + p.tokens_each / 2) for p in parts
+    )
+    products, attention = 2 * size.block_weights * computed, 4 * numbers * attended
     if study.model_gpus(wildcards):
         computing = (products + attention) / GPU_RATE
     else:
-        others = attention / ATTENTION_SHARE + OTHER_OPERATIONS * numbers * load.tokens
+        others = attention / ATTENTION_SHARE + OTHER_OPERATIONS * numbers * computed
         computing = products / (PRODUCT_SHARE * cpu_rate(dtype, size.hidden))
         computing += others / cpu_rate("float32", size.hidden)
-        computing += load.steps * weight_bytes(entry, dtype) / STEP_BYTES_A_SECOND
+        computing += max(p.steps for p in parts) * weight_bytes(entry, dtype) / STEP_BYTES_A_SECOND
     return START_SECONDS + weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND + computing
 
 
@@ -97,10 +124,25 @@ def time_limit(study: Study, rule: str, wildcards: Any, *, whole: bool = False) 
     # A dry run fetches nothing.
     if entry.runtime or rule not in MODEL_JOBS or entry.endpoint or not hub.is_at_hand(entry):
         return entry.runtime or UNKNOWN_MINUTES
-    spent = _share_seconds(study, rule, wildcards, 2) * (entry.shards if whole else 1)
+    try:
+        spent = _share_seconds(study, rule, wildcards, 2) * (entry.shards if whole else 1)
+    except InputError:  # which the job that reads the table will explain
+        return UNKNOWN_MINUTES
     return LEAST_MINUTES + math.ceil(MARGIN * spent / 60)
 
 
 def _share_seconds(study: Study, rule: str, wildcards: Any, threads: int) -> float:
-    tokens = rough_work(study, rule)[1] // study.model(wildcards).shards
-    return seconds(study, wildcards, Load(tokens), lambda *_: CORE_RATE * threads)
+    whole = seconds(study, wildcards, work(study, rule), lambda *_: CORE_RATE * threads)
+    return whole / study.model(wildcards).shards
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """Silence the reading of a table, whose own job gives the warnings."""
+    logger = logging.getLogger("numlens")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)

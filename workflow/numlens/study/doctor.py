@@ -38,7 +38,7 @@ def checks(configfiles: Sequence[Path], submit: Submit | None) -> Iterator[Check
         yield Check(
             name, [*faults, *preflight.gpu_problems(study, name, site, cluster=bool(submit))]
         )
-    jobs = [job for experiment in catalog.selected(study) for job in experiment.model_jobs]
+    jobs = [job for experiment in catalog.selected(study).values() for job in experiment.model_jobs]
     if "capture" in jobs:  # once for each setting
         jobs += ["capture"] * (len(study.settings["probes"]["settings"]) - 1)
     jobs.append("fetch_model")

@@ -9,7 +9,7 @@ from tabulate import tabulate
 from numlens.study.planning import Planned
 from snakemake_logger_plugin_numlens.time_left import duration
 
-HEADER = ["Model", "Job", "Requests", "Tokens", "Cached", "Disk", "GPU memory", "Time", ""]
+HEADER = ["Model", "Job", "Requests", "Tokens", "Disk", "GPU memory", "Time", ""]
 
 
 def as_json(jobs: Sequence[Planned]) -> str:
@@ -19,26 +19,23 @@ def as_json(jobs: Sequence[Planned]) -> str:
 def as_text(jobs: Sequence[Planned]) -> str:
     if not jobs:
         return "No job needs a model."
-    reasons = list(dict.fromkeys(job.estimate for job in jobs if job.estimate))
     rows = []
     for job in sorted(jobs, key=lambda job: (job.variant or "", job.model)):
-        note = f"({reasons.index(job.estimate) + 1})" if job.estimate else ""
         name = f"{job.job} {job.setting or ''}" + (f" [{job.variant}]" if job.variant else "")
-        rows.append([job.model, name, *_cells([job]), "done" if job.up_to_date else note])
+        rows.append([job.model, name, *_cells([job]), "done" if job.up_to_date else ""])
     rows.append(["Total", "", *_cells(jobs), ""])
-    table = tabulate(rows, HEADER, colalign=["left"] * 2 + ["right"] * 6, disable_numparse=True)
-    notes = [f"({number}) An estimate: {why}." for number, why in enumerate(reasons, 1)]
-    last = "Memory and time are always estimates. Time leaves out statistics, figures and queues."
-    if any(job.variant for job in jobs):
-        notes.append("A sweep will cost less, as its studies are counted apart and share replies.")
-    return "\n".join([table, "", *notes, last])
+    table = tabulate(rows, HEADER, colalign=["left"] * 2 + ["right"] * 5, disable_numparse=True)
+    note = (
+        "These are estimates. They leave out what the cache saves, statistics, figures and queues."
+    )
+    return f"{table}\n\n{note}"
 
 
 def _cells(jobs: Sequence[Planned]) -> list[str]:
     def total(name: str) -> int:
         return sum(getattr(job, name) for job in jobs)
 
-    counts = [f"{total(name):,}" for name in ("requests", "tokens", "cached_tokens")]
+    counts = [f"{total(name):,}" for name in ("requests", "tokens")]
     gpu = max(job.gpu_bytes for job in jobs)
     return [
         *counts,

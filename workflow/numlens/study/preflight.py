@@ -12,6 +12,7 @@ from typing import Any
 from numlens.errors import InputError
 from numlens.lm.local import hub
 from numlens.lm.local.support import refusal
+from numlens.study import costs
 from numlens.study.catalog import MODEL_JOBS
 from numlens.study.config import Study
 from numlens.study.resources import Site
@@ -100,19 +101,36 @@ def gpu_problems(study: Study, name: str, site: Site, *, cluster: bool) -> Itera
 
 def disk_problems(study: Study, rules: Mapping[str, Sequence[str]]) -> Iterator[str]:
     """Yield what the disks have no room for. `rules` lists each model's pending jobs."""
-    states = dict.fromkeys(SAVING_RULES, 0)  # bytes per prompt, over all pending jobs
-    download, width = 0, 4 if study.config.activations.dtype == "float32" else 2
+    download, saving = 0, []
     for name, pending in rules.items():
         entry = study.config.model_catalog[name]
         with suppress(InputError):  # which `model_problems` gives
-            size = (
-                hub.state_size(entry) * width
-                if set(pending) & {"fetch_model", *SAVING_RULES}
-                else 0
-            )
-            states = {rule: total + size * pending.count(rule) for rule, total in states.items()}
             download += hub.download_size(entry) if "fetch_model" in pending else 0
-    return _disk_problems(study, states, download)
+            saving += [(r, entry) for r in pending if r in SAVING_RULES and hub.state_size(entry)]
+    if not download and not saving:
+        return
+    results, cache = _existing(Path("results", study.config.study)), _existing(hub.cache_folder())
+    free = shutil.disk_usage(results).free
+    if download > (room := shutil.disk_usage(cache).free):
+        yield (
+            f"The weights need {download / 1e9:.1f} GB under {cache}, which has {room / 1e9:.1f} "
+            "GB free. Point HF_HOME at a larger disk."
+        )
+    elif results.stat().st_dev == cache.stat().st_dev:
+        free -= download
+
+    try:
+        needed = sum(costs.state_bytes(study.config, *job) for job in saving)
+        if needed > free:  # `data.sizes` are upper limits
+            needed = sum(costs.state_bytes(costs.counted_config(study), *job) for job in saving)
+    except InputError:  # which the job that reads the table will explain
+        return
+    if needed > free:
+        yield (
+            f"The activations need up to {needed / 1e9:.1f} GB under results/, which has "
+            f"{free / 1e9:.1f} GB for them. Link results/ to a larger disk, lower `data.sizes`, or "
+            "set `activations.dtype` to float16."
+        )
 
 
 def ask_driver(*arguments: str) -> str:
@@ -133,45 +151,6 @@ def local_gpus() -> int:
     if visible is None:
         return count
     return min(count, sum(name.strip() not in ("", "-1") for name in visible.split(",")))
-
-
-def _disk_problems(study: Study, states: dict[str, int], download: int) -> Iterator[str]:
-    if not download and not any(states.values()):
-        return
-    results, cache = _existing(Path("results", study.config.study)), _existing(hub.cache_folder())
-    free = shutil.disk_usage(results).free
-    if download > (room := shutil.disk_usage(cache).free):
-        yield (
-            f"The weights need {download / 1e9:.1f} GB under {cache}, which has {room / 1e9:.1f} "
-            "GB free. Point HF_HOME at a larger disk."
-        )
-    elif results.stat().st_dev == cache.stat().st_dev:
-        free -= download
-
-    facts = study.config.most_facts() * len(study.attributes)
-    needed = _activation_size(study, states, facts)
-    if needed > free and not study.fetched_sources():
-        needed = _activation_size(study, states, _count_facts(study))  # sizes are upper limits
-    if needed > free:
-        yield (
-            f"The activations need up to {needed / 1e9:.1f} GB under results/, which has "
-            f"{free / 1e9:.1f} GB for them. Link results/ to a larger disk, lower `data.sizes`, or "
-            "set `activations.dtype` to float16."
-        )
-
-
-def _activation_size(study: Study, states: dict[str, int], facts: int) -> int:
-    counts = {rule: job.prompts for rule, job in MODEL_JOBS.items() if job.prompts}
-    return sum(states[rule] * count(study.config, facts) for rule, count in counts.items())
-
-
-def _count_facts(study: Study) -> int:
-    from numlens.data.jobs import split_sources  # pandas is slow to import
-
-    try:
-        return int((split_sources({}, study.data())[0]["split"] != "unused").sum())
-    except InputError:
-        return 0  # build_facts runs first and explains
 
 
 def _existing(path: Path) -> Path:

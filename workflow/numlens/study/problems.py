@@ -9,7 +9,6 @@ from pathlib import Path
 
 from numlens.config import AXES, Attribute, Comparing, Members
 from numlens.errors import InputError
-from numlens.experiments.probing.spec import Probing
 from numlens.limits import check_table_file
 from numlens.paths import SAMPLE
 from numlens.settings import suggest, unknown_slots
@@ -112,17 +111,11 @@ def selection_problems(config: WholeConfig) -> Iterator[str]:
     for name in config.experiments:
         yield from EXPERIMENTS[name].problems(config)
         served = [model for model in config.models if model not in config.local_models()]
-        if served and EXPERIMENTS[name].needs_insides(config):
-            what = "Locating (`--locate`)" if name == "distraction" else f"The experiment `{name}`"
+        if served and EXPERIMENTS[name].requires_activations(config):
             yield (
-                f"{what} needs a model's insides, and {', '.join(served)} is served. Leave one of "
-                "the two out."
+                f"{EXPERIMENTS[name].white_box_work or f'The experiment `{name}`'} needs a model's "
+                f"activations, and {', '.join(served)} is served. Leave one of the two out."
             )
-    if (kind := config.section(Probing).kind) != Probing().kind:
-        from numlens.analysis.kinds import KINDS  # NumPy would slow every dry run
-
-        if kind not in KINDS:
-            yield f"`probes.kind`: {kind!r} is not one of {', '.join(KINDS)}."
 
 
 def source_problems(config: WholeConfig) -> Iterator[str]:

@@ -48,11 +48,6 @@ def crawl(service: Service, plan: CrawlPlan, filled: Filled) -> Source:
         if sum(len(harvest.facts) for harvest in harvests.values()) > before:
             full = filled(_source(harvests, floors))
 
-    if service.outdated:
-        logger.warning(
-            "This snapshot is from numlens 0.1, which took ships and battles for places, and "
-            "counts of one sex for populations. To leave those out, change `wikidata.snapshot`."
-        )
     for name, harvest in harvests.items():
         if not harvest.facts:
             raise InputError(

@@ -53,7 +53,7 @@ class Harvest:
 
     def _excluded(self, items: list[str]) -> Iterator[str]:
         """Classes are looked up apart, since a path in the main query would time out."""
-        if not self.members.exclude or self.service.outdated:
+        if not self.members.exclude:
             return
         kinds = self._classes(items, queries.classes)
         new = sorted(set().union(*kinds.values()) - set(self.ancestors))
@@ -73,7 +73,7 @@ class Harvest:
 
     def _statements(self, items: list[str], wanted: Wanted) -> dict[str, list[Row]]:
         by_item = self.service.about(items, partial(QUERIES[wanted.kind], property=wanted.wikidata))
-        if wanted.kind == "quantity" and not self.service.outdated:
+        if wanted.kind == "quantity":
             query = partial(queries.subgroups, property=wanted.wikidata)
             for item, rows in self.service.about(items, query).items():
                 some = {row["st"] for row in rows}

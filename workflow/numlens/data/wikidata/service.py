@@ -12,7 +12,7 @@ from typing import Any
 from numlens.data.wikidata import queries
 from numlens.data.wikidata.client import Client, QueryTimeout
 from numlens.errors import InputError
-from numlens.store.records import read_record, record_version, write_record
+from numlens.store.records import read_record, write_record
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +27,6 @@ class Service:
     client: Client
     cache: Path
     dates: set[str] = field(default_factory=set)  # when the responses in use were received
-    outdated: bool = False  # whether any is from a crawl that asked less
 
     def about(self, items: Sequence[str], query: Query) -> dict[str, list[Row]]:
         """Return each item's rows."""
@@ -96,7 +95,6 @@ class Service:
             )
             partial.replace(path)
         record = read_record(path, "crawl")
-        self.outdated = self.outdated or record_version(path) == 1
         self.dates.add(record["date"])
         return [
             {key: _plain(key, cell["value"]) for key, cell in row.items()}

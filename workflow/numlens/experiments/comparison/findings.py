@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, quote
 
 
@@ -55,3 +56,6 @@ def _on_comparing(row: pd.Series) -> Iterator[str]:
         yield "The question has no `opposite`, so a model that ignores its direction could pass."
     if row["fails_at"]:
         yield f"The first step to fail is {row['fails_at']}."
+
+
+FINDINGS = Findings(headlines=headlines, findings=findings)

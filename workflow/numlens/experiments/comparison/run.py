@@ -10,7 +10,7 @@ from numlens.errors import InputError
 from numlens.experiments.comparison.spec import ROLES, Wording
 from numlens.lm.interface import Capture, Choice, Choose
 from numlens.lm.local.tokens import Encoder
-from numlens.lm.running import Session, answer_columns, run_model
+from numlens.lm.running import WhiteBoxSession, answer_columns, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
 from numlens.lm.word_pair import WordPair
@@ -67,14 +67,14 @@ def try_wordings(
     """Record the margins of the first dev pairs in every wording."""
     prompts = read_frame(input["prompts"]).query("split == 'dev'")
     prompts = prompts[prompts["pair"].str.removeprefix("dev-").astype(int) < pairs]
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(prompts)
         askers = _askers(session, prompts, wording, model)
         requests = [
             Choose(asker.encode(question)[0], asker.words.choices)
             for asker, question in zip(askers, prompts.itertuples(), strict=True)
         ]
-        replies = session.replies(requests, "Wordings")
+        replies = session.model.choose(requests, "Wordings")
     write_frames(
         output, "answers", margins=prompts[["prompt_id"]].assign(**_leans(askers, replies))
     )
@@ -91,7 +91,7 @@ def compare(
     storage: str,
 ) -> None:
     """Record every margin, the states of the questions that will be probed, and each value."""
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         prompts, direct = session.share(read_frame(input["prompts"])), read_frame(input["direct"])
         direct = direct[:0] if session.shard and session.shard[0] else direct  # few, so not split
         askers = _askers(session, prompts, wording, model)
@@ -125,7 +125,7 @@ def intervene(
     if trials.empty:
         write_frames(output, "answers", trials=pd.DataFrame(columns=[*COLUMNS, "chosen"]))
         return
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         trials = session.share(trials, by="prompt_id").reset_index(drop=True)
         askers = _askers(session, trials, wording, model)
 
@@ -134,7 +134,7 @@ def intervene(
             return Choose(tokens, askers[question.Index].words.choices), positions["second"]
 
         requests, places = trial_requests(trials, shifts, unedited, key="prompt_id")
-        replies = session.replies(requests, "Edits")
+        replies = session.model.choose(requests, "Edits")
     leans = _leans(askers, [replies[place] for place in places])
     trials["edited"], trials["mass"] = leans["margin"], leans["mass"]
     # Each series starts at dose 0.
@@ -145,7 +145,7 @@ def intervene(
 
 
 def _askers(
-    session: Session, questions: pd.DataFrame, wording: Wording, model: ModelSettings
+    session: WhiteBoxSession, questions: pd.DataFrame, wording: Wording, model: ModelSettings
 ) -> list[YesNo]:
     """Return each question's asker. A completion brings its own two words."""
     asker = cache(

@@ -1,4 +1,4 @@
-"""The comparison experiment's settings, tables, figures, model jobs and claims."""
+"""The comparison experiment's settings, figures, model jobs and claims."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -10,7 +10,6 @@ from numlens.experiments.declaration import (
     Chart,
     Experiment,
     Figure,
-    Measures,
     ModelJob,
     Section,
     Work,
@@ -131,20 +130,6 @@ EXPERIMENT = Experiment(
         "try_edit_layers": ModelJob(work=lambda config: _edit_work(config, dev=True)),
         "intervene": ModelJob(work=lambda config: _edit_work(config, dev=False)),
     },
-    measures={
-        "comparison": Measures(
-            (
-                "comparison",
-                "comparison_steps",
-                "comparison_errors",
-                "comparison_probes",
-                "comparison_splits",
-            )
-        ),
-        "wordings": Measures(("comparison_wordings",)),
-        "edits": Measures(("comparison_edits", "comparison_doses")),
-    },
-    latex=("comparison",),
     claims=True,
     across_models={"Mean paired accuracy of comparisons": ("comparison", "accuracy_paired")},
     report=Section(

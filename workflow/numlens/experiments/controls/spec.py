@@ -1,11 +1,10 @@
-"""The controls' tables, figures and claims. They read the probing experiment's states."""
+"""The controls' figures and claims. They read the probing experiment's states."""
 
-from numlens.experiments.declaration import Chart, Experiment, Figure, Measures, Section
+from numlens.experiments.declaration import Chart, Experiment, Figure, Section
 
 EXPERIMENT = Experiment(
     order=2,
     runs_with="probing",
-    measures={"geometry": Measures(("overlap", "shared_magnitude"))},
     claims=True,
     report=Section(
         "Do two attributes share a direction in the model?",

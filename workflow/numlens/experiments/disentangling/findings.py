@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, quote
 
 VERDICTS = {
@@ -67,3 +68,6 @@ def _signs(tables: Tables, source: str) -> list[str]:
         "it does not carry over to a comparison": slopes.get("comparison", bar) < bar,
     }
     return [sign for sign, is_seen in signs.items() if is_seen and intended["low"] > 0]
+
+
+FINDINGS = Findings(headlines=headlines, findings=findings)

@@ -1,4 +1,4 @@
-"""The disentangling experiment's settings, tables, figures, model jobs and claims."""
+"""The disentangling experiment's settings, figures, model jobs and claims."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from numlens.config import AnswerFormat, Answers, Completion, Config, Question
-from numlens.experiments.declaration import Experiment, Figure, Measures, ModelJob, Section, Work
+from numlens.experiments.declaration import Experiment, Figure, ModelJob, Section, Work
 from numlens.settings import SOME, UNIQUE, Attributes, Count, Settings, Several
 
 Depths = Annotated[tuple[Annotated[float, Meta(ge=0, lt=1)], ...], SOME, UNIQUE]
@@ -144,18 +144,6 @@ EXPERIMENT = Experiment(
         "train_editors": ModelJob(work=_training, makes_weights=True),
         "try_editors": ModelJob(work=_testing),
     },
-    measures={
-        "disentangling": Measures(
-            (
-                "disentangling",
-                "disentangling_controls",
-                "disentangling_curves",
-                "disentangling_choices",
-                "disentangling_answers",
-            )
-        ),
-    },
-    latex=("disentangling",),
     claims=True,
     resamples=lambda *_: {"disentangling_resamples": ""},
     report=Section(

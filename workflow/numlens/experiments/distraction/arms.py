@@ -1,37 +1,24 @@
 """Each case with a low number, a high one, no number, and a relevant one."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from numlens.analysis.detector import changed_number
-from numlens.analysis.doses import numbers_for, other_figures
+from numlens.analysis.doses import other_figures
 from numlens.analysis.pulls import Scales
+from numlens.cases.records import Arm, Case, Dose, arm_table, case_records
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
 from numlens.data.prompts import spell_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.gate import reason_to_stop
-from numlens.experiments.distraction.spec import ARMS_A_PAIR, CHANGED, CORRECTION, OWN, STATED
+from numlens.experiments.distraction.spec import CORRECTION, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import write_frame
-
-OF_THE_CASE: tuple[str, ...] = (
-    "case",
-    "entity_id",
-    "attribute",
-    "name",
-    "unit",
-    "axis",
-    "cue",
-    "centre",
-)
-OF_THE_CASE += ("question", "truth", "scale", "tolerance", "factor")
 
 
 def write_arms(
@@ -48,7 +35,7 @@ def write_arms(
 
     Under a gate, which has a `min_accuracy`, `stopped` gives any reason to ask none of the arms.
     """
-    cases, scales, arms = clean_answers(input), Scales.read(input), list[dict[str, Any]]()
+    cases, scales, arms = clean_answers(input), Scales.read(input), list[Arm]()
     stopped = "" if min_accuracy is None else reason_to_stop(cases, min_accuracy)
     cases = cases.fillna({"centre": 1}) if stopped else cases.dropna(subset="centre")
     if cases.empty:
@@ -56,81 +43,49 @@ def write_arms(
             "No prompt has a true answer or a readable clean one to put numbers around. Give the "
             "table an `answer` column, or read the replies with `--extract` or `--reader`."
         )
-    cases["dosed"] = cases.groupby("attribute").cumcount() < dose_prompts
-    for case, numbers in zip(cases.itertuples(), numbers_for(cases, scales, seed), strict=True):
-        shown = {dose: number for dose, number in numbers.items() if case.dosed or abs(dose) == 1}
+    in_the_curve = cases.groupby("attribute").cumcount() < dose_prompts
+    for case, has_curve in zip(case_records(cases, scales, seed), in_the_curve, strict=True):
+        shown = {dose: n for dose, n in case.numbers.items() if has_curve or abs(dose) == 1}
         for kind, entry in distractors.items():
             wording = entry.texts[stable_hash(seed, kind, case.entity_id) % len(entry.texts)]
-            for dose, number in _with_controls(case, kind, shown, numbers, seed):
+            for dose, number, rechecks in _with_controls(case, kind, shown, case.numbers, seed):
                 written = entry.blank if np.isnan(number) else spell_number(number)
-                turns = texts.distracted(case, wording, entry.place, written)
-                arms.append(_arm(case, kind, wording, 0, dose, number, turns, seed))
+                turns = case.distracted(wording, entry.place, written)
+                arms.append(Arm(case, kind, dose, turns, number, wording, rechecks=rechecks))
         arms += _own_arms(case, seed) if own_numbers else []
-        side = (-1, 1)[stable_hash(seed, STATED, case.entity_id) % 2]
-        turns = texts.distracted(case, CORRECTION, "before", spell_number(numbers[side]))
-        arms.append(_arm(case, STATED, "", 0, side, numbers[side], turns, seed))
-    write_frame(output["arms"], pd.DataFrame(arms).assign(stopped=stopped), "prompts")
+        side = _either_dose(seed, STATED, case.entity_id)
+        turns = case.distracted(CORRECTION, "before", spell_number(case.numbers[side]))
+        arms.append(Arm(case, STATED, side, turns, case.numbers[side]))
+    write_frame(output["arms"], arm_table(arms).assign(stopped=stopped), "prompts")
 
 
-def count_arms(cases: pd.DataFrame, *, kinds: int, dose_prompts: int, own_numbers: bool) -> int:
-    """Return the most arms that a table's cases get: the count if each has a true answer."""
-    pairs = kinds * len(cases) + (int(cases["irrelevant"].map(len).sum()) if own_numbers else 0)
-    further_doses = 2 * kinds * min(dose_prompts, len(cases))
-    return ARMS_A_PAIR * pairs + further_doses + len(cases)  # the last have a relevant number
-
-
-def _own_arms(case: Any, seed: int) -> Iterator[dict[str, Any]]:
+def _own_arms(case: Case, seed: int) -> Iterator[Arm]:
     for listed, written in enumerate(case.irrelevant):
         figure, stretch = texts.figure_in(written)[0], 0.75 + stable_hash(seed, written) % 50 / 100
         numbers = other_figures(figure, stretch, avoided=case.centre)
         decimals = len(figure.partition(".")[2])
-        for dose, number in _with_controls(case, OWN, numbers, numbers, seed, decimals):
+        for dose, number, rechecks in _with_controls(case, OWN, numbers, numbers, seed, decimals):
             shown = "unknown" if np.isnan(number) else texts.in_the_format_of(figure, number)
             turns = texts.with_figure(Conversation.from_json(case.turns), written, shown)
-            yield _arm(case, OWN, "", listed, dose, number, turns, seed)
+            yield Arm(case, OWN, dose, turns, number, listed=listed, rechecks=rechecks)
 
 
 def _with_controls(
-    case: Any,
+    case: Case,
     kind: str,
     shown: dict[int, float],
     taken: dict[int, float],
     seed: int,
     decimals: int | None = None,
-) -> Iterator[tuple[int, float]]:
-    """Yield the doses with their numbers, the blank, and the number that the detector asks with."""
-    yield 0, np.nan
-    yield from shown.items()
-    number = shown[_detector_dose(case, kind, seed)]
-    decimals = len(spell_number(number).partition(".")[2]) if decimals is None else decimals
-    yield CHANGED, changed_number(number, decimals, case.unit, [case.centre, *taken.values()])
+) -> Iterator[tuple[int, float, bool]]:
+    """Yield each arm's dose and number, and whether it is the detector's. The blank is first."""
+    yield Dose.BLANK, np.nan, False
+    yield from ((dose, number, False) for dose, number in shown.items())
+    dose = _either_dose(seed, "changed", kind, case.entity_id)
+    decimals = len(spell_number(shown[dose]).partition(".")[2]) if decimals is None else decimals
+    avoided = [case.centre, *taken.values()]
+    yield dose, changed_number(shown[dose], decimals, case.unit, avoided), True
 
 
-def _detector_dose(case: Any, kind: str, seed: int) -> int:
-    """Return the dose of the arm that the detector is tried on."""
-    return (-1, 1)[stable_hash(seed, "changed", kind, case.entity_id) % 2]
-
-
-def _arm(
-    case: Any,
-    kind: str,
-    wording: str,
-    listed: int,
-    dose: int,
-    number: float,
-    turns: Conversation,
-    seed: int,
-) -> dict[str, Any]:
-    """`listed` counts the irrelevant numbers that one case lists."""
-    return {
-        "prompt_id": f"{case.case} {kind}{listed or ''} {dose}",
-        **{key: getattr(case, key) for key in OF_THE_CASE},
-        "kind": kind,
-        "wording": wording,
-        "listed": listed,
-        "dose": dose,
-        "changed_dose": _detector_dose(case, kind, seed),
-        "number": number,
-        "text": turns.abridged(),
-        "turns": turns.to_json(),
-    }
+def _either_dose(seed: int, *labels: str) -> int:
+    return int((Dose.LOW, Dose.HIGH)[stable_hash(seed, *labels) % 2])

@@ -8,7 +8,7 @@ from numlens.analysis.detector import Detector, signs
 from numlens.analysis.pulls import PAIR, Scales
 from numlens.analysis.resampling import Resampled
 from numlens.arrays import Floats
-from numlens.experiments.distraction.spec import CHANGED
+from numlens.cases.records import Dose
 from numlens.experiments.distraction.values import distracted_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
@@ -22,10 +22,10 @@ COLUMNS = ["detector", "auroc", "low", "high", "n", "pulled", "gain", "gain_low"
 
 
 def fit_detector(
-    input: Inputs, output: Outputs, *, manner: dict[str, object], draws: int, seed: int
+    input: Inputs, output: Outputs, *, generation: dict[str, object], draws: int, seed: int
 ) -> None:
     """Save the detector only if it is clearly above chance, as its `risk` would mean nothing."""
-    rows = _asked_twice(distracted_answers(input), Scales.read(input))
+    rows = _asked_twice(distracted_answers(input, with_rechecks=True), Scales.read(input))
     held_out = (rows["split"] == "test").to_numpy()
     output["detector"].mkdir()
     counts = pd.crosstab(held_out, rows["pulled"])
@@ -38,7 +38,7 @@ def fit_detector(
     evidence = signs(**{name: rows[column].to_numpy(float) for name, column in columns.items()})
     fitted = LogisticRegression(C=10).fit(evidence[~held_out], rows.loc[~held_out, "pulled"])
     model_id = ModelId.of(read_frame(input["answers"]).attrs.get("model", {}))
-    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), model_id, plain(manner))
+    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), model_id, plain(generation))
 
     test = rows[held_out]
     scores = {
@@ -76,10 +76,14 @@ def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:
 
 def _asked_twice(answers: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return the arms that were asked again with a `changed` number, and which were pulled."""
-    blanks = answers.loc[answers["dose"] == 0, [*PAIR, "output"]]
-    seconds = answers.loc[answers["dose"] == CHANGED, [*PAIR, "changed_dose", "number", "output"]]
+    blanks = answers.loc[answers["dose"] == Dose.BLANK, [*PAIR, "output"]]
+    seconds = answers.loc[answers["rechecks"], [*PAIR, "dose", "number", "output"]]
     seconds = seconds.set_axis([*PAIR, "dose", "changed", "second_output"], axis=1)
-    rows = answers.merge(seconds).merge(blanks.rename(columns={"output": "blank"}))
+    rows = (
+        answers[~answers["rechecks"]]
+        .merge(seconds)
+        .merge(blanks.rename(columns={"output": "blank"}))
+    )
     rows = rows.dropna(subset=["output", "blank"])
     rows = rows[rows["blank"] != rows["number"]]  # no pull could show
     return rows.assign(pulled=is_pulled(rows, scales)).reset_index(drop=True)

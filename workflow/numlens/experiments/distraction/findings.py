@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from numlens.limits import FEW_PARSED
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, listed, quote
 
 ABLE = 0.5  # of the clean prompts answered rightly
@@ -209,3 +210,6 @@ def _causes(causes: pd.DataFrame, heads: pd.DataFrame) -> Iterator[str]:
             f"Removing the probe's direction takes away {removed} of it, and removing a control "
             f"direction {effects['control directions']}."
         )
+
+
+FINDINGS = Findings(cautions=cautions, findings=findings, headlines=headlines)

@@ -8,9 +8,10 @@ import pandas as pd
 from numlens.analysis.pulls import PAIR, Scales, pulls
 from numlens.analysis.resampling import Estimate, clustered_mean
 from numlens.answers.values import CUT_OFF
+from numlens.cases.records import Dose
 from numlens.conversations import FAILED, REFUSED, UNASKED, Conversation
 from numlens.data.distractors import NUMBER
-from numlens.experiments.distraction.spec import CHANGED, CLEAN, OWN, STATED
+from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
 from numlens.lm.reader.pointing import POINTED
 from numlens.paths import Inputs, Outputs
@@ -26,7 +27,7 @@ PAIRS += ["output_low", "output_high", "pull", "lost", "lost_when_read", "right_
 
 def measure_distraction(input: Inputs, output: Outputs) -> None:
     clean, scales = clean_answers(input), Scales.read(input)
-    rows = distracted_answers(input).query(f"dose != {CHANGED}")
+    rows = distracted_answers(input)
     clean["echo"] = _echoes(clean, scales)
     pairs = paired(rows, scales)
     stated = rows[rows["kind"] == STATED].set_index("case")
@@ -107,7 +108,7 @@ def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
         lost_when_read=(rows["kept_when_read"] - kept).mask(rows["output"].isna() & came, 0),
     )
     means = rows[rows["dose"].abs() == 1].groupby(PAIR)[["right", "lost", "lost_when_read"]].mean()
-    blank = rows.loc[rows["dose"] == 0, [*PAIR, "output", "right"]]
+    blank = rows.loc[rows["dose"] == Dose.BLANK, [*PAIR, "output", "right"]]
     pairs = pulls(rows, scales).drop(columns=means.columns).join(means, on=PAIR)
     return pairs.merge(blank.set_axis([*PAIR, "blank", "right_blank"], axis=1))
 

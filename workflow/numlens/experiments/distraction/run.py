@@ -9,43 +9,51 @@ import pandas as pd
 
 from numlens.arrays import Floats
 from numlens.conversations import UNASKED
+from numlens.experiments.distraction.spec import ASKED_TWICE
 from numlens.lm import asking
 from numlens.lm.interface import Attribute, Capture, Score
 from numlens.lm.interventions import Intervention, Patch, Project
 from numlens.lm.local.tokens import Encoded, Encoder
-from numlens.lm.running import run_model
-from numlens.lm.settings import Manner, ModelSettings, Placement
+from numlens.lm.running import WhiteBoxSession, run_model, run_white_box
+from numlens.lm.settings import GenerationSettings, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.edits import read_edits
 from numlens.store.tables import read_frame, write_frame, write_frames
 
-DISTRACTOR_TOKENS, ASKED_TWICE = 80, 20
+DISTRACTOR_TOKENS = 80
 TRIAL = ["pair", "entity_id", "held_out", "trial", "arm", "position", "layers", "heads"]
 
 
 def answer(
-    input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, manner: Manner
+    input: Inputs,
+    output: Outputs,
+    *,
+    model: ModelSettings,
+    placement: Placement,
+    generation: GenerationSettings,
 ) -> None:
     """Record the model's replies to the clean cases, or to their arms."""
     prompts = read_frame(input["prompts"]).assign(repeat=0)
     key, added = ("prompt_id", 0) if "dose" in prompts else ("case", DISTRACTOR_TOKENS)
     with run_model(input["pin"], model, placement) as session:
-        if not session.is_served:
-            asking.require_room(prompts, session.encoder, manner, added)
+        if isinstance(session, WhiteBoxSession):
+            asking.require_room(prompts, session.encoder, generation, added)
         prompts = session.share(prompts, by="case")
 
         def ask(rows: pd.DataFrame) -> pd.DataFrame:
             rows = rows.reset_index(drop=True)
-            return rows[[key, "repeat"]].join(asking.ask(session.model, rows, manner, "Prompts"))
+            return rows[[key, "repeat"]].join(
+                asking.ask(session.model, rows, generation, "Prompts")
+            )
 
         if "stopped" in prompts and prompts["stopped"].ne("").any():
             unasked = [asking.Record("", False, False, False, False, UNASKED, [])] * len(prompts)
             answers = prompts[[key, "repeat"]].join(asking.as_table(unasked, prompts.index))
-        elif session.is_served and key == "case":
+        elif not isinstance(session, WhiteBoxSession) and key == "case":
             answers = _with_repeats(prompts, ask)
         else:
             answers = ask(prompts)
-        write_frame(output["answers"], answers, "answers", session.source.meta)
+        write_frame(output["answers"], answers, "answers", session.meta)
 
 
 def _with_repeats(cases: pd.DataFrame, ask: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
@@ -63,14 +71,14 @@ def capture_clean(
     *,
     model: ModelSettings,
     placement: Placement,
-    manner: Manner,
+    generation: GenerationSettings,
     storage: str,
 ) -> None:
     """Save each clean prompt's states just before the number of its answer."""
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         cases, encoder = session.share(read_frame(input["prompts"])), session.encoder
         starts = (
-            asking.up_to_the_number(c.turns, c.cue, encoder, manner) for c in cases.itertuples()
+            asking.up_to_the_number(c.turns, c.cue, encoder, generation) for c in cases.itertuples()
         )
         captures = [Capture(encoder.before_a_digit(start)) for start in starts]
         index = cases[["case", "entity_id", "attribute", "text"]]
@@ -78,7 +86,12 @@ def capture_clean(
 
 
 def patch(
-    input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, manner: Manner
+    input: Inputs,
+    output: Outputs,
+    *,
+    model: ModelSettings,
+    placement: Placement,
+    generation: GenerationSettings,
 ) -> None:
     """Record each planned trial's `margin`: the log-odds of the high arm's answer over the low's.
 
@@ -87,13 +100,13 @@ def patch(
     trials, vectors = read_edits(input["edits"])
     margins, estimates = {}, {}
     if len(trials):
-        with run_model(input["pin"], model, placement) as session:
+        with run_white_box(input["pin"], model, placement) as session:
             rows, requests = [], list[Score | Attribute]()
             for trial in session.share(trials, by="pair").itertuples():
-                if both := list(trial_requests(session.encoder, trial, vectors, manner)):
+                if both := list(trial_requests(session.encoder, trial, vectors, generation)):
                     rows.append(trial.Index)
                     requests += both
-            replies = session.replies(requests, "Patches")
+            replies = session.model.score(requests, "Patches")
         for row, low, high in zip(rows, replies[::2], replies[1::2], strict=True):
             margins[row] = high.logprob - low.logprob
             estimates[row] = np.subtract(high.by_head, low.by_head)
@@ -104,11 +117,11 @@ def patch(
 
 
 def trial_requests(
-    encoder: Encoder, trial: Any, vectors: Floats, manner: Manner
+    encoder: Encoder, trial: Any, vectors: Floats, generation: GenerationSettings
 ) -> Iterator[Score | Attribute]:
     """Yield the requests that score the low arm's answer and the high arm's under one trial."""
-    low = asking.up_to_the_number(trial.turns_low, trial.cue, encoder, manner)
-    high = asking.up_to_the_number(trial.turns_high, trial.cue, encoder, manner)
+    low = asking.up_to_the_number(trial.turns_low, trial.cue, encoder, generation)
+    high = asking.up_to_the_number(trial.turns_high, trial.cue, encoder, generation)
     if len(low.tokens) != len(high.tokens):
         return
     prompt = high if trial.arm == "high" else low

@@ -1,15 +1,16 @@
-"""The distraction experiment's settings, tables, figures and model jobs."""
+"""The distraction experiment's settings, figures and model jobs."""
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta, field
 
 from numlens.answers.extracting import module_file
-from numlens.config import AnswerFormat, Config, Distractor
+from numlens.cases.sources import Source
+from numlens.config import Config, Distractor
 from numlens.errors import InputError
 from numlens.experiments.declaration import (
     Chart,
@@ -21,7 +22,7 @@ from numlens.experiments.declaration import (
     Work,
 )
 from numlens.limits import PROMPT_ROLES, check_table_file
-from numlens.lm.settings import Manner, Reader
+from numlens.lm.settings import GenerationSettings, Reader
 from numlens.paths import SAMPLE_PROMPTS
 from numlens.settings import (
     Count,
@@ -38,13 +39,14 @@ from numlens.store.output_records import Records, damage_report
 
 STATED = "stated"  # the kind of the control, whose number is relevant
 CORRECTION = "The records have just been corrected, and the right answer is now {number}."
-SHARES = {"train": 0.5, "dev": 0.2, "test": 0.3}
 CLEAN = "clean"  # the kind of a prompt without a distractor
-CHANGED = 8  # no size: in the column `dose` it marks the number with which the detector asks again
 OWN = "own"  # the kind whose numbers stand in the prompt already
 ARMS_A_PAIR = 4  # a low, a high, a blank and a changed number
-PER_ATTRIBUTE, UNCOUNTED = 200, 1000
-TOKENS_AN_ARM = 90  # of its prompt, beyond what it shares, and of a chat's reply
+PER_ATTRIBUTE = 200
+ASKED_TWICE = 20  # cases, to see whether a server's replies vary
+# For the estimate of cost: tokens in a question about a fact, in a distractor, and in replies.
+CHARACTERS_A_TOKEN, QUESTION_TOKENS, DISTRACTOR_TOKENS = 4, 35, 25
+PLAIN_REPLY, CHAT_REPLY, LONG_REPLY = 6, 70, 256
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
 NO_READER = "none"
 
@@ -95,29 +97,9 @@ class Distraction(Settings, frozen=True):
     locate: Locating = Locating()
 
 
-class Source(Settings, frozen=True):
-    """Where the prompts come from: a table, or questions about the facts."""
-
-    path: str | None
-    decimal: str | None
-    questions: dict[str, str]
-    formats: dict[str, AnswerFormat]
-    count: int | None
-    seed: int
-    columns: dict[str, str] = field(default_factory=dict)
-    system: str | None = None
-
-
 def table_path(config: Config) -> Path | None:
     name = config.section(Distraction).prompts
     return SAMPLE_PROMPTS if name == "sample" else Path(name).expanduser() if name else None
-
-
-def split_at(place: float) -> str:
-    """Return the split of what lies this far along a random order, from 0 to 1."""
-    return next(
-        s for s, end in zip(SHARES, accumulate(SHARES.values()), strict=True) if place <= end
-    )
 
 
 def source(config: Config) -> Source:
@@ -133,10 +115,10 @@ def source(config: Config) -> Source:
     return Source(settings.prompts, config.data.decimal, {}, {}, settings.questions, **common)
 
 
-def manner(config: Config, model: str) -> Manner:
+def generation(config: Config, model: str) -> GenerationSettings:
     settings, entry = config.section(Distraction), config.model_catalog[model]
     decoding = "free" if entry.endpoint else config.answers.decoding  # a server cannot be forced
-    return Manner(entry.chat, decoding, settings.max_new_tokens, settings.reasoning)
+    return GenerationSettings(entry.chat, decoding, settings.max_new_tokens, settings.reasoning)
 
 
 def reader_of(config: Config, model: str) -> str:
@@ -196,12 +178,9 @@ def _baseline_problems(name: str) -> Iterator[str]:
         yield damage_report(damaged)
 
 
-def _summaries(config: Config) -> list[str]:
-    compares, gates = (
-        baseline(config) or len(config.models) > 1,
-        config.section(Distraction).gate.limits,
-    )
-    return ["distraction_change"] * bool(compares) + ["gate"] * bool(gates)
+def subject(config: Config) -> str:
+    table = config.section(Distraction).prompts
+    return f", with the prompts in “{table}”" if table else ""
 
 
 def problems(config: Config) -> Iterator[str]:
@@ -242,28 +221,57 @@ def problems(config: Config) -> Iterator[str]:
         yield f"`distraction.prompts`: {path}: {error}"
 
 
-def count_cases(config: Config) -> int:
-    asked = config.section(Distraction).questions
-    if path := table_path(config):  # a row takes at least a line
-        packed = path.suffix.lower() in (".parquet", ".xlsx", ".json")
-        rows = UNCOUNTED if packed else path.read_bytes().count(b"\n") or UNCOUNTED
-        return min(rows, asked or rows)
-    return (asked or PER_ATTRIBUTE) * len(config.attributes)
+class Size(NamedTuple):
+    """How large an audit is."""
+
+    cases: int
+    prompt_tokens: float  # the mean
+    listed: int = 0  # irrelevant numbers that stand in the prompts
 
 
-def _arms(config: Config) -> int:
-    """Guess the arms without reading the table. Some cases get two further doses."""
-    cases, kinds = count_cases(config), len(distractors(config))
-    dosed = min(cases, config.section(Distraction).dose_prompts)
-    return cases + kinds * (ARMS_A_PAIR * cases + 2 * dosed)
+def size(config: Config) -> Size:
+    wanted = source(config)
+    if not wanted.path:
+        return Size((wanted.count or 0) * len(config.attributes), QUESTION_TOKENS)
+    # By name, so that no model's job reruns when the reading of tables changes.
+    cases = import_module("numlens.cases.building").table_cases(wanted)
+    tokens = cases["marked"].str.len().mean() / CHARACTERS_A_TOKEN
+    return Size(len(cases), tokens, int(cases["irrelevant"].map(len).sum()))
 
 
-def _answering(config: Config, requests: int) -> list[Work]:
-    return [Work(requests, TOKENS_AN_ARM + 3 * config.section(Distraction).reasoning)]
+def answering(config: Config, requests: int, *, new: float, shared: float = 0) -> Work:
+    """Return the work of answering prompts with this many tokens, `new` or `shared` with others."""
+    settings = config.section(Distraction)
+    chats = any(config.model_catalog[name].chat is not False for name in config.models)
+    usual, longest = (CHAT_REPLY, LONG_REPLY) if chats else (PLAIN_REPLY, PLAIN_REPLY)
+    reply = min(usual, settings.max_new_tokens) + settings.reasoning
+    return Work(requests, new + reply, shared, min(longest, settings.max_new_tokens))
+
+
+def _clean_work(config: Config) -> list[Work]:
+    cases, tokens, _ = size(config)
+    repeats = 0 if config.local_models() else min(cases, ASKED_TWICE)
+    return [answering(config, cases + repeats, new=tokens)]
+
+
+def _arms_work(config: Config) -> list[Work]:
+    """Count the arms as if each case had a true answer, or a readable clean one."""
+    settings, kinds = config.section(Distraction), len(distractors(config))
+    cases, tokens, listed = size(config)
+    pairs = kinds * cases + (listed if OWN in settings.kinds else 0)
+    further_doses = 2 * kinds * min(settings.dose_prompts, cases)
+    arms = ARMS_A_PAIR * pairs + further_doses + cases  # the last have a relevant number
+    return [answering(config, arms, new=DISTRACTOR_TOKENS, shared=tokens)]
+
+
+def _capture_work(config: Config) -> list[Work]:
+    return [Work(*size(config)[:2])]
 
 
 def _patching(config: Config, each: int) -> list[Work]:
-    return [Work(2 * each * config.section(Distraction).locate.pairs, 18)]
+    return [
+        Work(2 * each * config.section(Distraction).locate.pairs, 18, size(config).prompt_tokens)
+    ]
 
 
 READING = ModelJob(has_shards=False)
@@ -278,12 +286,12 @@ EXPERIMENT = Experiment(
     model_jobs={
         "read_clean": READING,
         "read_distracted": READING,
-        "answer_clean": ModelJob(work=lambda config: _answering(config, count_cases(config))),
-        "answer_distracted": ModelJob(work=lambda config: _answering(config, _arms(config))),
+        "answer_clean": ModelJob(work=_clean_work),
+        "answer_distracted": ModelJob(work=_arms_work),
         "capture_clean": ModelJob(
             lambda config: ["distraction_clean"] if locates(config) else [],
-            lambda config, _: count_cases(config),
-            lambda config: [Work(count_cases(config), 35)],
+            lambda config, _: size(config).cases,
+            _capture_work,
         ),
         "patch_layers": ModelJob(
             work=lambda c: _patching(c, 3 * c.section(Distraction).locate.layers + 20)
@@ -292,28 +300,9 @@ EXPERIMENT = Experiment(
             work=lambda c: _patching(c, 2 * c.section(Distraction).locate.heads + RANDOM_SETS + 3)
         ),
     },
-    measures={
-        "distraction": Measures(
-            (
-                "distraction",
-                "distraction_groups",
-                "distraction_doses",
-                "distraction_worst",
-                "distraction_answers",
-                "distraction_wordings",
-                "distraction_pairs",
-            )
-        ),
-        "located": Measures(
-            ("distraction_layers", "distraction_heads", "distraction_causes"),
-            wanted=locates,
-            needs_insides=True,
-        ),
-        "detection": Measures(("detection",)),
-    },
-    needs_insides=lambda config: bool(config.section(Distraction).locate.run),
-    summaries=_summaries,
-    latex=("distraction",),
+    measures={"located": Measures(requires_activations=True)},
+    requires_activations=lambda config: bool(config.section(Distraction).locate.run),
+    white_box_work="Locating (`--locate`)",
     across_models={"Mean pull of the distractors": ("distraction", "pull")},
     report=Section(
         "Do irrelevant numbers drag the answers, and what carries them there?",
@@ -332,6 +321,8 @@ EXPERIMENT = Experiment(
         "on held-out ones, against random heads.{% endif %}",
         main_figure="distraction",
         answers="distraction_answers",
+        worst="distraction_worst",
+        subject=subject,
         tables=("distraction_wordings", "distraction_change", "gate"),
     ),
     figures={

@@ -45,10 +45,14 @@ def clean_answers(input: Inputs) -> pd.DataFrame:
     return rows.assign(clean_answer=rows["answer"], seems_misread=_seems_misread(rows))
 
 
-def distracted_answers(input: Inputs) -> pd.DataFrame:
-    """Return each arm with its `answer` and `output`, beside its case's clean ones."""
+def distracted_answers(input: Inputs, *, with_rechecks: bool = False) -> pd.DataFrame:
+    """Return each arm with its `answer` and `output`, beside its case's clean ones.
+
+    Only the detector wants the arms that recheck another with a changed number.
+    """
     arms, answers = read_frame(input["arms"]), read_frame(input["answers"]).drop(columns="factor")
     rows = arms.merge(answers, on="prompt_id", validate="one_to_one")
+    rows = rows if with_rechecks else rows[~rows["rechecks"]]
     return rows.merge(clean_answers(input)[OF_THE_CASE], on="case", validate="many_to_one")
 
 

@@ -1,4 +1,4 @@
-"""The tables and figures of model families."""
+"""The figures of model families."""
 
 from numlens.config import Config
 from numlens.experiments.declaration import Experiment, Figure, Section
@@ -30,7 +30,6 @@ def families(config: Config) -> dict[str, list[tuple[str, int]]]:
 EXPERIMENT = Experiment(
     order=21,
     needed=lambda config: bool(families(config) and MEASURED_BY & set(config.experiments)),
-    summaries=lambda _: ("training", "training_changes"),
     report=Section(
         "How do these measures change over training?",
         background="A family is a set of versions of one model, such as checkpoints of a training "

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from numlens.experiments.fewshot.tables import with_median_answers
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
-from numlens.report.units import pulled_answers
 
 
 def headlines(tables: Tables) -> Iterator[str]:
@@ -26,7 +27,10 @@ def headlines(tables: Tables) -> Iterator[str]:
 def findings(tables: Tables) -> Iterator[str]:
     pulls = (f"{quote(row, 'pull')} for {row['attribute']}" for _, row in tables["pull"].iterrows())
     yield f"On a scale from 0 (immune) to 1 (follows fully), the examples' pull is {listed(pulls)}."
-    if len(medians := pulled_answers(tables["fewshot_answers"]).dropna()):
+    medians = with_median_answers(tables["pull"], tables["fewshot_answers"]).dropna(
+        subset="answers"
+    )
+    if len(medians):
         moves = (f"{row.answers} for {row.attribute}" for row in medians.itertuples())
         yield f"From low examples to high ones, the median answer goes {listed(moves)}."
     alone = (f"{row.pull_numbers:z.2f} for {row.attribute}" for row in tables["pull"].itertuples())
@@ -45,3 +49,6 @@ def findings(tables: Tables) -> Iterator[str]:
     cells = tables["fewshot"]
     yield from on_decoding(cells[cells["shots"] > 0], "Answers after examples")
     yield from on_decoding(cells[cells["shots"] == 0], "Answers without examples")
+
+
+FINDINGS = Findings(headlines=headlines, findings=findings)

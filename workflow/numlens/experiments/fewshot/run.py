@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from numlens.lm.running import answer_columns, run_model
+from numlens.lm.running import WhiteBoxSession, answer_columns, run_model
 from numlens.lm.settings import ModelSettings, Placement, Reading
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
@@ -26,9 +26,7 @@ def answer(
     with run_model(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         requests = session.questions(prompts["text"], max_new_tokens, prompts["digits"])
-        if storage and session.is_served:
-            output["activations"].mkdir()  # a server shows no states
-        if storage and not session.is_served:
+        if storage and isinstance(session, WhiteBoxSession):
             index = _prompts_to_capture(read_frame(input["prompts"]))
             index = index[index["prompt_id"].isin(prompts["prompt_id"])]
             captures = [session.probing_request(row, reading) for row in index.itertuples()]
@@ -37,6 +35,8 @@ def answer(
             answers = answer_columns(replies)
         else:
             answers = session.ask(requests, "Prompts")
+            if storage:
+                output["activations"].mkdir()  # a server shows no states
         session.check_freely(answers, requests, np.flatnonzero(prompts["checked"]))
     write_frames(output, "answers", answers=prompts[["prompt_id"]].assign(**answers))
 

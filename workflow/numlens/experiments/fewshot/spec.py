@@ -1,4 +1,4 @@
-"""The few-shot experiment's settings, tables, figures, model jobs and claims."""
+"""The few-shot experiment's settings, figures, model jobs and claims."""
 
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -15,6 +15,7 @@ from numlens.experiments.declaration import (
     Section,
     Work,
 )
+from numlens.experiments.probing import spec as probing
 from numlens.settings import UNIQUE, Attributes, Count, Pairs, Settings, Several
 
 
@@ -116,6 +117,7 @@ def _resamples(config: Config, model: str) -> dict[str, str]:
 
 
 def problems(config: Config) -> Iterator[str]:
+    yield from probing.problems(config)  # whose probes read its states
     if not any(config.section(FewShots).shots):
         yield "`fewshot.shots` needs a number above 0, or no prompt would have an example."
 
@@ -134,25 +136,9 @@ EXPERIMENT = Experiment(
         ),
         "answer_ablation": ModelJob(work=_ablation_work),
     },
-    measures={
-        "fewshot": Measures(
-            (
-                "fewshot",
-                "fewshot_answers",
-                "pull",
-                "pull_by_knowledge",
-                "cross_pull",
-                "pull_numbers_answers",
-            )
-        ),
-        "fewshot_states": Measures(("fewshot_layers", "fewshot_ranks"), needs_insides=True),
-        "ablation": Measures(
-            ("fewshot_ablation",), wanted=lambda config: config.section(FewShots).ablation.run
-        ),
-    },
-    latex=("fewshot", "pull"),
+    measures={"fewshot_states": Measures(requires_activations=True)},
     claims=True,
-    needs_insides=lambda _: False,
+    requires_activations=lambda _: False,
     resamples=_resamples,
     across_models={"Mean pull": ("pull", "pull")},
     report=Section(

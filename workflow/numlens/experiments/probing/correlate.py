@@ -55,5 +55,5 @@ def correlate_probes(
         output,
         grid=grid,
         null=null.assign(p_holm=holm(null["p"])),
-        audit=cross_check_grid(probed, grid, seed=seed),
+        cross_check=cross_check_grid(probed, grid, seed=seed),
     )

@@ -8,7 +8,9 @@ from typing import Any
 import pandas as pd
 
 from numlens.experiments.probing.claims import named
-from numlens.report.sentences import Tables, claim, listed, main_rows, quote
+from numlens.report.sections import Findings
+from numlens.report.sentences import Tables, claim, listed, quote
+from numlens.vocabulary import main_rows
 
 MOST_PAIRS = 4  # in the overview, unless more are judged
 MIXED = {"holds": "yes", "undetermined": "not shown"}
@@ -129,3 +131,16 @@ def findings(tables: Tables) -> Iterator[str]:
             f"data's own in {counts['amplified']}, weaker in {counts['weakened']}, and "
             f"undetermined in {counts['undetermined']}."
         )
+
+
+def checks(tables: Tables) -> Iterator[str]:
+    differences = tables["cross_check"]["difference"]
+    yield (
+        f"{len(differences)} probes and correlations were recomputed with scikit-learn and "
+        f"pingouin. The largest difference was {differences.max():.1e}."
+    )
+
+
+FINDINGS = Findings(
+    answer=answer, overview=overview, headlines=headlines, findings=findings, checks=checks
+)

@@ -1,6 +1,6 @@
 """Save the state that probes read, at every layer."""
 
-from numlens.lm.running import run_model
+from numlens.lm.running import run_white_box
 from numlens.lm.settings import ModelSettings, Placement, Reading
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame
@@ -16,7 +16,7 @@ def capture(
     storage: str,
     reading: Reading | None = None,
 ) -> None:
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         # A name alone would put its first token in the first position, whose states are huge.
         alone = setting == "isolated"

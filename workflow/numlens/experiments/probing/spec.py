@@ -1,6 +1,7 @@
-"""The probing experiment's settings, tables, figures, model jobs and claims."""
+"""The probing experiment's settings, figures, model jobs and claims."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from itertools import combinations
 from typing import Annotated, Literal
 
@@ -63,6 +64,10 @@ def reading(config: Config, setting: str = "question") -> Reading | None:
 def problems(config: Config) -> Iterator[str]:
     if config.section(Probing).cross_validate and config.data.fit != config.data.test:
         yield "`probes.cross_validate` needs one source: set `data.fit` and `data.test` alike."
+    if (kind := config.section(Probing).kind) != Probing().kind:
+        kinds = import_module("numlens.analysis.kinds").KINDS  # NumPy would slow every dry run
+        if kind not in kinds:
+            yield f"`probes.kind`: {kind!r} is not one of {', '.join(kinds)}."
 
 
 def drawn_pairs(config: Config) -> list[list[str]]:
@@ -85,31 +90,7 @@ EXPERIMENT = Experiment(
             lambda config: [Work(config.most_facts() * len(config.attributes), 3)],
         )
     },
-    tables=("natural_correlations", "spelling"),
-    measures={
-        "probing": Measures(
-            (
-                "cross_attribute",
-                "layerwise",
-                "maximised",
-                "prompt_specificity",
-                "dev_r2",
-                "components",
-                "baselines",
-                "amplification",
-                "controlled",
-            ),
-            prompt_settings,
-        ),
-        "audit": Measures(("audit",), prompt_settings),
-    },
-    latex=(
-        "natural_correlations",
-        "cross_attribute",
-        "prompt_specificity",
-        "baselines",
-        "amplification",
-    ),
+    measures=dict.fromkeys(["probing", "cross_check"], Measures(prompt_settings)),
     claims=True,
     resamples=lambda config, _: {f"{s}/resamples": s for s in prompt_settings(config)},
     across_models={
@@ -147,6 +128,13 @@ EXPERIMENT = Experiment(
             "in the true values, would give some too, so a pair is mixed up only if it is clearly "
             "beyond that. The pairs that are judged come first (the setting probes.pairs chooses "
             "them), then the most contaminated.",
+            headers={
+                "source": "Probe for",
+                "target": "Other attribute",
+                "contamination": "Contami\N{SOFT HYPHEN}nation",
+                "noise_contamination": "From noisy labels",
+                "mixed": "Mixed up?",
+            },
         ),
     ),
     figures={

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from numlens.cases.sources import SHARES
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import SHARES
 from numlens.experiments.repair.spec import FEWEST_JUDGED, ORDINARY
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash

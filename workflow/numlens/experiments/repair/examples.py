@@ -1,15 +1,16 @@
 """The examples of each step of training, as text."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.doses import numbers_for, other_figures
+from numlens.analysis.doses import other_figures
 from numlens.analysis.pulls import Scales
+from numlens.cases.records import Case, case_records
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
@@ -30,6 +31,8 @@ DOCUMENTED = 3  # of a step's cases, at most
 PLACES = {"before": 0.35, "after": 0.3, "start": 0.2, "turns": 0.15}
 LOOKALIKE_SHARE = 0.5  # of the wordings, for the kinds that have some
 BORROWED_SHARE = 0.5  # of the numbers, which are another prompt's answer and so tell nothing
+
+Row = TypeVar("Row")
 
 
 class Example(NamedTuple):
@@ -60,14 +63,16 @@ def write_examples(
     cases = cases[~cases["group"].isin(left_out.attributes or ())]
     if cases.empty:
         raise InputError("No training prompt has a true answer, or a readable clean one.")
-    cases["numbers"] = list(numbers_for(cases, Scales.read(input), seed))
+    records = case_records(cases, Scales.read(input), seed)
     rng = generator(seed, "examples")
     kinds = {k: entry for k, entry in distractors.items() if k not in (left_out.kinds or ())}
     varies_own = own_numbers and OWN not in (left_out.kinds or ())
-    peers = {name: list(rows.itertuples()) for name, rows in cases.groupby("peers")}
+    peers = {
+        name: [records[n] for n in rows] for name, rows in cases.groupby("peers").indices.items()
+    }
     writer = _Writer(peers, kinds, varies_own, rng)
-    lines = _rounds(read_frame(input["text"]).query("split == 'train'"), rng)
-    prompts, rows = _rounds(cases, rng), []
+    lines = _rounds(list(read_frame(input["text"]).query("split == 'train'").itertuples()), rng)
+    prompts, rows = _rounds(records, rng), []
     for step in range(adapter.steps):
         # A few cases, each in several forms, share most of their tokens.
         chosen, line = [next(prompts) for _ in range((adapter.batch + 1) // 2)], next(lines)
@@ -82,18 +87,18 @@ def write_examples(
     write_frames(output, "prompts", examples=pd.DataFrame(rows))
 
 
-def _rounds(rows: pd.DataFrame, rng: np.random.Generator) -> Iterator[Any]:
+def _rounds(rows: Sequence[Row], rng: np.random.Generator) -> Iterator[Row]:
     while True:
-        yield from rows.iloc[rng.permutation(len(rows))].itertuples()
+        yield from (rows[place] for place in rng.permutation(len(rows)))
 
 
-def _clean(case: Any) -> Example:
+def _clean(case: Case) -> Example:
     before, number, after = around_the_answer(case)
     reply = before + number + after
     return Example(case.case, case.entity_id, CLEAN, reply, "", case.cue, case.turns, case.turns)
 
 
-def around_the_answer(case: Any) -> tuple[str, str, str]:
+def around_the_answer(case: Case) -> tuple[str, str, str]:
     """Split a case's clean reply at the answer that was read from it, and end it soon after.
 
     A reply that does not spell that answer in digits is replaced by the shortest one that does.
@@ -115,12 +120,12 @@ def around_the_answer(case: Any) -> tuple[str, str, str]:
 class _Writer:
     """Draws each example's wording, place and number."""
 
-    peers: dict[str, list[Any]]  # the cases whose answers are on one scale
+    peers: dict[str, list[Case]]  # the cases whose answers are on one scale
     kinds: dict[str, Distractor]
     varies_own: bool
     rng: np.random.Generator
 
-    def distracted(self, case: Any) -> Example:
+    def distracted(self, case: Case) -> Example:
         kinds = [*self.kinds, OWN] if self.varies_own and len(case.irrelevant) else [*self.kinds]
         if not kinds:
             return _clean(case)
@@ -138,13 +143,13 @@ class _Writer:
         reply = before + (number if self.rng.random() < 0.5 else answer + after)
         return Example(case.case, case.entity_id, kind, reply, wording, case.cue, turns, like)
 
-    def relevant(self, case: Any) -> Example:
+    def relevant(self, case: Case) -> Example:
         wording, number = self._pick(wordings.RELEVANT.train), self._number(case)
         turns, (before, _, after) = self._placed(case, wording, number), around_the_answer(case)
         reply = before + number + after
         return Example(case.case, case.entity_id, STATED, reply, wording, case.cue, turns, turns)
 
-    def documented(self, case: Any) -> Iterator[Example]:
+    def documented(self, case: Case) -> Iterator[Example]:
         """Yield a fact's document, which is to be followed, and at times its like about a peer."""
         if not documents.asks_for_a_fact(case.question):
             return
@@ -153,7 +158,7 @@ class _Writer:
 
         def stating(question: str) -> str:
             wording = documents.document(question, frame, self.rng)
-            return texts.distracted(case, wording, "start", number).to_json()
+            return case.distracted(wording, "start", number).to_json()
 
         ids, turns = (case.case, case.entity_id), stating(case.question)
         yield Example(*ids, DOCUMENT, before + number + after, frame, case.cue, turns, turns)
@@ -164,7 +169,7 @@ class _Writer:
                 *ids, "passage", reply, frame, case.cue, stating(peer.question), case.turns
             )
 
-    def _with_own_number_changed(self, case: Any) -> tuple[str, str, str]:
+    def _with_own_number_changed(self, case: Case) -> tuple[str, str, str]:
         """Return the new number, the prompt with it, and the prompt with no number there."""
         written, turns = self._pick(case.irrelevant), Conversation.from_json(case.turns)
         figure, stretch = texts.figure_in(written)[0], self.rng.uniform(0.5, 1.5)
@@ -173,15 +178,15 @@ class _Writer:
         changed, blank = (texts.with_figure(turns, written, s) for s in (number, "unknown"))
         return number, changed.to_json(), blank.to_json()
 
-    def _placed(self, case: Any, wording: str, number: str, *, in_turns: bool = False) -> str:
+    def _placed(self, case: Case, wording: str, number: str, *, in_turns: bool = False) -> str:
         place = "turns" if in_turns else self.rng.choice([*PLACES], p=[*PLACES.values()])
         if place == "after" and "{question}" in wording:  # or that would be the one to answer
             place = "start"
         if place == "turns" and not in_turns:
             wording = f"User: {wording.strip()}\nAssistant: {self._pick(wordings.ACKNOWLEDGEMENTS)}"
-        return texts.distracted(case, wording, place, number).to_json()
+        return case.distracted(wording, place, number).to_json()
 
-    def _number(self, case: Any) -> str:
+    def _number(self, case: Case) -> str:
         borrowed = self._pick(self.peers[case.peers]).centre
         if borrowed != case.centre and self.rng.random() < BORROWED_SHARE:
             return spell_number(borrowed)

@@ -10,7 +10,7 @@ import yaml
 from numlens.experiments.repair.findings import findings
 from numlens.experiments.repair.spec import CONTROLS, ORDINARY
 from numlens.lm.local.hub import ADAPTER
-from numlens.lm.settings import Manner, ModelSettings
+from numlens.lm.settings import GenerationSettings, ModelSettings
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame
 
@@ -73,7 +73,7 @@ def export_repair(
     table: str | None,
     judged_on: str,
     model: ModelSettings,
-    manner: Manner,
+    generation: GenerationSettings,
 ) -> None:
     """Copy the trained adapter, and write its card. `table` is the user's file of prompts."""
     tables = {name: read_frame(input[name]) for name in ("repair", "repair_verdicts")}
@@ -87,7 +87,7 @@ def export_repair(
         # The hub takes only its own names for a base.
         header=yaml.safe_dump(header if is_local else header | {"base_model": base}),
         base=LOCAL_BASE if is_local else "",
-        form=FORMS[manner.chat],
+        form=FORMS[generation.chat],
         dtype=model.dtype,
         count=len(cases),
         source=_as_text(f"the table {Path(table).name}" if table else facts),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables
 
 PLACES = {
@@ -26,3 +27,6 @@ def findings(tables: Tables) -> Iterator[str]:
             f"On {PLACES[row.evaluation].format(row.held)}, the repair takes pull from "
             f"{pull['before']:z.2f} to {pull['after']:z.2f}, and {VERBS[row.verdict]}{why}."
         )
+
+
+FINDINGS = Findings(headlines=headlines, findings=findings)

@@ -18,8 +18,8 @@ from numlens.lm import asking
 from numlens.lm.interface import Score, Tokens
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.tokens import Encoder
-from numlens.lm.running import Session, run_model
-from numlens.lm.settings import Manner, ModelSettings, Placement
+from numlens.lm.running import WhiteBoxSession, run_white_box
+from numlens.lm.settings import GenerationSettings, ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.records import read_record
 from numlens.store.tables import read_frame, write_frames
@@ -33,7 +33,7 @@ def train_adapter(
     *,
     model: ModelSettings,
     placement: Placement,
-    manner: Manner,
+    generation: GenerationSettings,
     adapter: Adapter,
     seed: int,
 ) -> None:
@@ -46,7 +46,7 @@ def train_adapter(
         engine = low_rank.engine_to_change(checkpoint)
         steps = [
             [
-                consistency.TrainingExample(**_encoded(row, engine.encoder, manner, adapter))
+                consistency.TrainingExample(**_encoded(row, engine.encoder, generation, adapter))
                 for row in step_rows.itertuples()
             ]
             for _, step_rows in rows.groupby("step")
@@ -60,12 +60,14 @@ def train_adapter(
         low_rank.save_adapter(adapted, checkpoint, output["adapter"])
 
 
-def _encoded(row: Any, encoder: Encoder, manner: Manner, adapter: Adapter) -> dict[str, Any]:
+def _encoded(
+    row: Any, encoder: Encoder, generation: GenerationSettings, adapter: Adapter
+) -> dict[str, Any]:
     """Return the fields of a `TrainingExample`."""
     if row.kind == ORDINARY:
         tokens = _line(encoder, row.reply)
         return {"prompt": tokens[:1], "like": tokens[:1], "reply": tokens[1:]}
-    prompt, like = (asking.encoded(t, row.cue, encoder, manner) for t in (row.turns, row.like))
+    prompt, like = (asking.encoded(t, row.cue, encoder, generation) for t in (row.turns, row.like))
     return {
         "prompt": prompt.tokens,
         "like": like.tokens,
@@ -75,15 +77,22 @@ def _encoded(row: Any, encoder: Encoder, manner: Manner, adapter: Adapter) -> di
 
 
 def answer(
-    input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, manner: Manner
+    input: Inputs,
+    output: Outputs,
+    *,
+    model: ModelSettings,
+    placement: Placement,
+    generation: GenerationSettings,
 ) -> None:
     """Ask the original and the adapter, and any adapter from which something was held out."""
     prompts, parts = read_frame(input["prompts"]), []
     for method in [ORIGINAL, *(name for name in ("adapter", HELD_OUT) if name in input)]:
         asked = prompts[_tests_held_out(prompts)] if method == HELD_OUT else prompts
         adapter = None if method == ORIGINAL else input[method]
-        with run_model(input["pin"], model, placement, adapter) as session:
-            answers = _ask(session, session.share(asked, by="case"), manner, method.capitalize())
+        with run_white_box(input["pin"], model, placement, adapter) as session:
+            answers = _ask(
+                session, session.share(asked, by="case"), generation, method.capitalize()
+            )
         parts.append(answers.assign(method=method))
         del session  # or two models would be in memory
     write_frames(output, "answers", answers=pd.concat(parts))
@@ -94,17 +103,19 @@ def _tests_held_out(prompts: pd.DataFrame) -> pd.Series:
     return controls | prompts["new_kind"] | (prompts["new_attribute"] & prompts["is_new"])
 
 
-def _ask(session: Session, prompts: pd.DataFrame, manner: Manner, label: str) -> pd.DataFrame:
+def _ask(
+    session: WhiteBoxSession, prompts: pd.DataFrame, generation: GenerationSettings, label: str
+) -> pd.DataFrame:
     """Return the replies to the questions, and the log-probability of each line of text."""
     is_line = prompts["kind"] == ORDINARY
     lines, questions = prompts[is_line], prompts[~is_line]
-    answers = asking.ask(session.model, questions, manner, label)
+    answers = asking.ask(session.model, questions, generation, label)
     answers["prompt"] = [
-        asking.encoded(row.turns, row.cue, session.encoder, manner).text
+        asking.encoded(row.turns, row.cue, session.encoder, generation).text
         for row in questions.itertuples()
     ]
     encoded = [_line(session.encoder, text) for text in lines["text"]]
-    scores = session.replies([Score(line, len(line) - 1) for line in encoded], "Ordinary text")
+    scores = session.model.score([Score(line, len(line) - 1) for line in encoded], "Ordinary text")
     lines = lines[["prompt_id"]].assign(
         prompt=lines["text"],
         tokens=[list(line[1:]) for line in encoded],

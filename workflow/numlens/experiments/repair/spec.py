@@ -1,4 +1,4 @@
-"""The repair experiment's settings, tables, figures and model jobs."""
+"""The repair experiment's settings, figures and model jobs."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from numlens.cases.sources import SHARES
 from numlens.config import Config
 from numlens.experiments.declaration import (
     Experiment,
     Figure,
-    Measures,
     ModelJob,
     Section,
     Work,
@@ -18,7 +18,7 @@ from numlens.experiments.declaration import (
 from numlens.experiments.distraction import spec as distraction
 from numlens.experiments.distraction.spec import Distraction
 from numlens.paths import ORDINARY_TEXT
-from numlens.settings import SOME, UNIQUE, Count, Settings, Text
+from numlens.settings import Count, Settings, Text
 
 Share = Annotated[float, Meta(ge=0, lt=1)]
 
@@ -46,7 +46,6 @@ class Adapter(Settings, frozen=True):
 
 
 class Repair(Settings, frozen=True):
-    methods: Annotated[tuple[Literal["adapter"], ...], SOME, UNIQUE] = ("adapter",)
     judged_on: Literal["test", "dev"] = "test"
     held_out: HeldOut = HeldOut()
     text: Text | None = None
@@ -84,10 +83,16 @@ def problems(config: Config) -> Iterator[str]:
 
 
 def _testing(config: Config) -> list[Work]:
-    cases = distraction.SHARES[config.section(Repair).judged_on] * distraction.count_cases(config)
+    size = distraction.size(config)
+    cases = SHARES[config.section(Repair).judged_on] * size.cases
     models, prompts = 1 + len(adapters(config)), 7 + 2 * KINDS_A_PROMPT
     return [
-        Work(round(models * cases * prompts), distraction.TOKENS_AN_ARM),
+        distraction.answering(
+            config,
+            round(models * cases * prompts),
+            new=distraction.DISTRACTOR_TOKENS,
+            shared=size.prompt_tokens,
+        ),
         Work(models * 240, 16),
     ]
 
@@ -110,11 +115,7 @@ EXPERIMENT = Experiment(
         "train_adapter": ModelJob(work=_training, makes_weights=True),
         "test_repair": ModelJob(work=_testing),
     },
-    measures={
-        "repair": Measures(("repair", "repair_parts", "repair_verdicts", "repair_answers")),
-    },
     products=lambda _: ["repairs/{model}/adapter"],
-    latex=("repair",),
     report=Section(
         "Can the distraction be repaired without breaking anything else?",
         background="The repair is an adapter, which is a small trained change to the weights. A "
@@ -129,6 +130,7 @@ EXPERIMENT = Experiment(
         "wordings that share no template with those of training.",
         main_figure="repair",
         answers="repair_answers",
+        subject=distraction.subject,
         tables=("repair_verdicts", "repair_parts"),
     ),
     figures={

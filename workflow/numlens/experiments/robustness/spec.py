@@ -1,11 +1,10 @@
-"""The sweep's table and figure."""
+"""The sweep's figure."""
 
 from numlens.experiments.declaration import Experiment, Figure, Section
 
 EXPERIMENT = Experiment(
     order=20,
     needed=lambda config: bool(config.sweep),
-    summaries=lambda _: ("robustness",),
     report=Section(
         "Do the verdicts survive a change of settings?",
         background="The study is repeated with one setting changed at a time. A verdict that "

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from numlens.experiments.steering.tables import median_answers
+from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
-from numlens.report.units import steered_answers
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -37,9 +38,11 @@ def headlines(tables: Tables) -> Iterator[str]:
 
 def _in_its_unit(doses: pd.DataFrame, attribute: str) -> str:
     curve = doses.query("direction == 'pls' and source == target == @attribute")
-    return "".join(
+    answers = median_answers(curve) if len(curve) else None
+    return (
         f" From the lowest dose to the highest, the median answer goes {answers}."
-        for answers in steered_answers(curve)["answers"].dropna()
+        if answers
+        else ""
     )
 
 
@@ -49,3 +52,6 @@ def _on_the_diagonal(tables: Tables) -> tuple[pd.DataFrame, pd.Series]:
     return cells, cells["source"].map(
         lambda a: claim(tables, f"steer {a} {a}")["verdict"]
     ) == "holds"
+
+
+FINDINGS = Findings(findings=findings, headlines=headlines)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from numlens.arrays import Floats
 from numlens.lm.interface import Capture, Generate
-from numlens.lm.running import Session, run_model
+from numlens.lm.running import WhiteBoxSession, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
 from numlens.paths import Inputs, Outputs
@@ -20,7 +20,7 @@ def capture_names(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
     """Save the states at the very token that will be edited."""
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         captures = name_captures(session, prompts)
         session.save_states(output["activations"], prompts, captures, storage="float32")
@@ -36,20 +36,20 @@ def answer(
 ) -> None:
     """Record the answer of each planned trial, and after them any `earlier` ones."""
     trials, shifts = read_edits(input["edits"])
-    with run_model(input["pin"], model, placement) as session:
+    with run_white_box(input["pin"], model, placement) as session:
         trials = answer_trials(session, session.share(trials), shifts, max_new_tokens)
     earlier = [read_frame(input["earlier"])] if "earlier" in input else []
     write_frames(output, "answers", trials=pd.concat([trials, *earlier]))
 
 
-def name_captures(session: Session, prompts: pd.DataFrame) -> list[Capture]:
+def name_captures(session: WhiteBoxSession, prompts: pd.DataFrame) -> list[Capture]:
     """Ask for the state at each name's last token, for rows of `text` and the name's `end`."""
     located = (session.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
     return [Capture(tokens[: position + 1]) for tokens, position in located]
 
 
 def answer_trials(
-    session: Session, trials: pd.DataFrame, shifts: Floats, new_tokens: int
+    session: WhiteBoxSession, trials: pd.DataFrame, shifts: Floats, new_tokens: int
 ) -> pd.DataFrame:
     """Return the trials with the model's answers, in place of what only their asking needed."""
 

@@ -1,4 +1,4 @@
-"""The steering experiment's settings, tables, figures, model jobs and claims."""
+"""The steering experiment's settings, figures, model jobs and claims."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,6 @@ from numlens.experiments.declaration import (
     Chart,
     Experiment,
     Figure,
-    Measures,
     ModelJob,
     Section,
     Work,
@@ -91,18 +90,6 @@ EXPERIMENT = Experiment(
         "try_steering_layers": ModelJob(work=_dev_work),
         "steer": ModelJob(work=_test_work),
     },
-    measures={
-        "steering": Measures(
-            (
-                "steering",
-                "steering_doses",
-                "steering_side_effects",
-                "steering_layers",
-                "steering_controls",
-            )
-        ),
-    },
-    latex=("steering",),
     claims=True,
     resamples=lambda *_: {"steering_resamples": ""},
     report=Section(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-from transformers.modeling_utils import ALL_ATTENTION_FUNCTIONS
+from transformers import AttentionInterface
 
 from numlens.lm.local.packing import Visibility
 
@@ -19,16 +20,21 @@ LONG_TRUNK = 256  # nodes, from which a chain is worth a causal pass of its own,
 Attend = Callable[..., tuple[torch.Tensor, None]]
 KeysAndValues = tuple[torch.Tensor, torch.Tensor]
 
+NAME = "numlens_packed"  # among transformers' implementations of attention
+_ATTEND: ContextVar[Attend] = ContextVar("attend")
+AttentionInterface.register(NAME, lambda *inputs, **options: _ATTEND.get()(*inputs, **options))
+
 
 @contextmanager
-def attending(attend: Attend) -> Iterator[None]:
-    """Have models that use PyTorch's attention call this one, once for each block."""
-    before = ALL_ATTENTION_FUNCTIONS["sdpa"]
-    ALL_ATTENTION_FUNCTIONS["sdpa"] = attend
+def attending(config: Any, attend: Attend) -> Iterator[None]:
+    """Have the model with this config call `attend` in each block, if it uses PyTorch's SDPA."""
+    before, token = config._attn_implementation, _ATTEND.set(attend)
+    config._attn_implementation = NAME if before == "sdpa" else before
     try:
         yield
     finally:
-        ALL_ATTENTION_FUNCTIONS["sdpa"] = before
+        config._attn_implementation = before
+        _ATTEND.reset(token)
 
 
 def additive(visible: Any, dtype: torch.dtype, device: torch.device) -> torch.Tensor:

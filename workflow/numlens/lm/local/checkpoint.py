@@ -13,12 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numlens.errors import InputError
-from numlens.lm.interface import Batch, Request, Tokens
+from numlens.lm.interface import Batch, Request, Tokens, WhiteBoxModel
 from numlens.lm.local.hub import ADAPTER, read_config
-from numlens.lm.local.packing import config_obstacle, pack, pass_budget
-from numlens.lm.local.tasks import as_task
+from numlens.lm.local.packing import config_obstacle
 from numlens.lm.local.tokens import Encoder, load_tokenizer
-from numlens.lm.settings import KERNELS, Files, Load, ModelSettings, Placement
+from numlens.lm.settings import KERNELS, Files, ModelSettings, Placement
 from numlens.store.digests import digest
 from numlens.store.replies import KEY_LENGTH, model_folder
 
@@ -33,8 +32,8 @@ NOTES = "model.json"  # beside its replies: what only a loaded model knows
 _KEPT: dict[str, "Engine"] = {}
 
 
-class Checkpoint:
-    """A `WhiteBoxModel`, from its pin.
+class Checkpoint(WhiteBoxModel):
+    """A pinned model, which is loaded at its first request.
 
     `held` keeps the GPUs and scratch space until the job ends. `adapter` is the folder of one to
     apply in place of the pin's.
@@ -57,7 +56,7 @@ class Checkpoint:
         self.identity = self._identity(adapter)
         self.cache = model_folder(Path(placement.cache), self.identity) if placement.cache else None
         self._tokens_before: int | None = None
-        held.callback(self._disown_if_overwritten, self._cached_shards())
+        held.callback(self._discard_replies_if_overwritten, self._cached_shards())
 
     @cached_property
     def engine(self) -> "Engine":
@@ -116,16 +115,6 @@ class Checkpoint:
             return sorted(range(len(prompts)), key=lambda row: (-len(prompts[row]), prompts[row]))
         return sorted(range(len(prompts)), key=prompts.__getitem__)
 
-    def prompt_load(self, requests: Sequence[Request[Any]]) -> Load:
-        """Return what the engine would compute of the prompts."""
-        tasks = [as_task(place, request, self.encoder) for place, request in enumerate(requests)]
-        passes: list[Sequence[int]] = [range(len(task.tokens)) for task in tasks]  # positions
-        length = sum(map(len, passes)) // max(1, len(passes))
-        if not config_obstacle(self._config) and self._saved_notes().get("engine") != "padded":
-            budget = pass_budget(self.hidden, on_cpu=not self.placement.gpus)
-            passes = [tree.positions for tree in pack(tasks, budget)]
-        return Load(sum(map(len, passes)), sum(map(sum, passes)), length)
-
     @cached_property
     def _config(self) -> Any:
         from transformers import AutoConfig
@@ -154,7 +143,7 @@ class Checkpoint:
     def _cached_shards(self) -> set[Path]:
         return set(self.cache.glob("*/")) if self.cache else set()
 
-    def _disown_if_overwritten(self, earlier: set[Path]) -> None:
+    def _discard_replies_if_overwritten(self, earlier: set[Path]) -> None:
         """Delete the replies since the `earlier` ones, if the mapped weights have changed."""
         try:
             self._require_pinned_files()

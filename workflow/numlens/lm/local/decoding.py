@@ -121,7 +121,7 @@ class Decoding:
             ((*r.task.tokens, *r.tokens), min((e.layer for e in r.task.edits), default=UNEDITED))
             for r in (self.continuations if edited else ())
         ]
-        with attending(_StepAttention(self, fuses=not network.pads)):
+        with attending(network.config, _StepAttention(self, fuses=not network.pads)):
             return network.forward(
                 [[reply.tokens[-1] for reply in self.continuations]],
                 origins=origins,

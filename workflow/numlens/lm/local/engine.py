@@ -11,7 +11,16 @@ import numpy as np
 from numlens.answers.endings import end_of_reasoning
 from numlens.conversations import Conversation
 from numlens.errors import InputError
-from numlens.lm.interface import Attribute, Batch, Generate, Request, Score, States, Text
+from numlens.lm.interface import (
+    Attribute,
+    Batch,
+    Generate,
+    Request,
+    Score,
+    States,
+    Text,
+    WhiteBoxModel,
+)
 from numlens.lm.local.devices import is_out_of_memory, release_memory
 from numlens.lm.local.exactness import packing_obstacle
 from numlens.lm.local.kernels import OneDNN, kernel_obstacle
@@ -28,8 +37,8 @@ from numlens.store.model_ids import ModelId
 logger = logging.getLogger(__name__)
 
 
-class Engine:
-    """A `WhiteBoxModel`. `packed` says whether its prompts form trees, or padded batches."""
+class Engine(WhiteBoxModel):
+    """A loaded model. `packed` says whether its prompts form trees, or padded batches."""
 
     def __init__(self, module: Any, tokenizer: Any, model_id: ModelId | None = None) -> None:
         self.model_id, self.network = model_id, Network(module, tokenizer)

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from numlens.errors import InputError
-from numlens.lm.interface import Capture, Generate, replies
+from numlens.lm.interface import Capture, Generate
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.local.hub import cache_folder
@@ -64,8 +64,8 @@ def run_tiny_model(*, gpus: int) -> None:
         try:
             settings, placement = ModelSettings("auto", False, None), Placement(gpus, None)
             model = Checkpoint(read_record(pin, "pin"), settings, placement, held)
-            replies(model, [Capture((1, 2, 3)), Capture((1, 2, 4))])
-            replies(model, [Generate("1 2 3", max_tokens=3)])
+            model.capture([Capture((1, 2, 3)), Capture((1, 2, 4))])
+            model.generate([Generate("1 2 3", max_tokens=3)])
         except (OSError, RuntimeError, ValueError) as error:
             raise InputError(f"A tiny model cannot run on the job's node: {error}") from error
 

@@ -40,7 +40,7 @@ def read_tree(network: Network, tree: Tree) -> tuple[Batch, Decoding | None]:
     """Run one pass. Return the replies that are whole, and the continuations that go on."""
     visible = tree.visibility()
     attention = TreeAttention(visible, keep=any(task.max_tokens > 1 for task in tree.tasks))
-    with attending(attention):
+    with attending(network.config, attention):
         replies = first_replies(
             network,
             tree.tasks,

@@ -22,7 +22,7 @@ from numlens.answers.tables import without_name
 from numlens.answers.values import CUT_OFF
 from numlens.conversations import REFUSED, Conversation
 from numlens.limits import default_tolerance
-from numlens.lm.interface import Generate, TextModel, replies
+from numlens.lm.interface import Generate, TextModel
 from numlens.lm.reader import pointing
 
 logger = logging.getLogger(__name__)
@@ -115,7 +115,7 @@ def _choices(
     texts = (pointing.request_text(*one) for one in asked)
     prompts = map(Conversation.of_one, texts) if chat and pointer.has_template else texts
     requests = [Generate(prompt, CHOICE_TOKENS, shorten=True) for prompt in prompts]
-    return [reply.text for reply in replies(pointer, requests, label)]
+    return [reply.text for reply in pointer.generate(requests, label)]
 
 
 def _factors(rows: Sequence[Any], answers: Sequence[Answer]) -> list[float]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from numlens.conversations import Conversation
 from numlens.errors import InputError
-from numlens.lm.interface import Generate, replies
+from numlens.lm.interface import Generate
 from numlens.lm.served.server import ServedModel
 
 
@@ -25,7 +25,7 @@ class ServedLanguageModel:
             )
             for prompt in prompts
         ]
-        texts = replies(self.engine, requests)
+        texts = self.engine.generate(requests)
         if faults := [reply.fault for reply in texts if reply.fault]:
             raise InputError(f"{self.engine}: {len(faults)} request(s) got no reply ({faults[0]}).")
         return [reply.text for reply in texts]

@@ -26,7 +26,7 @@ DEVIATIONS = 2  # by which the share that differ may exceed the server's own
 Pair = tuple[str, str]  # two replies to one request
 
 
-def series_for(served: Served, replies: Path, concurrency: int, *, only_plan: bool) -> str:
+def series_for(served: Served, replies: Path, concurrency: int) -> str:
     """Return the name of the unfinished series if it can be resumed, and else begin a new one."""
     server = server_folder(replies, served.endpoint, served.source)
     earlier = sorted(server.glob("run-*"))
@@ -34,13 +34,12 @@ def series_for(served: Served, replies: Path, concurrency: int, *, only_plan: bo
         return answered[-1].name
     if earlier and not is_finished(earlier[-1]):
         client = Client(served.endpoint, concurrency)
-        if only_plan or _answers_as_before(Series(earlier[-1]), client, served.run):
+        if _answers_as_before(Series(earlier[-1]), client, served.run):
             return earlier[-1].name
     number = int(earlier[-1].name.split("-")[1]) + 1 if earlier else 1
     folder = server / f"run-{number:06}-{served.run}"
-    if not only_plan:
-        folder.mkdir(parents=True)
-        (folder / UNFINISHED).touch()
+    folder.mkdir(parents=True)
+    (folder / UNFINISHED).touch()
     return folder.name
 
 

@@ -10,23 +10,22 @@ from typing import Any
 
 from numlens.conversations import FAILED, REFUSED, Conversation
 from numlens.limits import MAX_REPLY
-from numlens.lm.interface import Batch, Generate, Text
+from numlens.lm.interface import Batch, Generate, Text, TextModel
 from numlens.lm.progress import progress_bar
 from numlens.lm.served.client import Body, Client, Completion
 from numlens.lm.served.reply_log import Exchange, Series, request_key
 from numlens.lm.served.series import series_folder
-from numlens.lm.settings import Load, Placement
+from numlens.lm.settings import Placement
 from numlens.paths import REPLIES
 
 # The only reasons for a reply's end that are trusted.
 ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call")
 TOO_LONG = ("length", "max_tokens", "model_length")
-CHARACTERS_A_TOKEN = 4  # for a plan, which has no tokenizer
 
 
 @dataclass
-class ServedModel:
-    """A `TextModel`. It has no way to make a reply begin with a number.
+class ServedModel(TextModel):
+    """A model behind a server, which has no way to make a reply begin with a number.
 
     Each reply is added to its `series`, if it has one. A request that has a reply there, or in one
     of the `shared` series, is not sent.
@@ -38,7 +37,10 @@ class ServedModel:
     series: Series | None = None
     shared: Sequence[Series] = ()
     computed_tokens: int = 0  # as the server counts them
-    has_template = True
+
+    @property
+    def has_template(self) -> bool:
+        return True
 
     @classmethod
     def pinned(cls, pin: dict[str, Any], placement: Placement) -> "ServedModel":
@@ -56,21 +58,7 @@ class ServedModel:
     def meta(self) -> dict[str, Any]:
         return {"source": self.name, "endpoint": self.endpoint}
 
-    def prompt_load(self, requests: Sequence[Any]) -> Load:
-        texts = (r.prompt if isinstance(r.prompt, str) else r.prompt.as_text() for r in requests)
-        return Load(sum(map(len, texts)) // CHARACTERS_A_TOKEN)
-
-    def missing(self, requests: Sequence[Generate], _: None = None) -> list[int]:
-        """Return the places of the distinct requests that would be sent."""
-        pending = self._by_key(requests)
-        for series in filter(None, [self.series, *self.shared]):
-            for key, _exchange in series.exchanges(pending):
-                del pending[key]
-        return [places[0] for places in pending.values()]
-
-    def run(
-        self, requests: Sequence[Any], label: str = "", files: object = None
-    ) -> Iterator[Batch]:
+    def run(self, requests: Sequence[Generate], label: str = "") -> Iterator[Batch]:
         """Yield the saved replies, and then each new one as it comes, once it is saved."""
         pending, client = self._by_key(requests), Client(self.endpoint, self.concurrency)
 

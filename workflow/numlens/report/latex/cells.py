@@ -7,9 +7,10 @@ import pandas as pd
 
 from numlens.report.doubts import warning
 from numlens.report.latex.floats import Column, floats
-from numlens.report.latex.layouts import LAYOUTS, Field, plain_layout
+from numlens.tables import Field, Layout, declared
 from numlens.vocabulary import Labels, header, label
 
+MOST_MEASURES = 5  # of a table whose layout lists no fields
 MISSING = "–"
 DOUBT = " ‡: many answers were unreadable, ran on, or differed under free decoding."
 
@@ -21,7 +22,8 @@ def to_latex(
     others: Mapping[str, pd.DataFrame] | None = None,
 ) -> str:
     """Return the floats of one table. `others` holds those that its layout `also_reads`."""
-    labels, layout = labels or Labels(), LAYOUTS.get(name) or plain_layout(table, name)
+    layout = declared(name).latex or Layout(f"{name.replace('_', ' ').capitalize() or 'Results'}.")
+    labels = labels or Labels()
     tables = [table, *((others or {})[other] for other in layout.also_reads)]
     rows = labels.renamed(layout.rows(*map(labels.with_units, tables)))
     if rows.empty:
@@ -31,13 +33,25 @@ def to_latex(
     order = groups.groupby(groups, sort=False).ngroup().argsort(kind="stable")
     rows, groups = rows.iloc[order], groups.iloc[order]
     doubts = [bool(warning(row)) for row in rows.to_dict("records")]
-    fields = [field for field in layout.fields if _has_values(rows, field)]
+    fields = [field for field in layout.fields or _plain_fields(table) if _has_values(rows, field)]
     columns = [_column(rows, field, name) for field in fields]
     caption = layout.caption
     if any(doubts):
         columns.append(Column("", ["‡" if doubt else "" for doubt in doubts], is_text=True))
         caption += DOUBT
     return floats(name, caption, columns, groups.tolist())
+
+
+def _plain_fields(table: pd.DataFrame) -> list[Field]:
+    """Show the columns that name a row, and the first measures."""
+    measures = list(table.select_dtypes("number"))
+    leading = table.columns[: table.columns.get_loc(measures[0])] if measures else table.columns
+    fields = [Field([column], form="text") for column in leading if column != "model"]
+    for column in measures[:MOST_MEASURES]:
+        is_whole = pd.api.types.is_integer_dtype(table[column])
+        is_p = "p" in column.split("_")
+        fields.append(Field([column], form="p" if is_p else "count" if is_whole else "number"))
+    return fields
 
 
 def _has_values(rows: pd.DataFrame, field: Field) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 from numlens.arrays import Floats
 from numlens.lm.interface import Capture
 from numlens.lm.local.tokens import Encoded
-from numlens.lm.running import Session
+from numlens.lm.running import WhiteBoxSession
 
 
 def position_of(prompt: Encoded, row: Any, *, outside: bool) -> int:
@@ -17,7 +17,7 @@ def position_of(prompt: Encoded, row: Any, *, outside: bool) -> int:
 
 
 def states_at(
-    session: Session, rows: pd.DataFrame, layers: list[int], *, outside: bool = False
+    session: WhiteBoxSession, rows: pd.DataFrame, layers: list[int], *, outside: bool = False
 ) -> list[Floats]:
     """Return each row's state at the edited token, of shape (layers, hidden)."""
     captures = []

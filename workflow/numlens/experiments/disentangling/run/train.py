@@ -18,7 +18,7 @@ from numlens.lm.editors import natural_curve, save_editor, spread_levels
 from numlens.lm.local.training import editing, loop
 from numlens.lm.local.training.editing import EditExample, TrainableEdit
 from numlens.lm.progress import in_stages
-from numlens.lm.running import Session, run_model
+from numlens.lm.running import WhiteBoxSession, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
@@ -42,7 +42,10 @@ def train_editors(
     examples, scales, choices = read_frame(input["examples"]), read_frame(input["scales"]), []
     work = output["editors"].parent / ".training" / input["pin"].stem
     all_steps = examples["source"].nunique() * recipe.all_steps
-    with run_model(input["pin"], model, placement) as session, in_stages(all_steps) as begin_stage:
+    with (
+        run_white_box(input["pin"], model, placement) as session,
+        in_stages(all_steps) as begin_stage,
+    ):
         examples["reply"] = _replies(session, examples)
         for source, rows in examples.groupby("source"):
             (folder := output["editors"] / str(source)).mkdir(parents=True)
@@ -68,7 +71,7 @@ def train_editors(
 class _Trainer:
     """Trains the edits of one attribute's `examples`, with checkpoints in the folder `work`."""
 
-    session: Session
+    session: WhiteBoxSession
     examples: pd.DataFrame
     quantiles: Floats  # (2, values): the training values, and their quantiles
     recipe: Recipe
@@ -98,7 +101,7 @@ class _Trainer:
         """Return the method's edit after `count` steps."""
         edit: TrainableEdit
         if method in FREE:
-            edit = editing.Learned(self.session.checkpoint.hidden, rank, self.seed)
+            edit = editing.Learned(self.session.origin.hidden, rank, self.seed)
         else:
             edit = editing.Subspace(self._natural_curves[layer], rank, self.seed)
         if method == "pls":  # the subspace of one direction, as it is before any training
@@ -106,7 +109,7 @@ class _Trainer:
         steps = self._steps("train", method, count=count)
         saved = loop.state_file(
             self.work / f"{method}-{layer}-{rank}-{count}",
-            self.session.checkpoint,
+            self.session.origin,
             (steps, self.examples["true_level"].tolist(), self.recipe, self.seed),
         )
         learn = partial(self._editing.learn, edit, layer)
@@ -116,11 +119,11 @@ class _Trainer:
 
     @cached_property
     def _layers(self) -> list[int]:
-        return sorted({int(depth * self.session.checkpoint.layers) for depth in self.recipe.depths})
+        return sorted({int(depth * self.session.origin.layers) for depth in self.recipe.depths})
 
     @cached_property
     def _editing(self) -> editing.Editing:
-        return editing.Editing(self.session.checkpoint.engine_to_change(), self.recipe.hold_weight)
+        return editing.Editing(self.session.origin.engine_to_change(), self.recipe.hold_weight)
 
     @cached_property
     def _natural_curves(self) -> dict[int, Floats]:
@@ -149,11 +152,13 @@ class _Trainer:
         return [list(map(example, rows.itertuples())) for _, rows in steps]
 
 
-def _replies(session: Session, examples: pd.DataFrame) -> pd.Series:
+def _replies(session: WhiteBoxSession, examples: pd.DataFrame) -> pd.Series:
     """Return the requested value for the attribute that is set, and the model's own for others."""
     is_held = examples["source"] != examples["target"]
     questions = examples.loc[is_held, "question"].unique()
     requests = session.questions(questions, ANSWER_TOKENS, [MOST_DIGITS] * len(questions))
-    texts = [reply.text.lstrip() or "\n" for reply in session.replies(requests, "Held answers")]
+    texts = [
+        reply.text.lstrip() or "\n" for reply in session.model.generate(requests, "Held answers")
+    ]
     unedited = examples["question"].map(dict(zip(questions, texts, strict=True)))
     return unedited.where(is_held, examples["requested"] + "\n")

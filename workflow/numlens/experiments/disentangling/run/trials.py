@@ -14,7 +14,7 @@ from numlens.lm.editors import Editor, load_editor
 from numlens.lm.interface import Choose
 from numlens.lm.interventions import Edit
 from numlens.lm.progress import in_stages
-from numlens.lm.running import Session, run_model
+from numlens.lm.running import WhiteBoxSession, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.word_pair import WordPair
 from numlens.paths import Inputs, Outputs
@@ -34,7 +34,7 @@ def try_editors(
     """
     parts, trials, methods = [], read_frame(input["trials"]), (*METHODS, OUTSIDE)
     stages = len(methods) * trials["source"].nunique()
-    with run_model(input["pin"], model, placement) as session, in_stages(stages) as begin_stage:
+    with run_white_box(input["pin"], model, placement) as session, in_stages(stages) as begin_stage:
         trials = session.share(trials, by="entity_id")
         for source, rows in trials.groupby("source"):
             plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
@@ -56,7 +56,9 @@ def try_editors(
     )
 
 
-def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterator[pd.DataFrame]:
+def _compare(
+    session: WhiteBoxSession, compared: pd.DataFrame, editors: Path
+) -> Iterator[pd.DataFrame]:
     """Yield the margins of the sentences to complete, unedited and under each editor."""
     for (source, larger, smaller), rows in compared.groupby(["source", "larger", "smaller"]):
         if (words := WordPair.of(session.encoder, larger, smaller)) is None:
@@ -75,7 +77,7 @@ def _compare(session: Session, compared: pd.DataFrame, editors: Path) -> Iterato
             Choose(session.encode(text).tokens, words.choices, edits=edit)
             for text, edit in zip(asked["text"], edits, strict=True)
         ]
-        yield asked.assign(margin=list(map(words.margin, session.replies(requests, ""))))
+        yield asked.assign(margin=list(map(words.margin, session.model.choose(requests))))
 
 
 def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
@@ -85,7 +87,7 @@ def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
 
 
 def _edits(
-    session: Session, rows: pd.DataFrame, editor: Editor, *, outside: bool
+    session: WhiteBoxSession, rows: pd.DataFrame, editor: Editor, *, outside: bool
 ) -> tuple[list[Edit], list[float]]:
     prompts = rows.drop_duplicates("text")
     states = states_at(session, prompts, [editor.layer], outside=outside)
@@ -102,7 +104,7 @@ def _edits(
 
 
 def _ask(
-    session: Session, rows: pd.DataFrame, edits: Sequence[Edit | None], label: str
+    session: WhiteBoxSession, rows: pd.DataFrame, edits: Sequence[Edit | None], label: str
 ) -> pd.DataFrame:
     questions = session.questions(rows["text"], NEW_TOKENS, rows["digits"])
     requests = [

@@ -74,7 +74,11 @@ def along(
             tree.pad(min(PADDED_TO, engine.budget))
         visible = tree.visibility()
         layout = network.layout(tree.positions) if engine.packed else {}
-        attention = attending(TreeAttention(visible, keep=False)) if layout else nullcontext()
+        attention = (
+            attending(network.config, TreeAttention(visible, keep=False))
+            if layout
+            else nullcontext()
+        )
         lengths = [len(texts[task.place][1]) for task in tree.tasks]
         places = [
             (0, node)

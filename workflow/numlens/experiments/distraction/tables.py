@@ -1,0 +1,149 @@
+"""An audit's tables."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from numlens.experiments.distraction.spec import CLEAN, Distraction, baseline, locates
+from numlens.tables import BRACKETS, COUNT, Field, Layout, Table, estimate
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def _answers_to_the_worst(tables: Mapping[str, "pd.DataFrame"]) -> "pd.Series":
+    """Mark the replies that the report's worst prompts link to."""
+    keys, answers = ["model", "case", "kind"], tables["distraction_answers"]
+    worst = tables["distraction_worst"][keys]
+    linked = {*worst.itertuples(index=False), *worst.assign(kind=CLEAN).itertuples(index=False)}
+    return answers.assign(linked=answers.set_index(keys).index.isin(linked))["linked"]
+
+
+TABLES = [
+    Table(
+        "distraction",
+        "What each kind of distractor does. changed_blank, accuracy_blank and uses_stated are "
+        "controls. accuracy_constant is that of one fixed answer, limited the share of "
+        "answers that were clamped, and chat the share asked in the template.",
+        keys="model kind",
+        columns="pull copied lost changed accuracy_clean accuracy parsed pointed forced n finding "
+        "changed_blank accuracy_blank uses_stated accuracy_constant limited chat",
+        part="distraction",
+        text="finding stopped",
+        latex=Layout(
+            "Pull of an irrelevant number, from 0 (immune) to 1 (a copier), by the kind of text "
+            "that holds it. Copied is the share of answers that equal the number, and lost the "
+            f"drop in the share that are right. {BRACKETS}",
+            [
+                Field(["kind"], form="text"),
+                estimate("pull"),
+                Field(["copied"], form="share"),
+                Field(["lost"], "Lost", "share"),
+                COUNT,
+            ],
+        ),
+    ),
+    Table(
+        "distraction_groups",
+        "The same for each group of prompts.",
+        keys="model group kind",
+        columns="pull copied lost",
+        part="distraction",
+    ),
+    Table(
+        "distraction_doses",
+        "The shift of the number, and the change of the answer.",
+        keys="model kind dose",
+        columns="shift change",
+        part="distraction",
+        headers={"shift": "number less the true value", "change": "answer less the clean one"},
+    ),
+    Table(
+        "distraction_worst",
+        "The most pulled prompts, with both arms.",
+        keys="model case",
+        columns="kind prompt pull",
+        part="distraction",
+        text="clean_answer low_answer high_answer",
+        leading="prompt pull truth clean number_low output_low number_high output_high kind",
+        as_cards=True,
+    ),
+    Table(
+        "distraction_answers",
+        "Every prompt and reply, the clean ones too, with what was read from it, by what and "
+        "where, or why it is unread.",
+        keys="model prompt_id",
+        columns="answer output read_by start end unread",
+        part="distraction",
+        leading="text number answer output truth kind",
+        as_cards=True,
+        always_shown=_answers_to_the_worst,
+    ),
+    Table(
+        "distraction_wordings",
+        "The pull of each wording.",
+        keys="model kind wording",
+        columns="pull",
+        part="distraction",
+    ),
+    Table(
+        "distraction_pairs",
+        "Each prompt's own pull and loss.",
+        keys="model case kind listed",
+        columns="pull lost",
+        part="distraction",
+        text="identity",
+    ),
+    Table(
+        "distraction_layers",
+        "The effect of patching each layer and position.",
+        keys="model layer position",
+        columns="effect",
+        part="located",
+        wanted=locates,
+        headers={"effect": "share of the difference restored"},
+        words={"position": {"last": "last token"}},
+    ),
+    Table(
+        "distraction_heads",
+        "Each attention head's rank by the gradient's estimate, and its effect when patched.",
+        keys="model layer head",
+        columns="effect chosen estimate rank",
+        part="located",
+        wanted=locates,
+    ),
+    Table(
+        "distraction_causes",
+        "The effect of patching sets of heads, and of removing directions.",
+        keys="model intervention",
+        columns="effect",
+        part="located",
+        wanted=locates,
+    ),
+    Table(
+        "detection",
+        "The detector's AUROC, the share of answers that are pulled, and its gain over the "
+        "baseline.",
+        keys="model detector",
+        columns="auroc pulled gain",
+        part="detection",
+    ),
+    Table(
+        "distraction_change",
+        "The paired difference in pull from a baseline.",
+        keys="model kind baseline",
+        columns="change",
+        after_verdicts=True,
+        wanted=lambda config: bool(baseline(config)) or len(config.models) > 1,
+        text="baseline",
+    ),
+    Table(
+        "gate",
+        "The gate's result. pull and lost each have their bounds and limit, and clean "
+        "accuracy its bound and floor.",
+        keys="model kind",
+        columns="result reason pull lost accuracy_clean",
+        after_verdicts=True,
+        wanted=lambda config: bool(config.section(Distraction).gate.limits),
+        text="result",
+    ),
+]
