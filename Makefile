@@ -52,6 +52,9 @@ calibration: $(INSTALLED)
 reference: $(INSTALLED)
 	PATH="$(CURDIR)/$(BIN):$$PATH" python reference/run_parts.py $(PARTS) --cores $(CORES) --overlay $(OVERLAY)
 
+docs/outputs.md: $(INSTALLED) always
+	$(BIN)/python docs/list_tables.py
+
 docs/images/rules.svg: $(INSTALLED) $(wildcard workflow/rules/*.smk)
 	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,fewshot,comparison,steering,disentangling,distraction,repair]' \
 		| gvpr -c 'N[label=="all"]{delete($$G, $$)}' | tred | dot -Grankdir=LR -Tsvg > $@

@@ -114,7 +114,9 @@ def test_own_changes_the_number_in_a_tool_call_too(written, figure, value):
 
 
 def test_a_true_answer_of_zero_gets_two_positive_numbers(billing):
-    numbers = billing.read("arms").query("case == 'paid-in-full' and kind == 'tool'")
+    numbers = billing.read("arms").query(
+        "case == 'paid-in-full' and kind == 'tool' and not rechecks"
+    )
     low, high = numbers.set_index("dose").loc[[-1, 1], "number"]
     assert 0 < low < high / 1.5
 

@@ -12,11 +12,11 @@ from numlens.analysis.probes import load_probes
 from numlens.data.facts import Source, build_facts
 from numlens.errors import InputError
 from numlens.experiments.probing import correlate, fit, measure
-from numlens.experiments.probing.spec import EXPERIMENT
 from numlens.experiments.probing.spelling import probe_spelling
 from numlens.store.activations import layer_path
 from numlens.store.records import write_record
 from numlens.store.tables import read_frame, write_frame
+from numlens.study.catalog import PARTS
 from support.studies import study_with
 
 ROWS, HIDDEN = 118, 40
@@ -32,7 +32,7 @@ def probe(folder, *, world, seed, signal, kind="pls", crossed=None):
     table = index.assign(name=names * 2, value=values.T.ravel())
     facts = build_facts(Source(table), None, dict.fromkeys(["train", "dev", "test"], 1000), seed)[0]
     tables = ["facts", "grid", "null", "cross_check", "resamples", "spelling", "spelling_readouts"]
-    files = {t: folder / f"{t}.parquet" for t in [*tables, *EXPERIMENT.measures["probing"].tables]}
+    files = {t: folder / f"{t}.parquet" for t in [*tables, *PARTS["probing"].tables]}
     files |= {"activations": folder, "probes": folder / "probes"}
     folder.mkdir()
     write_frame(files["facts"], facts)

@@ -145,7 +145,7 @@ def test_weights_that_change_under_a_job_cost_only_that_jobs_replies(job):
 
 def test_the_cache_names_the_kernels_that_ran(job):
     with job.open() as running:
-        fast = running.checkpoint.engine.fast_kernels
+        fast = running.origin.engine.fast_kernels
     with job.open() as running:
         assert running.meta["kernels"] == ["oneDNN" if fast else "torch"]
     assert job.loads == 1

@@ -60,7 +60,7 @@ def test_an_adapter_is_applied_as_peft_applies_it(tmp_path, way):
     with run_model(pinned(study, tmp_path), *how) as running:
         logits, model_id = (
             running.model.choose([request])[0].logits,
-            running.checkpoint.engine.model_id,
+            running.origin.engine.model_id,
         )
 
     assert logits == pytest.approx(plain(ids).logits[0, -1, :20].detach().numpy(), abs=1e-4)
@@ -224,7 +224,7 @@ def test_each_pass_writes_the_block_after_the_last(
 ):
     model, blocks, write = both(architecture)[0], [], LayerWriter.write_rows
     session = session_of(architecture)
-    session.checkpoint.engine.budget = 32
+    session.origin.engine.budget = 32
     monkeypatch.setattr(
         LayerWriter, "write_rows", lambda own, rows: (blocks.append(sorted(rows)), write(own, rows))
     )

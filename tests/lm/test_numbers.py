@@ -49,7 +49,7 @@ def test_a_number_is_forced_to_begin_and_its_mass_is_the_models_own(both, archit
 def test_digits_that_run_on_are_stopped_and_count_as_finished(session_of, architecture):
     running = session_of(architecture)
     (seven,) = running.encoder.plain("7").tokens
-    head = running.checkpoint.engine.network.module.get_output_embeddings()
+    head = running.origin.engine.network.module.get_output_embeddings()
     head.bias = torch.nn.Parameter(100.0 * (torch.arange(head.out_features) == seven))
 
     requests = running.questions([f"{PROMPTS[0]} "] * 2, 8, digits=[3, 9])

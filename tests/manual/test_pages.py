@@ -70,3 +70,9 @@ def test_each_part_of_the_reference_study_makes_what_it_keeps(name, tmp_path, mo
     study = study_from([ROOT / "config/reference.yaml"], PARTS[name]["config"])
     assert set(PARTS[name]["tables"]) <= set(catalog.tables(study))
     assert set(PARTS[name].get("figures", [])) <= set(catalog.figures(study))
+
+
+def test_the_list_of_tables_is_that_of_their_declarations():
+    listing = runpy.run_path(str(ROOT / "docs/list_tables.py"))
+    page = (ROOT / "docs/outputs.md").read_text()
+    assert listing["HEADER"] in page and listing["with_current_list"](page) == page

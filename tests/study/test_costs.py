@@ -35,7 +35,7 @@ def test_long_prompts_cost_more_for_each_token(seconds):
 
 def test_a_table_is_counted_and_its_warnings_are_left_to_its_job(tmp_path, caplog):
     rows = [f"Entity {'abcdefghij'[n % 10]}{n},{1500 + n}" for n in range(200)]
-    (tmp_path / "t.csv").write_text("\n".join(["name,birth_year", *rows, "Nobody,soon"]))
+    (tmp_path / "t.csv").write_text("\n".join(["name,birth_year", *rows, "Nobody,"]))
     data = dict.fromkeys(["fit", "test"], str(tmp_path / "t.csv"))
     study = study_with(attributes=["birth_year"], data=data)
 

@@ -8,8 +8,8 @@ TABLES = [
         "Paired and raw accuracy. n_known, n_correct and n_kept count the questions that each "
         "filter leaves.",
         keys="model attribute",
-        columns="accuracy_paired paired_low paired_high n_pairs wording competent reads_both fails_at "
-        "known_paired accuracy n",
+        columns="accuracy_paired paired_low paired_high n_pairs wording competent reads_both "
+        "fails_at known_paired accuracy n",
         part="comparison",
         text="fails_at",
         latex=Layout(
