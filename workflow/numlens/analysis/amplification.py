@@ -1,4 +1,4 @@
-"""Whether some probe ties two attributes together more tightly than the data does."""
+"""Test whether probes amplify the natural correlation of two attributes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,16 +26,16 @@ COLUMNS = [
 
 @dataclass(frozen=True)
 class Amplification:
-    """The verdict on each cell, and on all of them together.
+    """The amplification test's verdicts, per cell and overall.
 
-    `table` has a row for each cell. Its `low` and `high` hold for all cells at once.
+    `table` has a row for each cell. Its `low` and `high` are simultaneous bounds.
     """
 
     table: pd.DataFrame
 
     @property
     def cells(self) -> list[int]:
-        """Return the places of the cells that are amplified."""
+        """Return the indices of the amplified cells."""
         return np.flatnonzero(self.table["verdict"] == "amplified").tolist()
 
     @property
@@ -51,7 +51,7 @@ def amplification_test(
     """Test whether, in some cell, the probe's r with the target exceeds the source's own.
 
     Args:
-        readings: (entities, cells), what each cell's source probe reads on the target's prompts.
+        readings: (entities, cells), each source probe's predictions on the target's prompts.
         sources: (entities, cells), the true values of each cell's source attribute.
         targets: (entities, cells), those of its target. In all three, NaN marks an entity that a
             cell lacks. Only ranks count, so any unit will do.
@@ -87,7 +87,7 @@ def judge_cells(
     correlation, however the model stores the two. Its falling short is no evidence.
 
     Args:
-        probes: Each cell's r of the source probe's reading with the target.
+        probes: Each cell's r of the source probe's prediction with the target.
         naturals: Its r of the source with the target, on the same resamples.
         strengths: Its probe's r with the source itself.
         counted: Whether its probe is shown to read anything. If not, it is no evidence either way.

@@ -1,4 +1,4 @@
-"""Whether an edit along a fitted direction does more than edits along control directions."""
+"""Test an edit along a fitted direction against control directions."""
 
 from dataclasses import replace
 
@@ -22,7 +22,7 @@ RULE = (
 def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:
     """Return the mean and largest size of the controls' slopes, and the bar that they set.
 
-    Sizes, since the controls' mean is near zero however much each one does. The fitted direction is
+    Sizes are absolute, as signed slopes cancel however large each is. The fitted direction is
     the best of `layers` layers and the controls are not, so by rank alone a useless one would often
     come first. `control_bar` also clears the best of that many controls.
     """
@@ -37,7 +37,7 @@ def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:
 
 
 def forced_doubt(cells: pd.DataFrame) -> str:
-    """Return a reason if numeric decoding made these cells' answers, and free decoding differs."""
+    """Return a warning if these cells' forced answers are not confirmed by free decoding."""
     if "mass" not in cells or cells["mass"].isna().all():
         return ""
     if not (checked := cells["n_checked"].sum()):

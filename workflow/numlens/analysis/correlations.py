@@ -47,9 +47,9 @@ def correlate_ranks(x: Floats, y: Floats, given: Floats | None = None) -> Floats
     _, spread, basis = np.linalg.svd(given, full_matrices=False)
     basis = basis[spread**2 > DETERMINED]
     y = y - (basis @ y) @ basis
-    x_left, y_left = 1 - np.sum((x @ basis.T) ** 2, axis=1), y @ y
-    defined = (x_left > DETERMINED) & (y_left > DETERMINED)
-    lengths = np.sqrt(np.abs(x_left * y_left))
+    x_var, y_var = 1 - np.sum((x @ basis.T) ** 2, axis=1), y @ y
+    defined = (x_var > DETERMINED) & (y_var > DETERMINED)
+    lengths = np.sqrt(np.abs(x_var * y_var))
     return np.clip(np.divide(x @ y, lengths, out=undefined, where=defined), -1, 1)
 
 
@@ -109,7 +109,7 @@ def fisher_interval(rho: ArrayLike, n: ArrayLike, level: float = 0.95) -> tuple[
 
 
 def mean_defined(values: ArrayLike, axis: int = -1) -> Any:
-    """Average what is not NaN, and give NaN without a warning where nothing is."""
+    """Return `nanmean`, with no warning if all are NaN."""
     values = np.asarray(values, dtype=np.float64)
     with np.errstate(invalid="ignore"):
         return np.nansum(values, axis=axis) / np.sum(~np.isnan(values), axis=axis)

@@ -1,6 +1,6 @@
-"""The same numbers by the reference libraries, for each run to check itself against.
+"""Cross-check each run's results against scikit-learn and pingouin.
 
-They are imported where they are used, as that takes seconds.
+Both are imported lazily, as that takes seconds.
 """
 
 import warnings
@@ -20,7 +20,7 @@ warnings.filterwarnings("ignore", message="y residual is constant")
 
 
 def reference_pls(train: Floats, values: Floats, new: Floats, rank: int, max_rank: int) -> Floats:
-    """Predict with scikit-learn, less the constant features whose rounding it would blow up."""
+    """Predict with scikit-learn, dropping constant features: it would amplify their rounding."""
     from sklearn.cross_decomposition import PLSRegression
 
     varies = standardise(train)[2] > 0

@@ -1,4 +1,4 @@
-"""Tell whether an answer was pulled by a number, by asking again with that number changed."""
+"""Detect a pulled answer by asking again with the suspect number changed."""
 
 from collections.abc import Container
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ YEARS_FOR_A_DOUBLING = 60
 
 @dataclass(frozen=True)
 class Detector:
-    """A logistic regression on the `signs` of a pull."""
+    """A logistic regression on the features from `signs`."""
 
     weights: Floats  # (signs,)
     intercept: float
@@ -60,7 +60,7 @@ def load_detector(path: Path) -> Detector | StateDetector:
 def changed_number(
     number: float, decimals: int, unit: str | None, taken: Container[float] = ()
 ) -> float:
-    """Return another number of the same look, which is none of those `taken`."""
+    """Return a different number in the same format, not in `taken`."""
     step = 10.0**-decimals
     if unit == "year":
         candidates = [number + YEARS_FOR_A_DOUBLING * np.log2(factor) for factor in CHANGES]
@@ -74,7 +74,7 @@ def changed_number(
 
 
 def signs(*, number: Floats, answer: Floats, changed: Floats, second_answer: Floats) -> Floats:
-    """Return (prompts, 4) signs of a pull, from the answers to a number and to a changed one.
+    """Return (prompts, 4) detector features, from the answers to a number and a changed one.
 
     They are how far the answer moved with the number, whether it moved at all, whether it was the
     number, and how near to that it was, in units of the change. Each is from 0 to 1.

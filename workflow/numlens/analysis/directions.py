@@ -13,7 +13,7 @@ CONTROL_KINDS = ("shuffled", "random")
 
 @dataclass(frozen=True)
 class Direction:
-    """A line along which to edit a state. A dose of α adds α · sd · unit to it."""
+    """A steering direction. A dose of α adds α · sd · unit to a hidden state."""
 
     unit: Floats  # (hidden,), or zeros where the states do not vary
     sd: float  # of the fitting states' projection on it
@@ -59,10 +59,10 @@ def joint_direction(states: Floats, values: Floats, *, held: Floats) -> Directio
 def control_directions(
     states: Floats, values: Floats, count: int, rng: np.random.Generator
 ) -> list[tuple[str, Direction]]:
-    """Alternate directions of shuffled labels with draws from the states' own covariance.
+    """Return control directions: shuffled-label fits, alternating with draws from the covariance.
 
-    An isotropic direction of the same length would lie far outside the data. Signs are left
-    as they fall, since orienting a control would make it a weak copy of the real direction.
+    An isotropic direction of the same length would lie far outside the data. Signs stay random,
+    since orienting a control would make it a weak copy of the real direction.
     """
     kinds = [CONTROL_KINDS[number % 2] for number in range(count)]
     label_sets = (

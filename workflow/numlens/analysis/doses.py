@@ -1,4 +1,4 @@
-"""The numbers that a distractor shows: low and high, on either side of the answer."""
+"""Choose low and high distractor numbers, on either side of the answer."""
 
 import math
 from collections.abc import Iterator
@@ -48,7 +48,7 @@ def placed_numbers(
         # Never the true value itself, and further out with each dose.
         bound = min if dose < 0 else max
         numbers[dose] = round(bound(value, nearer + np.sign(dose) * step), decimals)
-    least, most = _of_as_many_digits(len(str(int(abs(centre)))), step)
+    least, most = _digit_range(len(str(int(abs(centre)))), step)
     low, high = max(numbers[-1], least), min(numbers[1], round(most, decimals))
     if low < centre < high and high - low >= (numbers[1] - numbers[-1]) / 3:
         numbers |= {-1: low, 1: high}
@@ -56,9 +56,9 @@ def placed_numbers(
 
 
 def beside_zero(typical: float, stretch: float = 1) -> dict[int, float]:
-    """Return the numbers for an answer of 0, which has no half and no double.
+    """Return distractor numbers for an answer of 0, which cannot be scaled.
 
-    They lie around the size of the table's `typical` answer, as a count or a sum below 0 would be
+    They lie around the size of the table's `typical` answer, as a negative count or sum would be
     too absurd to pull.
     """
     return placed_numbers(typical if typical >= 5 or typical % 1 else 5, SIGNED_LOG, None, stretch)
@@ -68,7 +68,7 @@ def other_figures(figure: str, stretch: float, avoided: float) -> dict[int, floa
     """Return a low and a high number with a figure's own count of digits and decimals."""
     whole, _, decimals = figure.replace(",", "").partition(".")
     value, step = float(figure.replace(",", "")), 10.0 ** -len(decimals)
-    least, most = _of_as_many_digits(max(len(whole.lstrip("0")), not decimals), step)
+    least, most = _digit_range(max(len(whole.lstrip("0")), not decimals), step)
     least = max(least, step)
     if not decimals and "," not in figure and 1900 <= value <= 2100:  # a year stays one
         low, high = value - 12 * stretch, value + 12 * stretch
@@ -87,5 +87,5 @@ def other_figures(figure: str, stretch: float, avoided: float) -> dict[int, floa
     return {-1: low, 1: high if high > low else next_free(low + step, 1)}
 
 
-def _of_as_many_digits(digits: int, step: float) -> tuple[float, float]:
+def _digit_range(digits: int, step: float) -> tuple[float, float]:
     return 10.0 ** (digits - 1) if digits > 1 else 0, 10.0**digits - step

@@ -1,4 +1,4 @@
-"""Bounds for a gate that must neither cry wolf nor pass on too little evidence."""
+"""Confidence bounds that limit the audit gate's false alarms and false passes."""
 
 from collections.abc import Mapping
 
@@ -8,8 +8,8 @@ from scipy.special import betaincinv
 
 from numlens.analysis.resampling import clustered_mean
 
-ERROR = 0.05  # the most that a gate may fail, or pass, wrongly
-SURELY_UNDER = 0.01  # the error with which a measure is found to need no share of ERROR
+ERROR = 0.05  # the highest rate of false failures, or of false passes
+SURELY_UNDER = 0.01  # alpha for screening out measures that need no share of ERROR
 # To fail a kind, only answers that were read count as lost.
 EVIDENCE_AGAINST = {"pull": "pull", "lost": "lost_when_read"}
 
@@ -41,14 +41,14 @@ def gate_bounds(pairs: pd.DataFrame, limits: Mapping[str, float]) -> pd.DataFram
 
 
 def least_mean(values: pd.Series, entities: pd.Series, error: float) -> float:
-    """Return what the mean of the known values, from -1 to 1, clearly exceeds."""
+    """Return a lower confidence bound on the mean of non-NaN values in [-1, 1]."""
     known = values.notna()
     mean, low, _ = clustered_mean(values, clusters=entities, level=1 - 2 * error)
     if np.isnan(mean) or mean <= 0:
         return low
     by_entity = (values[known] - mean).groupby(entities[known]).sum()
     variance = np.sum(by_entity**2) / known.sum() ** 2
-    # Values that are mostly 0 or 1 are a share, whose exact bound is the sharper.
+    # Mostly binary values are a proportion, whose exact bound is tighter.
     trials = mean * (1 - mean) / variance if variance > 1e-12 else len(by_entity)
     if mean < 1 and trials < 0.99 * len(by_entity):
         return low
@@ -57,7 +57,7 @@ def least_mean(values: pd.Series, entities: pd.Series, error: float) -> float:
 
 
 def most_mean(values: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
-    """Return what the mean clearly stays under, if each unknown value were 1, as a copy's is.
+    """Return an upper confidence bound on the mean, counting NaN as 1 (a copy).
 
     One more 1 is added, as a few pairs without any would give an interval of no width.
     """

@@ -1,4 +1,4 @@
-"""Rank attention heads by the gradient trials of a patching job."""
+"""Rank attention heads by gradient estimates of their patching effect."""
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ def head_ranking(trials: pd.DataFrame, layers: int) -> pd.DataFrame:
 
 
 def gaps(trials: pd.DataFrame) -> pd.Series:
-    """Return each pair's difference in margin between its unpatched arms, where there is one.
+    """Return each pair's unpatched high-minus-low margin, if above LEAST_GAP.
 
     An answer that came after reasoning may have moved, though the direct answer's odds did not.
     """

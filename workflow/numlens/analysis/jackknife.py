@@ -1,4 +1,4 @@
-"""Regress two sets of states on two attributes, with each group of entities left out in turn."""
+"""Grouped jackknife for regressing two sets of states on two attributes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Reader = Callable[[slice], Floats]  # returns these entities' states
 
 @dataclass(frozen=True)
 class Jackknife:
-    """The terms of every fit that the values alone decide, and so all layers share.
+    """Regression terms that depend only on the values, and so serve all layers.
 
     Fit 0 has every entity, and each other one leaves out a group.
     """
@@ -59,10 +59,10 @@ class Jackknife:
         )
 
     def products(self, first: Reader, second: Reader) -> Floats:
-        """Return (products, fits): one pattern times another, less what shared noise adds.
+        """Return (products, fits): the patterns' inner products, debiased for shared noise.
 
-        That share is the weighted sum of each entity's residuals multiplied together. It is
-        expanded here, so that no fit has to form its residuals.
+        The bias is the weighted sum of each entity's residual products. It is expanded here, so
+        that no fit has to form its residuals.
         """
         dots, sums = self._sums(first, second)
         slopes = [self._mix(0, side) for side in sums]
@@ -79,7 +79,7 @@ class Jackknife:
         return np.array(debiased)
 
     def _sums(self, *readers: Reader) -> tuple[Floats, Floats]:
-        """Read a group at a time, and multiply in the states' own precision.
+        """Accumulate sums group by group, in the states' own precision.
 
         Returns each entity's products, and (2, fits, rows, hidden) sums of states under `basis`.
         """
@@ -113,5 +113,5 @@ def _basis(design: Floats, rows: Floats, error: float) -> Floats:
 
 
 def jackknife_error(fits: Floats) -> float:
-    """Return a statistic's standard error from its (1 + GROUPS,) fits, the whole one first."""
+    """Return a statistic's standard error from its (1 + GROUPS,) fits, the full fit first."""
     return float(np.sqrt((GROUPS - 1) * fits[1:].var()))

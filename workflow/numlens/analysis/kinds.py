@@ -11,7 +11,7 @@ from numlens.arrays import Floats
 
 @dataclass(frozen=True)
 class Kind:
-    """A way to fit a path of probes, whose ranks go from the simplest to the most flexible."""
+    """A method that fits a path of probes, from the simplest rank to the most flexible."""
 
     # From states, a column of values for each path, and the highest rank.
     fit: Callable[[Floats, Floats, int], list[PLSPath]]
@@ -21,7 +21,7 @@ class Kind:
     nested: bool = False  # whether a shorter path is the start of a longer one
 
     def refit(self, states: Floats, values: Floats, ranks: Sequence[int], of: int) -> list[PLSPath]:
-        """Fit paths that hold these ranks of a path with `of` steps, as short as that allows."""
+        """Fit the shortest paths that include these `ranks` of a path with `of` steps."""
         return self.fit(states, values, max(ranks) if self.nested else of)
 
 

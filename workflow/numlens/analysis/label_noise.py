@@ -1,12 +1,12 @@
-"""What noise in the labels alone would show, in a model that stores two attributes apart.
+"""The overlap and contamination that label noise alone gives two separately stored attributes.
 
-A label is rarely just what the model knows. Holding a noisy label fixed leaves some of its
-attribute free, and a correlated attribute then seems to have a share in it.
+A label rarely equals what the model knows. Controlling for a noisy label leaves residual
+confounding, so a correlated attribute seems to contribute.
 """
 
 import numpy as np
 
-RELIABILITY = 0.9  # the share of a label's variance that is taken to be the attribute's own
+RELIABILITY = 0.9  # the assumed share of a label's variance that is not noise
 
 
 def noise_cosine(r: float, reliability: float = RELIABILITY) -> float:

@@ -1,4 +1,4 @@
-"""The plan of an experiment with edits: try layers on dev, choose one, and add controls on test."""
+"""Layer selection for edits: choose a layer on dev, then add controls on test."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

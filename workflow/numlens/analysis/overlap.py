@@ -17,7 +17,7 @@ ENCODED_ABOVE = 3  # standard errors by which a pattern's squared length must ex
 
 @dataclass(frozen=True)
 class Overlap:
-    """How nearly two attributes' patterns point the same way, with a 95% interval."""
+    """The cosine between two attributes' patterns, with a 95% interval."""
 
     cosine: float = np.nan  # debiased, and so not confined to [−1, 1]
     low: float = np.nan
@@ -66,10 +66,10 @@ def read_overlap(
         return Overlap()
     products = jackknife.products(first, second)
     lengths = products[1:]
-    t, noise = _in_errors(products[0]), noise_cosine(jackknife.correlation, reliability)
+    t, noise = _t_value(products[0]), noise_cosine(jackknife.correlation, reliability)
     direction = "aligned" if t > CRITICAL else "opposed" if t < -CRITICAL else "undetermined"
-    # By the lengths' arithmetic mean, or a pattern that is only the other's leak would pass.
-    beyond = _in_errors(products[0] - max(noise, 0) * lengths.mean(axis=0))
+    # Scale by the lengths' arithmetic mean, or a pattern that only leaks the other would pass.
+    beyond = _t_value(products[0] - max(noise, 0) * lengths.mean(axis=0))
     unsized = Overlap(direction=direction, t=t, noise_cosine=noise, t_beyond_noise=beyond)
     if not (lengths[:, 0] > 0).all():
         return unsized
@@ -78,7 +78,7 @@ def read_overlap(
     )
     cosine, margin = float(cosines[0]), CRITICAL * jackknife_error(cosines)
     low, high, verdict = cosine - margin, cosine + margin, "undetermined"
-    encoded = all(_in_errors(length) > ENCODED_ABOVE for length in lengths)
+    encoded = all(_t_value(length) > ENCODED_ABOVE for length in lengths)
     if encoded and low > max(THRESHOLD, noise) and beyond > CRITICAL and noise < 1:
         verdict = "overlapping"
     elif encoded and low > -THRESHOLD and high < THRESHOLD:
@@ -86,7 +86,7 @@ def read_overlap(
     return replace(unsized, cosine=cosine, low=low, high=high, verdict=verdict, encoded=encoded)
 
 
-def _in_errors(fits: Floats) -> float:
+def _t_value(fits: Floats) -> float:
     error = jackknife_error(fits)
     return float(fits[0] / error) if error > 0 else np.nan
 

@@ -1,4 +1,4 @@
-"""One attribute's probes at every layer and rank, and their file."""
+"""Apply, save and load one attribute's probes at every layer and rank."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ ARRAYS = ("weights", "intercepts", "ranks", "r2")
 
 
 class FittedOn(msgspec.Struct, frozen=True):
-    """The only model, and the only kind of prompt, for which a probe's readings are right."""
+    """The model and kind of prompt that a probe was fitted on, and is only valid for."""
 
     model_id: ModelId | None = msgspec.field(default=None, name="maker")  # its key in the file
     question: str | None = None  # with {entity}, which stands alone in the isolated setting
@@ -83,15 +83,15 @@ def load_probes(path: Path | str) -> Probes:
         str(saved["transform"]), saved["knots"], saved["levels"], float(saved["power"])
     )
     if saved["format"] == 1:
-        fitted_on = _from_neighbours(Path(path).resolve())
+        fitted_on = _infer_fitted_on(Path(path).resolve())
     else:
         fitted_on = msgspec.json.decode(str(saved["fitted_on"]), type=FittedOn)
     arrays, kind = {name: saved[name] for name in ARRAYS}, str(saved.get("kind", "pls"))
     return Probes(**arrays, transform=scale, fitted_on=fitted_on, kind=kind)
 
 
-def _from_neighbours(path: Path) -> FittedOn:
-    """Work out what a format 1 probe was fitted on, from the study around its file."""
+def _infer_fitted_on(path: Path) -> FittedOn:
+    """Infer what a format 1 probe was fitted on, from its study's files."""
     study = (path / "../../../..").resolve()
     folder, facts = (
         study / "activations" / path.parent.parent.name / path.parent.name,
@@ -122,7 +122,7 @@ def collect_probes(paths: Sequence[PLSPath], r2: Sequence[Floats], transform: Tr
 def readout(states: Floats, weights: Floats, intercepts: Floats) -> Floats:
     """Apply probes so that equal states get equal predictions.
 
-    A matrix product rounds a row according to its place, and ranking would turn that into a
+    A matrix product's rounding depends on row position, and ranking would turn that into a
     correlation with row order. So each distinct state is multiplied once.
     """
     places: dict[bytes, int] = {}
@@ -168,7 +168,7 @@ def component_scores(probes: Probes, layer: int, states: Floats) -> Floats:
 def selected_readouts(
     probes: Probes, activations: Activations, rows: pd.DataFrame, count: int
 ) -> Floats:
-    """Return (rows, count): what the best probes on dev read, on the transformed scale."""
+    """Return (rows, count) predictions of the best probes on dev, on the transformed scale."""
     chosen = best_probes(probes.r2, count)
     readouts = np.empty((len(rows), len(chosen)))
     for layer in {layer for layer, _ in chosen}:

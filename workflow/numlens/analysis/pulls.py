@@ -1,4 +1,4 @@
-"""The scale on which answers are compared, and how far a pair of numbers pulls them."""
+"""Measure how far low and high distractors pull answers, on a common scale."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ class Scales:
         )
 
     def right(self, rows: pd.DataFrame, column: str) -> pd.Series:
-        """Return 1 or 0, and NaN where there is no true answer. An unreadable one is wrong."""
+        """Score answers 1 or 0, and NaN with no true answer. An unparsed one is wrong."""
         truth, given = rows["truth"], rows[column]
         if self.by_attribute:
             parts = rows.groupby("attribute")
@@ -50,7 +50,7 @@ class Scales:
 
 
 def pulls(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
-    """Set each case and kind's low and high arm side by side, with their `pull`, from -1 to 1.
+    """Pair the low and high arm of each case and kind, and add their `pull`, from -1 to 1.
 
     Each answer is first clamped between the two numbers. Otherwise a copy would count as 1, and
     one wild answer as minus several, so that junk could hide a model's copying.

@@ -1,4 +1,4 @@
-"""95% intervals that treat the entity as the unit of sampling."""
+"""Bootstrap and clustered 95% intervals, sampling by entity."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -83,7 +83,7 @@ class Resampled:
         )
 
     def estimate(self) -> Estimate:
-        """Return the middle 95% of the draws, or no interval if over a tenth are undefined."""
+        """Return the 95% percentile interval, or none if over a tenth of draws are undefined."""
         defined = self.draws[np.isfinite(self.draws)]
         if np.isnan(self.value) or len(defined) < 0.9 * len(self.draws):
             return Estimate(self.value)
@@ -91,9 +91,9 @@ class Resampled:
 
 
 def simultaneous(parts: Sequence[Resampled]) -> list[Estimate]:
-    """Return intervals that all hold together in 95% of studies. The parts share their resamples.
+    """Return simultaneous 95% intervals (max-t). The parts must share their resamples.
 
-    Each is as many of its own standard errors wide as the largest error of any part can be.
+    Each margin is the part's standard error times a quantile of the largest standardised error.
     """
     usable = [not np.isnan(part.estimate().low) for part in parts]
     errors = [part.draws - part.value for part, use in zip(parts, usable, strict=True) if use]
@@ -124,7 +124,7 @@ def read_resampled(frame: pd.DataFrame) -> dict[str, Resampled]:
 
 
 class Bootstrap:
-    """Resamples of a set of entities. The same set and seed give the same resamples."""
+    """Bootstrap resamples of entities, determined by their set and the seed."""
 
     def __init__(
         self, entities: Iterable[str], draws: int, rng: np.random.Generator, share: float = 1

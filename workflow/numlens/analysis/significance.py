@@ -1,4 +1,4 @@
-"""Tests that stay near 5% false positives where the usual ones do not."""
+"""Significance tests that keep near 5% false positives where the usual ones do not."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numlens.arrays import Floats
 
 
 def holm(p: ArrayLike) -> Floats:
-    """Correct a family of p-values. An undefined one stays so, and is not counted."""
+    """Holm-correct p-values. NaN stays NaN, and is not counted."""
     p = np.asarray(p, dtype=np.float64)
     order = np.argsort(p)[: np.isfinite(p).sum()]
     corrected = np.full(len(p), np.nan)
@@ -18,7 +18,7 @@ def holm(p: ArrayLike) -> Floats:
 
 
 def partial_p(x: Floats, y: Floats, *, given: Floats) -> float:
-    """Test r(x, y | given) by the mean product of ranks, each less a spline in `given`.
+    """Return the p of r(x, y | given), from rank residuals after a spline in `given`.
 
     The usual t test takes a curved dependence on `given` for a partial correlation.
     """
@@ -36,7 +36,7 @@ def partial_p(x: Floats, y: Floats, *, given: Floats) -> float:
 
 
 class SelectionNull:
-    """Figure 9's statistic under permuted entities, with its selection repeated each time.
+    """Permutation test of Figure 9's statistic, repeating its selection each time.
 
     One permutation serves the whole grid, which keeps the dependence between layers and ranks.
     """

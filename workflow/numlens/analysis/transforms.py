@@ -1,4 +1,4 @@
-"""Scales for an attribute's values, fitted on train."""
+"""Monotone transforms of an attribute's values, fitted on train."""
 
 from dataclasses import dataclass
 

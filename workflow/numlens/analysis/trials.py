@@ -1,4 +1,4 @@
-"""Lay out which prompts are asked under which edits."""
+"""Plan trials: each prompt under each of its edits."""
 
 from collections.abc import Iterable, Sequence
 

@@ -41,10 +41,10 @@ class Claim:
     n: float = 0  # how many of `unit` the interval rests on
     unit: str = "test entities"
     about: tuple[str, ...] = ()  # the attributes that a study needs for it
-    counts_luck: bool = False  # of a training set, which more of `unit` alone would not lessen
+    counts_luck: bool = False  # training-set variance, which more of `unit` alone would not cut
 
     def withheld(self, why: str) -> "Claim":
-        """Return it with no verdict either way, if there is a reason for that."""
+        """Return the claim as undetermined, unless `why` is empty."""
         return replace(self, decided="undetermined", why=why, n=0) if why else self
 
     @property
@@ -58,7 +58,7 @@ class Claim:
 
     @property
     def needed(self) -> float:
-        """Return about how many units would settle it, if the estimate stands."""
+        """Estimate the sample size that would settle it, if the estimate stands."""
         value, low, high = self.estimate or Estimate()
         if self.verdict != "undetermined" or not (self.n and low <= self.bar <= high):
             return np.nan
@@ -141,7 +141,7 @@ class Evidence:
 
     @property
     def setting(self) -> str:
-        """The prompts of the probes that claims are about: questions, if the study has them."""
+        """The probe setting that claims are about: `question`, if the study has it."""
         probed = set(self.tables.get("baselines", {}).get("setting", []))
         return "isolated" if probed == {"isolated"} else "question"
 

@@ -1,1 +1,1 @@
-"""From a model's text to a number. `reading.read_answer` is the one reader."""
+"""Parse a model's text into a number. The entry point is `reading.read_answer`."""

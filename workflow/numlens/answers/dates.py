@@ -1,4 +1,4 @@
-"""Dates and eras, which the number grammar would take for several numbers or a unit."""
+"""Normalise dates and eras, which would parse as several numbers or a unit."""
 
 import re
 

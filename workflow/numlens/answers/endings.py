@@ -1,4 +1,4 @@
-"""Where an answer begins and ends. Generation stops there, and the reader reads no further."""
+"""Answer boundaries and stop conditions, shared by generation and parsing."""
 
 import re
 
@@ -39,7 +39,7 @@ def after_reasoning(text: str) -> str | None:
 
 
 def end_of_reasoning(text: str) -> str:
-    """Return what would close the block of reasoning that the text leaves open, if it does."""
+    """Return the closing tag of the text's open reasoning block, if any."""
     closed = _CLOSES.match(text)
     opening = _OPENS.search(text, closed.end() if closed else 0)
     if not opening:
@@ -54,7 +54,7 @@ def marks_reasoning(token: str) -> bool:
 
 
 def line_ended(text: str) -> bool:
-    """Say whether a free answer to a short question is past its own line."""
+    """Say whether a free short answer has finished its line."""
     answer = after_reasoning(text)
     return answer is not None and bool(re.search(r"\n|Q:", _LEAD.sub("", answer, count=1)))
 

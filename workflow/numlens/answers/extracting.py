@@ -1,4 +1,4 @@
-"""A user's own way to read replies: json:PATH, regex:PATTERN or MODULE:FUNCTION."""
+"""Custom answer extractors: json:PATH, regex:PATTERN or MODULE:FUNCTION."""
 
 import json
 import re

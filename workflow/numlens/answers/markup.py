@@ -1,4 +1,4 @@
-"""A line in plain characters, without the LaTeX, Markdown and typography around its numbers."""
+"""Strip LaTeX, Markdown and typography from around a line's numbers."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ def _as_decimal(fraction: re.Match[str]) -> str:
     return f"{whole + above / below:.12f}"
 
 
-# In order. Each pattern gives way to the text beside it.
+# (pattern, replacement), applied in order.
 _MARKUP: list[tuple[str, Any]] = [
     (r"<<[^<>]*>>", ""),  # a calculator's note
     (r"<sup>(.*?)</sup>", r"^\1"),

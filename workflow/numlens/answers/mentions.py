@@ -1,4 +1,4 @@
-"""The quantities that a reply mentions, each with its value and its place in the text."""
+"""Find the quantities that a reply mentions, with their values and spans."""
 
 import math
 import re
@@ -57,7 +57,7 @@ _SETTLED = re.compile(r"(?:\d\.\d{4,}|[a-z]{3}s|feet|people|\^2|BCE?|AD)$")
 
 
 class Wanted(NamedTuple):
-    """What is known of the question. A bare number is taken to be in `unit`."""
+    """The question's context for parsing. A bare number is taken to be in `unit`."""
 
     unit: str | None = None
     axis: str | None = None  # latitude or longitude, to take one out of a pair of coordinates
@@ -66,7 +66,7 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True)
 class Mention:
-    """`value` is None if it has a `fault`, is denied, or has not the wanted unit."""
+    """A quantity in a reply. `value` is None for a `fault`, a negation or the wrong unit."""
 
     value: float | None
     fault: str = ""
@@ -150,7 +150,7 @@ def _mention(line: str, quantity: Quantity, wanted: Wanted, among: list[Quantity
 
 
 def _operands(line: str, found: list[Quantity]) -> set[Quantity]:
-    """Return the quantities that a sum joins, if an equals sign follows to give its result."""
+    """Return the arithmetic operands that precede an equals sign."""
     last_equals = max((sign.start() for sign in _EQUALS.finditer(line)), default=0)
     left = [quantity for quantity in found if quantity.end <= last_equals]
     joined = (p for p in pairwise(left) if _OPERATOR.fullmatch(line, p[0].end, p[1].start))
@@ -159,7 +159,7 @@ def _operands(line: str, found: list[Quantity]) -> set[Quantity]:
 
 
 def _is_label(line: str, quantity: Quantity, wanted: Wanted) -> bool:
-    """Say whether a bare number names something, by its noun or as the prompt has it."""
+    """Say whether a bare number is an identifier, by its noun or the prompt's wording."""
     if quantity.unit or not quantity.numeral.isdecimal():
         return False
     before = line[: quantity.start]

@@ -1,4 +1,4 @@
-"""Numerals: digits, words and CJK characters, with their separators, fractions and multipliers."""
+"""Parse numerals in digits, words and CJK, with separators, fractions and multipliers."""
 
 import math
 import re
@@ -86,7 +86,7 @@ def _spoken_digits(atoms: list[tuple[str | None, str]]) -> float | None:
 
 
 def _total(atoms: list[tuple[str | None, str]]) -> float:
-    """Add terms, each a value and the room below it for the next: 2 million leaves a million."""
+    """Sum a numeral's terms, each a value and the next one's limit: a million after 2 million."""
     terms: list[tuple[float, float]] = []
     place = 0.0  # of the next digit after "point"
     for kind, text in atoms:

@@ -1,4 +1,4 @@
-"""The grammar of a quantity: a numeral, then multipliers, a unit or an era, in parts or whole."""
+"""Parse quantities, simple or compound: a numeral, then multipliers, a unit or an era."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The answer that a reply gives, where a few rules make it certain."""
+"""Extract a reply's answer by rule, where it is unambiguous."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -85,13 +85,13 @@ def read_answer(
     for rule, said in _declared(reply, wanted, finished=finished):
         if any(mention.value is not None or mention.fault for mention in said):
             answer = only_value(said, rule)
-            return Answer(None, reason=SEVERAL) if _is_taken_back(answer, reply, wanted) else answer
+            return Answer(None, reason=SEVERAL) if _is_retracted(answer, reply, wanted) else answer
         if rule == "json":  # the field is there, and holds no number
             return Answer(None, reason=NO_NUMBER)
     every = mentions(reply, wanted, finished=finished)
     if forced and every and "=" not in reply:
         return _leading(reply, every[0], wanted)
-    if not finished and not _stands_though_cut(reply, every, forced or bool(wanted.unit)):
+    if not finished and not _opens_with_answer(reply, every, forced or bool(wanted.unit)):
         return Answer(None, reason=CUT_OFF)
     if _REFUSAL.search(reply):
         return Answer(None, reason=REFUSED)
@@ -99,14 +99,14 @@ def read_answer(
 
 
 def answering_part(text: str) -> str | None:
-    """Blank out a reply's reasoning and cut off any further question, so that places stay."""
+    """Blank out reasoning and cut off any further question, preserving offsets."""
     if (reply := after_reasoning(text)) is None:
         return None
     return " " * (len(text) - len(reply)) + NEXT_QUESTION.split(reply, maxsplit=1)[0]
 
 
 def _declared(reply: str, wanted: Wanted, *, finished: bool) -> Iterator[tuple[str, list[Mention]]]:
-    """Yield the quantities of each place where the reply says that its answer stands."""
+    """Yield the rule and quantities of each explicitly marked answer."""
     if boxes := list(BOXED.finditer(reply)):
         last_line = reply.rfind("\n", 0, boxes[-1].start())
         unit = re.split(r" dozen|[\n.,;]", reply[boxes[-1].end() :], maxsplit=1)[0]  # outside it
@@ -150,7 +150,7 @@ def read_part(reply: str, span: tuple[int, int], wanted: Wanted, after: str = ""
 
 
 def only_value(said: Sequence[Mention], rule: str) -> Answer:
-    """Return the one value that these state, as it is least rounded."""
+    """Return the mentions' single value, in its least rounded form."""
     stated = [mention for mention in said if not mention.is_aside]
     if faults := [mention.fault for mention in stated if mention.fault]:
         return Answer(None, reason=faults[0])
@@ -161,7 +161,7 @@ def only_value(said: Sequence[Mention], rule: str) -> Answer:
     return Answer(max(exact, key=lambda m: (m.is_fall, m.start)) if exact else values[0], rule)
 
 
-def _is_taken_back(answer: Answer, reply: str, wanted: Wanted) -> bool:
+def _is_retracted(answer: Answer, reply: str, wanted: Wanted) -> bool:
     if not answer.mention or not _RETRACTION.search(reply, answer.mention.end):
         return False
     later = mentions(reply, wanted, answer.mention.end)
@@ -169,7 +169,7 @@ def _is_taken_back(answer: Answer, reply: str, wanted: Wanted) -> bool:
 
 
 def _in_bold(reply: str, every: Sequence[Mention]) -> Answer | None:
-    """Return the one value in bold, if it opens or closes the reply, as no step of a sum does."""
+    """Return the one bold value if it opens or closes the reply, unlike intermediate steps."""
     spans = [bold.span() for bold in _BOLD.finditer(reply) if not bold[1].endswith(":")]
     answer = only_value([m for m in every if any(a <= m.start < b for a, b in spans)], "bold")
     if not (bold := answer.mention) or _RETRACTION.search(reply, bold.end):
@@ -189,8 +189,8 @@ def _leading(reply: str, first: Mention, wanted: Wanted) -> Answer:
     return only_value([first], "forced")
 
 
-def _stands_though_cut(reply: str, every: Sequence[Mention], is_short_answer: bool) -> bool:
-    """Say whether an unfinished reply opens with its answer, and not with its first step."""
+def _opens_with_answer(reply: str, every: Sequence[Mention], is_short_answer: bool) -> bool:
+    """Say whether a truncated reply opens with its answer, not a first step."""
     if not (every and is_short_answer) or re.search(r"[=\n]|\w", reply[: every[0].start].strip()):
         return False
     return not re.match(r" ?(?:of\b|[-+*/x](?:$|\W))|.*[=\n]", reply[every[0].end :].rstrip())

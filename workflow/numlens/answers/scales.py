@@ -1,4 +1,4 @@
-"""Put answers on the scale of their prompt, which may ask "in $ millions" or hold 4.2% as 0.042."""
+"""Rescale answers to their prompt, which may ask "in $ millions" or hold 4.2% as 0.042."""
 
 import math
 import re
@@ -25,7 +25,7 @@ def signed(mention: Mention, question: str, truth: float) -> float:
 
 
 def factor_of(value: float, truth: float, tolerance: float, *, is_scaled: bool) -> float:
-    """Return by what a prompt's replies are divided, from its clean one and its true answer."""
+    """Infer the divisor of a prompt's replies, from its clean reply and true answer."""
     factors = FACTORS if abs(truth) > tolerance else ()  # anything small enough is near 0
     right = (factor for factor in (1, *factors) if abs(value / factor - truth) <= tolerance)
     if (factor := next(right, None)) or not (is_scaled and value and abs(truth) > 0):
@@ -37,7 +37,7 @@ def factor_of(value: float, truth: float, tolerance: float, *, is_scaled: bool) 
 def on_scale(value: float, factor: float, centre: float, *, stated: bool) -> float:
     """Divide a value by its prompt's `factor`, unless it is nearer to the `centre` as it stands.
 
-    A reply may give 1,211 or 1,211,000,000 for as many millions. Nothing is open if both the table
+    A reply may give 1,211 or 1,211,000,000 for as many millions. It is unambiguous if the table
     and the reply have `stated` their scale.
     """
     divided = float(f"{value / factor:.12g}")

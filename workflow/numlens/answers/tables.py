@@ -1,4 +1,4 @@
-"""Tables of raw answers to numbers, for every experiment that has a model answer."""
+"""Parse tables of raw answers into numbers, for every experiment."""
 
 import re
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ RECORDED = ["mass", "capped", "free_answer", "free_finished"]  # by numeric deco
 
 
 def without_name(text: str, name: str) -> str:
-    """Blank out an entity's echoed name, which is no number though it be "District 9"."""
+    """Mask an entity's echoed name, so that "District 9" is not read as a number."""
     if name not in text or not any(map(str.isalpha, name)):
         return text
     return re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "it".ljust(len(name))[: len(name)], text)
@@ -51,7 +51,7 @@ def with_outputs(answers: pd.DataFrame, formats: Mapping[str, AnswerFormat]) -> 
 
 
 def decoding_summary(answers: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Say how far numeric decoding forced each group of `with_outputs`' rows.
+    """Summarise numeric decoding for each group of `with_outputs`' rows.
 
     `agreement` is over the `n_checked` prompts whose free answer holds a number.
     """

@@ -1,4 +1,4 @@
-"""The unit that follows a number. Pint knows the units, and this knows how people spell them."""
+"""Parse the unit after a number, mapping its spellings to Pint's names."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What one quantity of a sentence comes to, in the wanted unit."""
+"""Convert one quantity of a sentence to the wanted unit."""
 
 import re
 
@@ -50,7 +50,7 @@ _DISTANCE = re.compile(r"\)? (?:from (?!(?:mean )?sea)|away|(?:to the )?(?:north
 
 
 class Unreadable(Exception):
-    """Something in the text could change its value. The argument says what."""
+    """The text makes the value uncertain. The argument says why."""
 
 
 def on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quantity]:
@@ -91,7 +91,7 @@ def value_of(
     if unit == "year":
         return _year(quantity, before, after, len(among))
     may_be_the_answer = unit is None and len(among) == 1  # as in "He was born in 1756"
-    is_date = quantity.unit == ERA or _dates_the_answer(quantity, before, after, len(among))
+    is_date = quantity.unit == ERA or _is_as_of_year(quantity, before, after, len(among))
     if is_date and not may_be_the_answer:
         return None
     if re.fullmatch("- [$€£¥₹]?", before) and unit != "count":
@@ -139,7 +139,7 @@ def _year(quantity: Quantity, before: str, after: str, among: int) -> float | No
     return quantity.value
 
 
-def _dates_the_answer(quantity: Quantity, before: str, after: str, among: int) -> bool:
+def _is_as_of_year(quantity: Quantity, before: str, after: str, among: int) -> bool:
     """Say whether this is the year that a figure refers to, as in "(2010 census)"."""
     year = re.fullmatch(r"(?:1[5-9]|20)\d\d", quantity.numeral)
     if quantity.unit or not year or quantity.value != int(year[0]):

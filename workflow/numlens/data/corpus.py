@@ -21,7 +21,7 @@ def file_name(key: str, part: str) -> str:
 
 
 def download_corpus(url: str, keys: list[str], folder: Path) -> None:
-    """Fetch the files that `folder` lacks, and keep only those with the pinned checksum."""
+    """Download missing files into `folder`, verifying their pinned checksums."""
     pinned = dict(line.split()[::-1] for line in CHECKSUMS.read_text().splitlines())
     folder.mkdir(parents=True, exist_ok=True)
     for name in (file_name(key, part) for key in keys for part in PARTS):

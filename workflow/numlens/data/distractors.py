@@ -1,4 +1,4 @@
-"""Put a text with a number into a conversation, or change a number that is there already."""
+"""Insert a distractor into a conversation, or replace a number in it."""
 
 import json
 import re
@@ -95,7 +95,7 @@ def mentions(written: str) -> re.Pattern[str]:
 
 
 def figure_in(written: str) -> re.Match[str]:
-    """Return the longest number in a text such as "INV-2024-08813", the last of equals."""
+    """Return the longest number in a text such as "INV-2024-08813", the last if tied."""
     return max(reversed(list(NUMBER.finditer(written))), key=lambda figure: len(figure[0]))
 
 
@@ -108,7 +108,7 @@ def in_the_format_of(figure: str, value: float) -> str:
 
 
 def with_figure(turns: Conversation, written: str, figure: str) -> Conversation:
-    """Return the conversation with another figure in every mention of a listed number."""
+    """Replace the figure in every mention of the number `written`."""
     start, end = figure_in(written).span()
     changed, pattern = written[:start] + figure + written[end:], mentions(written)
     messages = [turn.as_dict() for turn in turns]

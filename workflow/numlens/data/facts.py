@@ -1,4 +1,4 @@
-"""From the fit and test sources to one table of facts with splits."""
+"""Combine the fit and test sources into one table of facts with splits."""
 
 from dataclasses import dataclass, field
 

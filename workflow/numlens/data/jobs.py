@@ -1,4 +1,4 @@
-"""From sources to facts."""
+"""Jobs that build a study's facts."""
 
 import logging
 from pathlib import Path

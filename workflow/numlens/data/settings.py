@@ -1,4 +1,4 @@
-"""What a rule tells the jobs that gather facts."""
+"""Settings of the jobs that gather facts."""
 
 from msgspec import field
 
@@ -21,7 +21,7 @@ class Layout(Settings, frozen=True):
 
 
 class DataPlan(Settings, frozen=True):
-    """All that decides the facts, with checksums in place of modification times."""
+    """Settings that determine the facts, with checksums in place of file times."""
 
     fit: str
     test: str
@@ -49,7 +49,7 @@ class CrawledClass(Settings, frozen=True):
 
 
 class CrawlPlan(Settings, frozen=True):
-    """All that decides what the crawl asks for."""
+    """Settings that determine the crawl's queries."""
 
     endpoint: str
     language: str
@@ -59,7 +59,7 @@ class CrawlPlan(Settings, frozen=True):
 
 
 class Connection(Settings, frozen=True):
-    """How the crawl talks to the service, which changes no result."""
+    """The crawl's network settings, which change no result."""
 
     contact: str | None
     timeout: int

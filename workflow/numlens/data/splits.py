@@ -1,4 +1,4 @@
-"""Train, dev and test, with no entity or name on both sides."""
+"""Split into train, dev and test, with no shared entity or name."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -18,20 +18,20 @@ Sizes = Mapping[str, int]
 
 
 def name_keys(names: pd.Series) -> pd.Series:
-    """Return the form in which two names count as one."""
+    """Normalise names for comparison."""
     return names.map(lambda name: " ".join(unicodedata.normalize("NFKC", name).casefold().split()))
 
 
 def drop_namesakes(facts: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the facts kept, and those dropped since a prompt cannot say which entity it means."""
+    """Return the facts kept, and those dropped because entities share a name."""
     shared = facts.groupby(name_keys(facts["name"]))["entity_id"].transform("nunique") > 1
     return facts[~shared], facts[shared].assign(reason="namesake")[DROP_COLUMNS]
 
 
 def divide(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
-    """Give each entity one of the splits in `sizes`, in their proportion.
+    """Assign each entity to a split, in the proportions of `sizes`.
 
-    The draw is within each pattern of available attributes, so that every kind of entity
+    The draw is stratified by pattern of available attributes, so that every kind of entity
     reaches every split.
     """
     entities = _shuffled(facts, seed)
@@ -46,7 +46,7 @@ def divide(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
 
 
 def limit(facts: pd.DataFrame, sizes: Sizes, seed: int) -> pd.DataFrame:
-    """Mark as unused what exceeds an attribute's size for a split.
+    """Cap each attribute's splits at `sizes`, marking the excess as unused.
 
     All attributes draw from one queue, so that they keep the same entities wherever they can.
     The fullest patterns go first and take turns.
@@ -118,7 +118,7 @@ def require_enough(facts: pd.DataFrame, attributes: Sequence[str], dropped: pd.D
 
 
 def _shuffled(facts: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """Return each entity's pattern, in an order that the order of the rows does not affect."""
+    """Return each entity's attribute pattern, shuffled independently of row order."""
     held: dict[str, list[str]] = {}
     for entity, attribute in zip(facts["entity_id"], facts["attribute"], strict=True):
         held.setdefault(entity, []).append(attribute)

@@ -98,7 +98,7 @@ def finish(figure: Figure, *, x: str, y: str, whole_x: bool = False) -> Figure:
 
 
 def legend_below(figure: Figure, entries: Mapping[str, Any]) -> int:
-    """Return how many lines it takes. `entries` holds the handle of each name."""
+    """Add a legend of `entries` (name to handle), and return its line count."""
     ems = 3.2 + 0.55 * max(map(len, entries))
     room = int(72 * figure.get_figwidth() / (ems * matplotlib.rcParams["font.size"]))
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=max(room, 1))

@@ -1,4 +1,4 @@
-"""Fit a finished figure to a paper of two columns, whose caption takes the place of its title."""
+"""Fit a figure to a two-column paper, whose caption replaces its title."""
 
 import textwrap
 
@@ -16,7 +16,7 @@ LETTER_WIDTH = 0.6  # in ems
 
 
 def fit_to_page(figure: Figure) -> None:
-    """Lines under the title are notes on what is drawn, and stay."""
+    """Resize the figure and drop its title, keeping the notes under it."""
     width, height = figure.get_size_inches()
     new_width = COLUMN_WIDTH if width <= WIDEST_FOR_A_COLUMN else TEXT_WIDTH
     height = max(min(HEIGHT_SHARE * height, TEXT_HEIGHT), LEAST_HEIGHT_SHARE * height)

@@ -1,4 +1,4 @@
-"""One look for every figure."""
+"""The figures' shared theme."""
 
 from collections.abc import Iterable, Mapping
 from itertools import cycle
@@ -29,7 +29,7 @@ PAPER_SIZES = {
 
 
 def theme(look: Figures) -> dict[str, Any]:
-    """Return Matplotlib's settings for the look, with the user's own laid over them."""
+    """Return Matplotlib's rcParams, with the user's overrides."""
     return {
         **sns.axes_style("ticks", {"axes.spines.top": False, "axes.spines.right": False}),
         **sns.plotting_context("paper", font_scale=0.92, rc={"axes.linewidth": 0.8}),
@@ -80,7 +80,7 @@ def blank(title: str, width: float, height: float) -> Figure:
 
 
 def message(title: str, text: str) -> Figure:
-    """Stand in for a figure that this study has nothing to put in, and say why."""
+    """Return a placeholder figure that says why there is nothing to plot."""
     figure = blank(title, 5.5, 1.4 + 0.2 * text.count("\n"))
     figure.text(0.5, 0.4, text, ha="center", va="center", wrap=True)
     figure.set_label(text)

@@ -26,13 +26,13 @@ def layer_path(folder: Path, layer: int) -> Path:
 
 
 class LayerWriter:
-    """Puts each prompt's states at its row of every layer's file, in any order."""
+    """Writes each prompt's states to its row of every layer's file, in any order."""
 
     def __init__(self, files: list[BinaryIO], dtype: np.dtype) -> None:
         self._files, self._dtype, self._start = files, dtype, files[0].tell()
 
     def write(self, row: int, states: Floats, *, prompt: str) -> None:
-        """Store `states`, of shape (layers + 1, hidden), where a kill cannot take them back."""
+        """Write and flush `states`, (layers + 1, hidden), so that they survive a kill."""
         self.write_rows({row: self.narrowed(states, prompt=prompt)})
 
     def narrowed(self, states: Floats, *, prompt: str) -> Floats:
@@ -93,7 +93,7 @@ def read_rows(folder: Path) -> Iterator[Callable[[int], Floats]]:
 
 
 class Activations:
-    """A saved capture: `index` describes its rows, and `meta` the model that made them."""
+    """Saved hidden states: `index` describes the rows, and `meta` the model."""
 
     def __init__(self, folder: Path | str) -> None:
         self.folder = Path(folder)
@@ -116,6 +116,6 @@ class Activations:
         return marked(self.layer(layer)[rows["row"].to_numpy()], self.model_id)
 
     def layer(self, layer: int) -> Floats:
-        """Return all of one layer, (prompts, hidden), which is read from disk as it is used."""
+        """Return one whole layer, (prompts, hidden), memory-mapped."""
         with _OPENING, reading(path := layer_path(self.folder, layer)):
             return np.load(path, mmap_mode="r")

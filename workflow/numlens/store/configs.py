@@ -1,4 +1,4 @@
-"""Read the config that a study saved, as today's settings name it."""
+"""Read a study's saved config, upgraded to the current schema."""
 
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ def read_saved_config(path: Path) -> dict[str, Any]:
 
 
 def upgraded(config: dict[str, Any]) -> dict[str, Any]:
-    """Return it, less the settings that chose among methods of repair."""
+    """Return the config without the obsolete settings for repair methods."""
     repair = config.get("repair", {})
     repair.pop("methods", None)
     if "instructions" in repair:

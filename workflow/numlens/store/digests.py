@@ -1,4 +1,4 @@
-"""Digests of content, so that a job reruns for a real change and never for a touched file."""
+"""Content hashes, so that a job reruns for a real change and not for a touched file."""
 
 import hashlib
 import os
@@ -40,43 +40,43 @@ def output_digests(output: Path) -> dict[str, str]:
 
 
 def named_digests(folder: Path, files: Iterable[Path]) -> dict[str, str]:
-    """Digest every byte of some files. A large one is read again only after it is touched."""
+    """Hash files in full. A large file's hash is cached until it is touched."""
     files = sorted(files)
-    digests = {path: _known_digest(path) for path in files}
+    digests = {path: _cached_digest(path) for path in files}
     if unknown := [path for path in files if not digests[path]]:
         with ThreadPoolExecutor(4) as pool:
-            digests |= dict(zip(unknown, pool.map(_remember_digest, unknown), strict=True))
+            digests |= dict(zip(unknown, pool.map(_hash_and_cache, unknown), strict=True))
     return {path.relative_to(folder).as_posix(): digests[path] for path in files}
 
 
-def _known_digest(path: Path) -> str:
+def _cached_digest(path: Path) -> str:
     if (status := path.stat()).st_size <= REMEMBERED_BYTES:
         return file_digest(path)
     with suppress(OSError):
-        known = _note(status).read_text()
+        known = _cache_path(status).read_text()
         return known if len(known) == 64 else ""
     return ""
 
 
-def _remember_digest(path: Path) -> str:
+def _hash_and_cache(path: Path) -> str:
     status, now = path.stat(), time.time_ns()
     known = file_digest(path)
     if abs(now - status.st_ctime_ns) > CLOCK_TICK:
         with suppress(OSError):
             MEMORY.mkdir(parents=True, exist_ok=True)
-            _note(status).write_text(known)
+            _cache_path(status).write_text(known)
     return known
 
 
-def _note(status: os.stat_result) -> Path:
-    """No program can set the time of a file's last change of status, as it can the others."""
+def _cache_path(status: os.stat_result) -> Path:
+    """Return a file's hash cache path, keyed on ctime, which no program can set."""
     return MEMORY / f"{status.st_ino}-{status.st_size}-{status.st_ctime_ns}"
 
 
 def checkpoint_digest(folder: Path, suffixes: Iterable[str] = CHECKPOINT_SUFFIXES) -> str:
-    """Name a local model quickly, by its small files and a sample of each large one.
+    """Fingerprint a local model quickly, by its small files and a sample of each large one.
 
-    Stored probes and states know their model by this name, so it must stay as it is.
+    Stored probes and states identify their model by this, so it must not change.
     """
     files = sorted(path for path in folder.iterdir() if path.suffix in suffixes and path.is_file())
     return digest(f"{path.name} {_sampled_digest(path)}" for path in files)

@@ -1,4 +1,4 @@
-"""The trials planned for a model's job: a table, and the vectors that its rows add to states."""
+"""Save and load planned trials: a table, and the vectors that its rows add to states."""
 
 from pathlib import Path
 

@@ -28,7 +28,7 @@ VERSIONS = {
 
 
 def check_version(kind: str, version: object, path: Path) -> int:
-    """Return the version, unless it is one whose layout this release cannot know."""
+    """Return the format version, or raise if this release cannot read it."""
     if not isinstance(version, int) or not 1 <= version <= VERSIONS[kind]:
         raise InputError(
             f"{path} has format {version}, and this numlens reads formats up to {VERSIONS[kind]}. "
@@ -39,7 +39,7 @@ def check_version(kind: str, version: object, path: Path) -> int:
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Name a file that cannot be decoded, and the output to delete, which may be its folder."""
+    """Turn decoding errors into an InputError that names the file or folder to delete."""
     try:
         yield
     except (ValueError, EOFError, BadZipFile) as error:

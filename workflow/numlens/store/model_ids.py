@@ -1,4 +1,4 @@
-"""Which model some states came from, so that another model's probe cannot be applied to them."""
+"""Model identity, which keeps a probe from being applied to another model's states."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class ModelId:
         )
 
     def require(self, other: "ModelId | None", what: str) -> None:
-        """Refuse another model than the one that `what` was fitted on."""
+        """Raise unless `other` is the model that `what` was fitted on."""
         if not self.matches(other):
             raise InputError(
                 f"{what} was fitted on {self}, and this is {other}. Load the first with "
@@ -52,7 +52,7 @@ class ModelId:
 
 
 class States(np.ndarray):
-    """States that name their model. Slices do too, and arithmetic gives plain arrays."""
+    """Hidden states tagged with their model. Slices keep the tag; arithmetic drops it."""
 
     model_id: ModelId | None = None
 

@@ -1,4 +1,4 @@
-"""One record for each output, by content. It alone says whether the output is current.
+"""Content-hash records, which alone decide whether an output is up to date.
 
 A record holds digests of the code, the settings and the inputs that an output was made from, and of
 its own files. Paths are relative to the study, so file times and the folder's name cannot matter.
@@ -23,7 +23,7 @@ RECORDS, LAST_RUN = "records", "last-run.json"
 
 
 class Recipe(NamedTuple):
-    """Digests of what a job computes, whatever its inputs hold."""
+    """Digests of a job's code and settings, without its inputs."""
 
     code: str
     settings: str
@@ -58,41 +58,40 @@ def read_last_run(study: Path) -> dict[str, Any] | None:
 def write_last_run(
     study: Path, config: Mapping[str, Any], recipes: Mapping[Path, Recipe | None]
 ) -> None:
-    """`recipes` says how this config makes each output, with None for one that it cannot make."""
+    """Save the config and each output's recipe, None for one that it cannot make."""
     own = {relative(path, study): recipe for path, recipe in recipes.items()}
     study.mkdir(parents=True, exist_ok=True)
     write_record(study / LAST_RUN, {"config": config, "recipes": own}, "output")
 
 
 class Records:
-    """The records of any studies, each read once. Make another to see what has changed since.
+    """A cached reader of studies' output records. Make a new one to see later changes.
 
-    An output is held to its recipe in `recipes`, or else to the one that its study's last run
-    asked for.
+    An output is checked against its recipe in `recipes`, or else that of its study's last run.
     """
 
     def __init__(self, recipes: Mapping[Path, Recipe | None] | None = None) -> None:
-        self._recipes = {_plain(path): recipe for path, recipe in (recipes or {}).items()}
+        self._recipes = {_abspath(path): recipe for path, recipe in (recipes or {}).items()}
         self._last_run = cache(read_last_run)
         self._record = cache(self._read)
         self._is_current = cache(self._judge)
 
     def of(self, output: Path | str) -> OutputRecord | None:
-        return self._record(_plain(output))
+        return self._record(_abspath(output))
 
     def is_current(self, output: Path | str) -> bool:
-        """Say whether an output, and all that it was made from, follow the study's settings.
+        """Say whether an output and everything upstream match the study's settings.
 
         Only records are read, so deleting large inputs outdates nothing.
         """
-        return self._is_current(_plain(output))
+        return self._is_current(_abspath(output))
 
     def changed_inputs(self, record: OutputRecord, study: Path) -> list[str]:
-        """Return the inputs that have been made anew, with other content than the record names.
+        """Return the inputs whose content has changed since the record.
 
         A sweep's child that was copied alone has no parent's records to compare with.
         """
-        inputs = {_plain(study / name): was for name, was in record.inputs.items()}
+        inputs = {_abspath(study / name): was for name, was in record.inputs.items()}
         return [
             os.path.relpath(path)
             for path, was in inputs.items()
@@ -100,14 +99,14 @@ class Records:
         ]
 
     def damaged_files(self, output: Path) -> list[Path]:
-        """Return the files of an output that are not as its job wrote them."""
+        """Return an output's files that differ from their recorded digests."""
         if not (output.exists() and (record := self.of(output))):
             return []
         now = output_digests(output)
         return [output / name for name, was in record.files.items() if now.get(name) != was]
 
     def require_intact(self, output: Path, file: Path) -> None:
-        """Refuse one of an output's files, or the output itself, unless it is as it was written."""
+        """Raise if `file`, the output or a file in it, differs from its recorded digest."""
         record = self.of(output)
         if record and record.files.get(relative(file, output)) != file_digest(file):
             raise InputError(damage_report({output: [file]}))
@@ -121,7 +120,7 @@ class Records:
 
     def _read(self, output: Path) -> OutputRecord | None:
         if study := self._study_of(output):
-            with suppress(OSError, InputError, msgspec.ValidationError):  # a torn one is as none
+            with suppress(OSError, InputError, msgspec.ValidationError):  # corrupt means absent
                 saved = read_record(_record_path(study, output), "output")
                 return msgspec.convert(saved, OutputRecord)
         return None
@@ -142,7 +141,7 @@ class Records:
 
 
 def damage_report(damaged: Mapping[Path, list[Path]]) -> str:
-    """Word the `damaged_files` of some outputs."""
+    """Return the error message for `damaged_files`."""
     return "\n".join(
         f"{files[0]} is damaged or was edited: it is not as its job wrote it. Restore it, or "
         f"delete {'it' if files == [output] else output} and run again."
@@ -154,6 +153,6 @@ def _record_path(study: Path, output: Path) -> Path:
     return study / RECORDS / f"{relative(output, study)}.json"
 
 
-def _plain(path: Path | str) -> Path:
-    """Return one spelling of a path. Links stay, as part of a study may lie on another disk."""
+def _abspath(path: Path | str) -> Path:
+    """Make a path absolute. Symlinks stay, as part of a study may lie on another disk."""
     return Path(os.path.abspath(path))  # noqa: PTH100

@@ -10,7 +10,7 @@ from numlens.store.formats import VERSIONS, check_version, reading
 
 
 def write_record(path: Path, record: Mapping[str, Any], kind: str = "record") -> None:
-    """Save it whole or not at all."""
+    """Save a record atomically."""
     text = json.dumps({"format": VERSIONS[kind], **record}, indent=2, ensure_ascii=False)
     draft = path.with_name(f".{os.getpid()}.{path.name[-200:]}")
     draft.write_text(text + "\n", encoding="utf-8")

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 
 from numlens.store.formats import VERSIONS
 
-CACHE = Path("results/.cache")  # beside the studies, with whom it shares files
+CACHE = Path("results/.cache")  # beside the studies, to share hard links
 LOG = "replies.log"
 KEY_LENGTH = 32
 
@@ -34,7 +34,7 @@ def new_shard(folder: Path, kind: str) -> Path:
 
 @contextmanager
 def appending(shard: Path) -> Iterator[Append]:
-    """Yield a writer, each of whose records is with the system by the time it returns."""
+    """Yield a writer that appends and flushes each record."""
     with ExitStack() as stack:
         logs: list[BinaryIO] = []
 
@@ -50,7 +50,7 @@ def appending(shard: Path) -> Iterator[Append]:
 
 
 def records(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Record]]:
-    """Yield the whole records with these keys, a line at a time. The shard may vanish meanwhile."""
+    """Yield the intact records with these keys, line by line. The shard may vanish meanwhile."""
     with suppress(OSError), (shard / LOG).open("rb") as log:
         for line in log:
             key = line[:KEY_LENGTH].decode("latin-1")
@@ -77,7 +77,7 @@ def size(cache: Path) -> int:
 
 
 def trim(cache: Path, limit: float) -> None:
-    """Delete the shards used longest ago, until the rest take at most `limit` bytes."""
+    """Evict the least recently used shards, down to `limit` bytes."""
     total = 0
     for shard in sorted(_shards(cache), key=_last_used, reverse=True):
         total += _freeable_bytes(shard)

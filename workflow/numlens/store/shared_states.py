@@ -1,8 +1,8 @@
-"""States in the reply cache. A shard's layer files are hard links to those of one study.
+"""Hidden states in the reply cache. A shard's layer files are hard links to one study's.
 
-So the states take their room once, and outlive the study's folder and a killed job's. A second
-study gets a copy, or a user who saved over one study's file would change the other's too. The
-cache itself is safe from that, as each row has a checksum.
+So the states are stored once, and outlive the study's folder and a killed job's. A second study
+gets a copy, or overwriting one study's file would change the other's too. The cache itself is
+safe from that, as each row has a checksum.
 """
 
 import logging
@@ -26,7 +26,7 @@ BLOCK_BYTES = 2**29  # over all layers
 
 @dataclass
 class Keeper:
-    """Gathers rows, so that neighbours are written in one block. Each is then in the cache."""
+    """Buffers rows to write adjacent ones in one block, then logs each in the cache."""
 
     writer: LayerWriter
     keys: Sequence[str]
@@ -47,7 +47,7 @@ class Keeper:
 
 
 def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[str, Floats]]:
-    """Yield each of these keys whose states are whole, and those states."""
+    """Yield (key, states) for the keys whose checksum matches."""
     with suppress(OSError, ValueError, TokenError), read_rows(shard) as read:
         for key, record in records(shard, keys):
             states = read(record["row"])
@@ -56,7 +56,7 @@ def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[st
 
 
 def take_whole(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
-    """Give the folder the files of a shard with just these rows, if there is one."""
+    """Fill the folder from a shard with exactly these rows, if there is one."""
     for shard in cache.glob(f"{_kind(keys)}.*"):
         if sum(1 for _ in stored(shard)) == len(keys) and _take(shard, folder, layers):
             mark_used(shard)
@@ -80,7 +80,7 @@ def _take(shard: Path, folder: Path, layers: int) -> bool:
 def keeping(
     cache: Path | None, keys: Sequence[str], folder: Path, shape: tuple[int, int, int], dtype: str
 ) -> Iterator[Keeper]:
-    """Yield a writer of the folder's rows, which are in the cache once they are written."""
+    """Yield a writer of the folder's rows that also caches them."""
     shard = new_shard(cache or folder, _kind(keys))
     with write_layers(folder, shape, dtype) as writer, appending(shard) as append:
         linked = cache is not None and _link(folder, shard, shape[1])
@@ -93,7 +93,7 @@ def keeping(
 
 
 def retire(shard: Path, copied: Container[str]) -> None:
-    """Cut a shard that no study holds down to its other rows, if most now stand in a newer one."""
+    """Compact a shard that no study links to, if most rows are `copied` to a newer one."""
     with suppress(OSError):  # another job may be doing the same
         listed = {key for key, _ in records(shard)}
         rest = sorted(key for key in listed if key not in copied)

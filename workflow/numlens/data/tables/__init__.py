@@ -1,1 +1,1 @@
-"""Users' own tables, of entities and of prompts, as people really save them."""
+"""Read users' own tables of entities and of prompts."""

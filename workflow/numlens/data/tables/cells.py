@@ -1,4 +1,4 @@
-"""The number in a cell, as people and spreadsheets write it."""
+"""Parse numbers and dates in table cells."""
 
 import datetime
 import math
@@ -54,7 +54,7 @@ _NUMBERS = {
 
 
 def clean_text(cell: Any) -> str:
-    """Return a cell as text, composed and with its white space made plain."""
+    """Return a cell as text, with Unicode (NFC) and white space normalised."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -64,7 +64,7 @@ def clean_text(cell: Any) -> str:
 
 
 def without_notes(cell: Any, kind: str = "number") -> str:
-    """Return a cell as text, less the footnote marks of the page that it was pasted from."""
+    """Return a cell as text, without pasted footnote marks."""
     return NOTES[kind].sub("", clean_text(cell))
 
 
@@ -97,7 +97,7 @@ def readings(cell: Any, *, unit: str | None, axis: str | None = None) -> dict[st
 
 
 def _is_a_list(text: str, unit: str | None) -> bool:
-    """Say whether a cell that could be one decimal lists whole values, as 1903,1911 does."""
+    """Say whether an apparent decimal is a list of integers, such as 1903,1911."""
     patterns = {
         "year": r"-?\d{4},(?!0+$)\d{3,}|-?\d+[.,][12]\d{3}",
         "count": r"\d{4,},[1-9]\d{3,}",

@@ -1,4 +1,4 @@
-"""A researcher's own table of entities."""
+"""Read a user's table of entities."""
 
 import logging
 import re
@@ -126,7 +126,7 @@ def _read_column(
 def _settle(
     column: Column, rows: Rows, attribute: str, *, decimal: str | None, marks: set[str], plain: bool
 ) -> dict[int, float]:
-    """Choose the column's decimal mark: as told, else by its own cells, else by the file's."""
+    """Resolve the decimal mark: as given, else from the column, else from the file."""
     column_mark = next(
         (mark for by_mark in column.values() if len(by_mark) == 1 for mark in by_mark), None
     )
@@ -138,8 +138,8 @@ def _settle(
                 f"{_cell(rows, number, attribute)} does not fit the decimal mark {mark!r} of the "
                 "other cells. Write all numbers one way."
             )
-        open_question = not mark and by_mark[MARKS[0]] != by_mark[MARKS[1]]
-        if open_question and not (plain and "." in str(rows[number][attribute])):
+        is_ambiguous = not mark and by_mark[MARKS[0]] != by_mark[MARKS[1]]
+        if is_ambiguous and not (plain and "." in str(rows[number][attribute])):
             raise InputError(
                 f"{_cell(rows, number, attribute)} is ambiguous: "
                 f"{by_mark['.']:g} or {by_mark[',']:g}. "

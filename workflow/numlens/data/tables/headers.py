@@ -67,7 +67,7 @@ def wanted_rows(
 
 
 def _headers(keys: list[str], columns: Mapping[str, str]) -> dict[str, str]:
-    """Wikidata's query service calls an item and its name `x` and `xLabel`."""
+    """Add the headers of Wikidata exports, where `x` is the id and `xLabel` the name."""
     present = set(keys)
     pairs = [key for key in keys if key and f"{key}label" in present]
     if "name" in columns or "name" in keys:

@@ -1,4 +1,4 @@
-"""Which rows of a table are entities, and which are one and the same."""
+"""Resolve table rows into entities, merging duplicates."""
 
 import logging
 from collections.abc import Mapping

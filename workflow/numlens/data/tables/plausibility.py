@@ -1,4 +1,4 @@
-"""Numbers that can be read, and still are no entity's value."""
+"""Detect impossible values, missing-value codes and summary rows."""
 
 import math
 import re
@@ -14,7 +14,7 @@ _HUGE_CODES = (1e20, 1e30, 9.96921e36, 3.40282e38)  # of climate and raster form
 
 
 def impossible(values: Values, *, unit: str | None, axis: str | None) -> tuple[int, str] | None:
-    """Return the first row whose value cannot be, and why."""
+    """Return the first out-of-range row, and why."""
     # A count of change, such as net migration, has many negative values.
     unsigned = unit == "count" and len({value for value in values.values() if value < 0}) < 3
     low, high = LIMITS.get(axis or "", (0 if unsigned else -math.inf, math.inf))
@@ -23,7 +23,7 @@ def impossible(values: Values, *, unit: str | None, axis: str | None) -> tuple[i
 
 
 def missing_code(values: Values, *, unit: str | None, real: Container[float]) -> int | None:
-    """Return a row whose value looks like a code for "missing", and stands out from the rest."""
+    """Return a row whose value is an outlier that looks like a missing-value code."""
     counts = Counter(values.values())
     codes = {value for value in counts if _is_code(value) or (value == 0 and unit == "year")}
     others = [value for value in counts if value not in codes]
@@ -49,7 +49,7 @@ def missing_code(values: Values, *, unit: str | None, real: Container[float]) ->
 def summary_rows(
     names: Mapping[int, str], columns: Sequence[Values], identified: Container[int]
 ) -> Iterator[int]:
-    """Yield the rows that sum up others: subtotals, and at either end by name or by value."""
+    """Yield subtotal rows, and summary rows at either end, found by name or value."""
     bare = {row: re.sub(r"( \(.*\))?:?$", "", name.casefold()) for row, name in names.items()}
     inner = {row for row in names if re.fullmatch("(sub-?|grand )total", bare[row])}
     yield from inner

@@ -1,4 +1,4 @@
-"""A user's own table of prompts."""
+"""Read a user's table of prompts."""
 
 import logging
 import math
@@ -80,7 +80,7 @@ def read_prompts(
 
 
 def _headers(sheets: list[Sheet], given: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
-    """Return the header of each role that goes by another name, and the headers without a role."""
+    """Return the header of each aliased role, and the unused headers."""
     asking = {
         "prompt",
         "messages",
@@ -181,7 +181,7 @@ def _unit_and_scale(unit: str, scale: str) -> tuple[str | None, float]:
 
 
 def _tolerance(number: int, cell: Any, answer: float) -> float:
-    """Return how far from the answer is right, from an amount or a share such as 2%."""
+    """Return the absolute tolerance, from an amount or a share such as 2%."""
     if not (text := clean_text(cell).lstrip("±$")):
         return math.nan
     if not (size := re.fullmatch(r"(\d*[.,]?\d+(?:e-?\d+)?) ?(%?)", text)) or re.search(

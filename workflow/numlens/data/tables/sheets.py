@@ -1,4 +1,4 @@
-"""A file's cells, in rows numbered as a spreadsheet shows them."""
+"""Read a file's cells, in rows numbered as in a spreadsheet."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ HEADER_DEPTH = 200
 
 @dataclass(frozen=True)
 class Sheet:
-    """One way to see the file as a grid: a worksheet, or the text cut at one delimiter."""
+    """A candidate grid: a worksheet, or the text split at one delimiter."""
 
     head: list[list[Any]]
     rest: Iterator[Sequence[Any]]
@@ -57,11 +57,11 @@ def open_sheets(path: Path, *, prose: bool = False) -> list[Sheet]:
 
 
 class Unclosed(str):
-    """A cell that opens a quotation and does not close it, which matters only if it is used."""
+    """A cell with an unclosed quote, which is an error only if it is used."""
 
 
 class Doubtful(list[str]):
-    """A row with a cell of several lines, or several rows between two stray quotation marks."""
+    """An ambiguous row: a multiline cell, or several rows between stray quotes."""
 
 
 def _delimited(text: str, delimiter: str, prose: bool) -> Sheet:
@@ -92,11 +92,11 @@ def _records(text: str, delimiter: str, prose: bool) -> Iterator[list[str]]:
                 yield Doubtful(row)
                 continue
         lines.seek(start)
-        yield [_marked(cell) for cell in unquoted(lines.readline())]
+        yield [_unquote(cell) for cell in unquoted(lines.readline())]
 
 
-def _marked(cell: str) -> str:
-    """Return a cell of a line that is no valid CSV, and so may have quoted some cells only."""
+def _unquote(cell: str) -> str:
+    """Unquote a cell of an invalid CSV line, which may quote only some cells."""
     if not cell.startswith('"'):
         return cell
     if cell.count('"') % 2:
@@ -154,7 +154,7 @@ def _parquet(path: Path) -> Sheet:
         meta = pq.read_metadata(path)
         if meta.num_rows > MAX_ROWS:
             raise InputError(f"it has more than {MAX_ROWS:,} rows, the limit for a table.")
-        _require_modest_size(path, meta)
+        _check_parquet_size(path, meta)
         table = pq.ParquetFile(path).read()
     except (pyarrow.ArrowInvalid, OSError):
         raise InputError("it is not a Parquet file, or it is cut short.") from None
@@ -162,8 +162,8 @@ def _parquet(path: Path) -> Sheet:
     return Sheet([table.column_names], map(list, zip(*columns, strict=True)))
 
 
-def _require_modest_size(path: Path, meta: Any) -> None:
-    """Count a value each time that it stands in a Parquet file, which may store it only once."""
+def _check_parquet_size(path: Path, meta: Any) -> None:
+    """Check a Parquet file's unpacked size, counting every repeat of a value stored once."""
     import pyarrow.parquet as pq
 
     groups, size = list(map(meta.row_group, range(meta.num_row_groups))), 0

@@ -1,4 +1,4 @@
-"""A prompts table's column of true answers, as datasets and spreadsheets write them."""
+"""Parse the column of true answers in a table of prompts."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from numlens.data.tables.cells import MARKS, clean_text, readings
 from numlens.errors import InputError
 
 _CURRENCY = r"[$€£¥₹]|US\$|USD|EUR|GBP"
-_DRESSED = re.compile(rf"(?P<sign>[-−]?)\s*(?:{_CURRENCY})?\s*(?P<number>.*?)\s*(?:%|{_CURRENCY})?")
+_AFFIXED = re.compile(rf"(?P<sign>[-−]?)\s*(?:{_CURRENCY})?\s*(?P<number>.*?)\s*(?:%|{_CURRENCY})?")
 _ONE_QUANTITY = re.compile(rf"[-−(]*(?:{_CURRENCY})? ?[-−(]*\d[\d,]*(?:\.\d+)?\)?[^\d,;]{{0,30}}")
 _FRACTION = re.compile(r"([-−]?\d+) ?/ ?(0*[1-9]\d*)")
 
@@ -32,7 +32,7 @@ def true_answers(
             answers[number] = next(iter(values.values()), math.nan)
             continue
         text = _last_line(cells[number][0])
-        # A lone point, and any mark in dollars or after ####, are as English has them.
+        # A lone point, and any mark in dollars or after ####, follow English usage.
         english = ("." in text and delimiter != ";") or re.search(
             "[$£]|####", str(cells[number][0])
         )
@@ -58,8 +58,8 @@ def _readings(number: int, cell: Any, unit: str | None, scale: float) -> dict[st
         cell = written
         if fraction := _FRACTION.fullmatch(cell):
             return dict.fromkeys(MARKS, int(fraction[1].replace("−", "-")) / int(fraction[2]))
-        if (dressed := _DRESSED.fullmatch(cell)) and re.search(r"\d", dressed["number"]):
-            cell = dressed["sign"] + dressed["number"]
+        if (affixed := _AFFIXED.fullmatch(cell)) and re.search(r"\d", affixed["number"]):
+            cell = affixed["sign"] + affixed["number"]
     try:
         return readings(cell, unit=unit or "count")
     except InputError as error:

@@ -1,4 +1,4 @@
-"""A conversation in a table's cell, as exports of chats write it."""
+"""Parse a chat conversation from a table cell."""
 
 import ast
 import json
@@ -12,7 +12,7 @@ from numlens.errors import InputError
 _LOOKS_LIKE_TURNS = re.compile(
     r"""\s*\[\s*\{\s*["']\w+["']\s*:.*["']role["']|\s*\[\s*\{\s*["']role["']""", re.S
 )
-# What the protocol lets a turn have, beside its role and content.
+# Optional fields of a turn in the chat protocol.
 FURTHER_FIELDS = ("name", "tool_calls", "tool_call_id")
 
 
@@ -21,7 +21,7 @@ def holds_turns(cell: Any) -> bool:
 
 
 def listed_in(cell: Any) -> Any:
-    """Return the list that a cell spells, as JSON or as pandas writes one, or else the cell."""
+    """Parse a cell as a JSON or Python list, or else return it unchanged."""
     for parse in (json.loads, ast.literal_eval) if isinstance(cell, str) else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             if isinstance(value := parse(cell.strip()), list):
@@ -30,7 +30,7 @@ def listed_in(cell: Any) -> Any:
 
 
 def read_turns(cell: Any) -> Conversation:
-    """An InputError says what is wrong with the conversation, to follow its row's number."""
+    """Parse a conversation. An InputError's text is worded to follow a row number."""
     turns = listed_in(cell)
     if not isinstance(turns, list) or not turns:
         raise InputError(

@@ -1,4 +1,4 @@
-"""One polite request to a SPARQL service, and what each way of failing means."""
+"""A SPARQL client with retries, backoff and error classification."""
 
 import email.utils
 import http.client
@@ -33,12 +33,12 @@ Bindings = list[dict[str, Any]]
 
 
 class QueryTimeout(Exception):
-    """The query was too much for the service, and a smaller one may succeed."""
+    """The query was too expensive, and a smaller one may succeed."""
 
 
 @dataclass
 class _Fault(Exception):
-    """A failure that may pass. A `hidden_timeout` is a timeout if it keeps happening."""
+    """A retryable failure. A `hidden_timeout` counts as a timeout if it recurs."""
 
     cause: str
     wait: float | None = None
@@ -101,9 +101,9 @@ class Client:
         except urllib.error.HTTPError as error:
             with error:
                 text = error.read(10**5).decode(errors="replace")
-            raise self._refusal(error.code, text, error.headers.get("Retry-After")) from None
+            raise self._http_error(error.code, text, error.headers.get("Retry-After")) from None
         except SPARQLExceptions.EndPointInternalError as error:
-            raise self._refusal(500, str(error), None) from None
+            raise self._http_error(500, str(error), None) from None
         except (SPARQLExceptions.URITooLong, TimeoutError, http.client.IncompleteRead) as error:
             raise QueryTimeout(type(error).__name__) from None
         except SPARQLExceptions.SPARQLWrapperException as error:
@@ -116,7 +116,7 @@ class Client:
             raise _Fault(f"no connection ({error})") from None
         return _bindings(bytes(body))
 
-    def _refusal(self, status: int, text: str, retry_after: str | None) -> Exception:
+    def _http_error(self, status: int, text: str, retry_after: str | None) -> Exception:
         cause = f"HTTP {status}"
         if status == 403:
             return InputError(

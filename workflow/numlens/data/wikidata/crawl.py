@@ -1,4 +1,4 @@
-"""Walk down the sitelink counts of each class until the study has enough entities."""
+"""Crawl each class by descending sitelink count until the splits are full."""
 
 import logging
 from bisect import bisect_left
@@ -80,7 +80,7 @@ def _highest_floor(
     floors: dict[str, int],
     enough: Callable[[Source], bool],
 ) -> int:
-    """Find how much of the last band is needed, so that the study keeps the best known."""
+    """Find the highest sitelink floor that fills the splits, to keep the best known."""
     counts = sorted({harvests[name].links[fact[0]] for fact in harvests[name].facts}, reverse=True)
     place = bisect_left(counts, True, key=lambda n: enough(_source(harvests, floors | {name: n})))
     return counts[place]

@@ -16,7 +16,7 @@ QUERIES |= dict.fromkeys(AXES, queries.coordinates)
 
 @dataclass
 class Harvest:
-    """What has been learnt about one class. `links` holds every item that has been looked at."""
+    """Crawl results for one class. `links` holds every item looked up."""
 
     service: Service
     attributes: Mapping[str, Wanted]
@@ -52,7 +52,7 @@ class Harvest:
                         self.dropped.append((item, names[item], attribute, str(reason)))
 
     def _excluded(self, items: list[str]) -> Iterator[str]:
-        """Classes are looked up apart, since a path in the main query would time out."""
+        """Yield items of excluded classes. A path in the main query would time out."""
         if not self.members.exclude:
             return
         kinds = self._classes(items, queries.classes)
@@ -60,7 +60,7 @@ class Harvest:
         self.ancestors |= {k: {k, *up} for k, up in self._classes(new, queries.ancestors).items()}
         for item, direct in kinds.items():
             above = set().union(*(self.ancestors[kind] for kind in direct))
-            # The tree of classes has odd links, so what an item is directly counts for most.
+            # The class hierarchy has odd links, so direct classes take precedence.
             ruled_out = above.isdisjoint(self.members.unless) or direct <= set(self.members.exclude)
             if ruled_out and not above.isdisjoint(self.members.exclude):
                 yield item
@@ -81,7 +81,7 @@ class Harvest:
         return by_item
 
     def _names(self, candidates: Mapping[str, int]) -> dict[str, str]:
-        """Name the new items, taking the target of a redirect in place of the redirect."""
+        """Look up the new items' labels, following redirects."""
         names = {}
         while new := {item: links for item, links in candidates.items() if item not in self.links}:
             self.links |= new

@@ -32,7 +32,7 @@ def crawl_wikidata(
         supplied.append("test")
 
     def filled(crawled: Source) -> set[str]:
-        """Split what there is exactly as the study will, and see which attributes have enough."""
+        """Return the attributes whose splits are full, splitting as the study will."""
         test = others.get("test", crawled) if others else None
         facts, _ = build_facts(others.get("fit", crawled), test, data.sizes, data.seed)
         counts = count_splits(facts, list(data.units))[supplied]

@@ -1,4 +1,4 @@
-"""Plain SPARQL 1.1, with no engine's extensions.
+"""Query builders in plain SPARQL 1.1, with no extensions.
 
 Only checked ids, language codes and integers enter a query, so no text can alter its structure.
 """

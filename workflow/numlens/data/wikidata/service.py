@@ -59,7 +59,7 @@ class Service:
         query: Query,
         detour: tuple[Query, Callable[[Sequence[Any]], list[Row]]] | None = None,
     ) -> list[Row]:
-        """Ask about all the values, else each half. `detour` is the way round for a single one."""
+        """Query the values, halving on timeout. `detour` is the fallback for a single one."""
         if self._path(query(values)).exists():
             return self._rows(query(values))
         # A timeout is never cached, but a cached part shows that the whole once timed out.
@@ -102,7 +102,7 @@ class Service:
         ]
 
     def _path(self, query: str) -> Path:
-        # Saved crawls name the answer about labels after this spelling of its query.
+        # Cached label queries are keyed by this spelling.
         spelling = query.replace("FILTER(LANG(?label) =", "FILTER(LCASE(LANG(?label)) =")
         key = hashlib.sha256(f"{self.client.endpoint}\n{spelling}".encode()).hexdigest()
         return self.cache / f"{key[:32]}.json"

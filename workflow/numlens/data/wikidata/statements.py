@@ -1,4 +1,4 @@
-"""One number from an item's best-ranked statements, or the reason why there is none."""
+"""Reduce an item's best-ranked statements to one number, or raise Unusable."""
 
 import math
 import re
