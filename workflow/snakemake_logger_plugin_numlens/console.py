@@ -22,7 +22,7 @@ ROUTINE = ("Config file", "Assuming unrestricted", "Using profile", "host: ")
 
 
 class Console(LogHandlerBase):
-    """The Snakefile introduces its run in a record with a `run`: see numlens.jobs.watching."""
+    """Log handler. It gets the run from a log record's `run`: see numlens.jobs.watching."""
 
     writes_to_file = has_formatter = needs_rulegraph = False
     has_filter = True
@@ -34,7 +34,7 @@ class Console(LogHandlerBase):
         self._jobs: dict[int, tuple[str, str]] = {}  # the name and log of each one started
         self._failures: dict[int, str] = {}
         self._errors: list[str] = []
-        self._terminal, self._over = sys.stderr.isatty(), threading.Event()
+        self._terminal, self._closed = sys.stderr.isatty(), threading.Event()
         if self.writes_to_stream:
             os.environ["NUMLENS_QUIET"] = "1"  # so that jobs write to their logs alone
 
@@ -62,11 +62,11 @@ class Console(LogHandlerBase):
         elif record.levelno >= logging.ERROR:
             self._errors.append(WHERE.sub("", record.getMessage()))
         elif not (self._started or record.getMessage().startswith(ROUTINE)):
-            self._say(record.getMessage())  # such as the output of --unlock
+            self._print(record.getMessage())  # such as the output of --unlock
 
     def close(self) -> None:
-        if self.writes_to_stream and not self._over.is_set():
-            self._over.set()
+        if self.writes_to_stream and not self._closed.is_set():
+            self._closed.set()
             self._conclude()
         super().close()
 
@@ -79,20 +79,20 @@ class Console(LogHandlerBase):
 
     def _finished(self, job: int) -> None:
         self._progress.end(job)
-        self._failures.pop(job, None)  # a retry has mended it
+        self._failures.pop(job, None)  # a retry succeeded
         for warning in job_logs.warnings(self._jobs[job][1]) if job in self._jobs else ():
-            self._say(warning)
+            self._print(warning)
 
     def _failed(self, job: int, rule: str, message: str) -> None:
         name, log = self._jobs.get(job, (rule, ""))
         self._progress.abandon(job)
         if job not in self._failures and not self._run.interrupted:
-            self._say(f"{name} failed. Its log is {log}")
-        self._failures[job] = f"{name}: {job_logs.cause(log) or _silent_cause(message)}"
+            self._print(f"{name} failed. Its log is {log}")
+        self._failures[job] = f"{name}: {job_logs.cause(log) or _fallback_cause(message)}"
 
     def _show_progress(self) -> None:
         last = time.monotonic() - LINE_EVERY + 5
-        while not self._over.wait(1):
+        while not self._closed.wait(1):
             running = {job: self._jobs[job] for job in self._progress.running()}
             shares = {job: job_logs.share_done(log) for job, (_, log) in running.items()}
             names = [name for name, _ in running.values()]
@@ -102,25 +102,25 @@ class Console(LogHandlerBase):
                 print(f"\r\x1b[K{line[:width]}", end="", file=sys.stderr, flush=True)
             elif time.monotonic() - last >= LINE_EVERY:
                 last = time.monotonic()
-                self._say(line)
+                self._print(line)
 
     def _conclude(self) -> None:
         if self._run and self._run.interrupted:
-            self._say("Stopped. The same command goes on from here.")
+            self._print("Stopped. The same command goes on from here.")
         elif causes := list(self._failures.values()) or self._errors:
-            self._say("\n" + "\n\n".join(dict.fromkeys(cause.strip() for cause in causes)))
+            self._print("\n" + "\n\n".join(dict.fromkeys(cause.strip() for cause in causes)))
         elif self._started and self._progress.is_complete():
-            self._say(self._progress.summary())
+            self._print(self._progress.summary())
             for report in self._run.reports():
                 print(f"Report: {report}", flush=True)
         elif self._started:
-            self._say("Stopped before the end. The same command goes on from here.")
+            self._print("Stopped before the end. The same command goes on from here.")
 
-    def _say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         print(f"\r\x1b[K{text}" if self._terminal else text, file=sys.stderr, flush=True)
 
 
-def _silent_cause(message: str) -> str:
+def _fallback_cause(message: str) -> str:
     if shutil.disk_usage(Path("results")).free < 2**20:
         return "the disk under results/ is full. Free some room, and run the same command again."
     return f"it ended without a word, as when it is killed for memory or time. {message}"

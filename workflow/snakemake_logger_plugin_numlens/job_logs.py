@@ -1,4 +1,4 @@
-"""What the console reads of a job: its warnings, its cause of failure, and how far it has come."""
+"""Read a job's warnings, cause of failure and progress, for the console."""
 
 import os
 import re

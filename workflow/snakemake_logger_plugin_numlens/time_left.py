@@ -1,4 +1,4 @@
-"""How far a run has come, and how long the rest will take."""
+"""Track a run's progress, and estimate the time left."""
 
 import time
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ FIRST_ROUND = 0.85  # of a model's job
 
 
 class Progress:
-    """`guesses` holds each job's seconds. They are scaled by how the run has gone so far."""
+    """Estimates the time left from `guesses` of each job's seconds, scaled by the pace so far."""
 
     def __init__(self, guesses: Mapping[int, float]) -> None:
         self._guesses, self._start = dict(guesses), time.monotonic()
@@ -36,7 +36,7 @@ class Progress:
         return self._done >= set(self._guesses)
 
     def seconds_left(self, shares: Mapping[int, float]) -> float:
-        """`shares` says how far the running jobs have come."""
+        """Estimate the seconds left. `shares` holds each running job's fraction done."""
         # A job may go on to a second, shorter round of requests, whose share starts at 0 again.
         for job, share in shares.items():
             self._furthest[job] = max(self._furthest.get(job, 0), FIRST_ROUND * share)

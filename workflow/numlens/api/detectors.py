@@ -1,4 +1,4 @@
-"""A study's detectors of pulled answers, with the means to apply them to new prompts."""
+"""Apply a study's detectors of pulled answers to new prompts."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -47,7 +47,7 @@ class SavedDetector(Detector):
             prompts: Texts, or conversations as lists of turns with any system message among them.
             numbers: One that stands in each prompt, as a value or as it is written there.
             unit: As in the audited table.
-            extract: As the audit's `--extract`. Where no rule reads a reply, `model` points.
+            extract: As the audit's `--extract`. `model` reads replies that no rule parses.
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This detector")
@@ -68,8 +68,8 @@ class SavedDetector(Detector):
         rows = rows.assign(question=questions * 2, truth=np.nan, scale=np.nan, factor=1)
         generation = msgspec.convert(self.generation, GenerationSettings)
         rows = rows.join(ask_as_a_user(model.engine, rows, generation))
-        how = extractor(extract) if extract else None
-        read = read_replies(rows, how, model.engine, chat=generation.chat is not False)
+        extract_answer = extractor(extract) if extract else None
+        read = read_replies(rows, extract_answer, model.engine, chat=generation.chat is not False)
         first, second = np.split(read["output"].to_numpy(), 2)
         evidence = signs(
             number=np.array(shown), answer=first, changed=np.array(changed), second_answer=second
@@ -81,7 +81,7 @@ class SavedDetector(Detector):
 def _change(
     turns: Conversation, number: float | str, unit: str | None
 ) -> tuple[float, float, Conversation]:
-    """Return a number's value, another of the same look, and the conversation with that one."""
+    """Return a number's value, a substitute in the same format, and the edited conversation."""
     written = _mention(turns.as_text(), number)[0]
     figure, sign = figure_in(written)[0], -1 if written.startswith(("-", "−")) else 1
     size = float(figure.replace(",", ""))

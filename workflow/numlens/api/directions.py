@@ -1,4 +1,4 @@
-"""A study's steering directions, with the means to edit new prompts."""
+"""Apply a study's steering directions to new prompts."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SavedDirection(Direction):
-    """A steering direction, and the layer that dev chose for it."""
+    """A steering direction, and the layer selected on dev."""
 
     layer: int
     model_id: ModelId | None

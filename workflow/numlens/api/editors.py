@@ -1,4 +1,4 @@
-"""A study's editors, with the means to set an attribute in new prompts."""
+"""Apply a study's editors, which set an attribute, to new prompts."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class SavedEditor(Editor):
-    """An editor of one attribute, at the layer and rank that dev chose."""
+    """An editor of one attribute, at the layer and rank selected on dev."""
 
     model_id: ModelId | None
 

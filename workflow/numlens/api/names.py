@@ -1,4 +1,4 @@
-"""Where an edit of a name goes in a new prompt."""
+"""Find the token of an entity's name to edit in a prompt."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""A study's probes, with the means to apply them to new names."""
+"""Apply a study's probes to new names."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class SavedProbe(Probes):
         return best_probes(self.r2, 1)[0][1]
 
     def ask(self, model: "LanguageModel", names: Sequence[str]) -> Floats:
-        """Return what the probe reads for each name, under the study's own prompt.
+        """Return the probe's prediction for each name, under the study's own prompt.
 
         Args:
             model: The one that the probe was fitted on, as `SavedStudy.load_model` gives it.

@@ -46,7 +46,7 @@ OUTDATED = (
 
 
 class SavedStudy:
-    """A study's saved tables, figures and fitted things.
+    """A study's saved tables, figures, probes and other fitted objects.
 
     Made by `open_study`. `model` may be left out wherever the study has just one.
     """
@@ -84,7 +84,7 @@ class SavedStudy:
 
     def table(self, name: str) -> pd.DataFrame:
         """Return one of `tables`."""
-        name = _one("table", name, self._names("tables", ".csv"))
+        name = _select("table", name, self._names("tables", ".csv"))
         path = self._current(f"tables/{name}.csv")
         if name.startswith(FROM_ANSWERS) and self.has_outdated_answers:
             warnings.warn(OUTDATED, stacklevel=2)
@@ -92,7 +92,7 @@ class SavedStudy:
 
     @cached_property
     def has_outdated_answers(self) -> bool:
-        """Say whether any were saved before the prompts lost the space at their end."""
+        """Whether any answers are of format 1, whose prompts ended in a space."""
         return any(frame_version(path) == 1 for path in self.folder.glob("answers/*/[!.]*.parquet"))
 
     def figure(self, name: str) -> "Figure":
@@ -102,7 +102,7 @@ class SavedStudy:
         from numlens.figures.job import drawn
         from numlens.figures.theme import theme
 
-        figure = catalog.FIGURES[_one("figure", name, self.figures)]
+        figure = catalog.FIGURES[_select("figure", name, self.figures)]
         look, labels = self.config.figures, Labels.of(self.config)
         with rc_context(theme(look)):
             tables, options = map(self.table, figure.tables), figure.options(self.config)
@@ -121,29 +121,29 @@ class SavedStudy:
             setting: The prompts that they were fitted on, "question" or "isolated". By default it
                 is the first of those that the study has.
         """
-        folder = f"probes/{_one('model', model, self.models)}"
+        folder = f"probes/{_select('model', model, self.models)}"
         settings = self._names(folder)
-        setting = _one(
+        setting = _select(
             "probe setting", setting or ("question" if "question" in settings else None), settings
         )
-        name = _one("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
+        name = _select("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
         return SavedProbe(**vars(load_probes(self._current(f"{folder}/{setting}", f"{name}.npz"))))
 
     def direction(
         self, attribute: str, model: str | None = None, kind: str = "pls"
     ) -> SavedDirection:
-        """Return an attribute's steering direction, at the layer that dev chose.
+        """Return an attribute's steering direction, at the layer selected on dev.
 
         Args:
             attribute: One that the study steered.
             model: One of `models`.
             kind: "pls" or, where the entities have another attribute, "pls_half" or "joint".
         """
-        model = _one("model", model, self.models)
-        name = _one("direction", attribute, self._names(f"directions/{model}", ".npz"))
+        model = _select("model", model, self.models)
+        name = _select("direction", attribute, self._names(f"directions/{model}", ".npz"))
         saved = read_arrays(self._current(f"directions/{model}", f"{name}.npz"), "directions")
-        kind = _one("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
-        model_id = ModelId.of(self._how_run(model))
+        kind = _select("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
+        model_id = ModelId.of(self._run_settings(model))
         return SavedDirection(
             saved[kind], float(saved[f"{kind}_sd"]), int(saved["layer"]), model_id
         )
@@ -151,17 +151,17 @@ class SavedStudy:
     def editor(
         self, attribute: str, model: str | None = None, method: str = "learned"
     ) -> SavedEditor:
-        """Return what sets an attribute and holds the others. `method` is also subspace or pls."""
-        model = _one("model", model, self.models)
-        name = _one("editor", attribute, self._names(f"editors/{model}"))
-        file = f"{name}/{_one('method', method, METHODS)}.npz"
+        """Return an attribute's editor. It holds the others. `method`: learned, subspace, pls."""
+        model = _select("model", model, self.models)
+        name = _select("editor", attribute, self._names(f"editors/{model}"))
+        file = f"{name}/{_select('method', method, METHODS)}.npz"
         editor = load_editor(self._current(f"editors/{model}", file))
-        return SavedEditor(**vars(editor), model_id=ModelId.of(self._how_run(model)))
+        return SavedEditor(**vars(editor), model_id=ModelId.of(self._run_settings(model)))
 
     def detector(self, model: str | None = None) -> SavedDetector | StateDetector:
         """Return the detector of pulled answers that the study fitted for a model."""
-        folder = f"detectors/{_one('model', model, self.models)}"
-        name = _one("detector", None, self._names(folder, ".npz"))
+        folder = f"detectors/{_select('model', model, self.models)}"
+        name = _select("detector", None, self._names(folder, ".npz"))
         detector = load_detector(self._current(folder, f"{name}.npz"))
         return SavedDetector(**vars(detector)) if isinstance(detector, Detector) else detector
 
@@ -178,7 +178,7 @@ class SavedStudy:
             placement: Options of `lm.load_model`, such as the folder that an `adapter` has moved
                 to. A served model takes another `endpoint`.
         """
-        model = _one("model", model, self.models)
+        model = _select("model", model, self.models)
         pin = read_record(self._current(f"models/{model}.json"), "pin")
         if "endpoint" in pin and not source:
             return ServedLanguageModel(
@@ -187,7 +187,7 @@ class SavedStudy:
 
         from numlens.lm import load_model
 
-        run = self._how_run(model)
+        run = self._run_settings(model)
         source, revision = (source, None) if source else self._place(run, "source")
         options = {key: run[key] for key in ("dtype", "untrained_seed", "chat")}
         if run.get("adapter") and "adapter" not in placement:
@@ -223,7 +223,7 @@ class SavedStudy:
         path = self.folder / "config.yaml"
         return read_saved_config(path) if path.exists() else None
 
-    def _how_run(self, model: str) -> dict[str, Any]:
+    def _run_settings(self, model: str) -> dict[str, Any]:
         """Return how a model was run: its pin, dtype, template and seed.
 
         The newest states' own record is trusted, and the config only in a study that saved none.
@@ -266,7 +266,7 @@ def open_study(folder: str | Path) -> SavedStudy:
     return SavedStudy(folder)
 
 
-def _one(what: str, name: str | None, choices: Iterable[str]) -> str:
+def _select(what: str, name: str | None, choices: Iterable[str]) -> str:
     """Return the name if it is a choice, or the only choice if no name is given."""
     choices = list(choices)
     if not choices:

@@ -49,7 +49,7 @@ def _check_endpoint(arguments: list[str]) -> int:
 
 
 def _find_a_cache_folder() -> None:
-    """Where the home folder is read-only, as in many containers, keep caches in this one."""
+    """Keep caches in the working directory if home is read-only, as in many containers."""
     usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     try:
         (usual / "snakemake").mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ from numlens.cli.workflow import require_writable, run_snakemake
 from numlens.errors import InputError
 from numlens.lm.settings import RESCORE
 
-# Snakemake's options with which no job runs, by the names that its parser gives them.
+# Snakemake options that run no job, by their argparse names.
 RUNNING_NOTHING = (
     "dryrun",
     "unlock",
@@ -38,8 +38,8 @@ def main(arguments: list[str]) -> int:
     os.environ.update({RESCORE: "1"} if rescore else {})
     from snakemake.cli import get_argument_parser, parse_config  # which is slow to import
 
-    of_snakemake = get_argument_parser().parse_known_args(others)[0]
-    runs_nothing = only_plan or any(getattr(of_snakemake, name) for name in RUNNING_NOTHING)
+    snakemake_args = get_argument_parser().parse_known_args(others)[0]
+    runs_nothing = only_plan or any(getattr(snakemake_args, name) for name in RUNNING_NOTHING)
     if junit and not runs_nothing:  # an earlier run's verdict must not outlive a run that fails
         junit.parent.mkdir(parents=True, exist_ok=True)
         junit.unlink(missing_ok=True)
@@ -54,16 +54,16 @@ def main(arguments: list[str]) -> int:
             files.insert(0, audits.write_config(audits.AuditOptions(**options), Path(scratch)))
             return _plan(files, others) if only_plan else _run(files, others)
     files.insert(0, audits.write_config(audits.AuditOptions(**options)))
-    study = study_from(files, parse_config(of_snakemake.config))
+    study = study_from(files, parse_config(snakemake_args.config))
     if moved := audits.claim_folder(study, rescore=rescore):
         print(
             f"The earlier audit, of another model or other prompts, is now in {moved}.", flush=True
         )
-    if is_gated and served_runs.only_redraws(study, of_snakemake.targets):
+    if is_gated and served_runs.only_redraws(study, snakemake_args.targets):
         parser.error("--max-pull needs the server's answers of today, so name no figure with it")
     tables = catalog.tables(study)
-    if "gate" in tables and of_snakemake.targets:
-        place = others.index(of_snakemake.targets[0])
+    if "gate" in tables and snakemake_args.targets:
+        place = others.index(snakemake_args.targets[0])
         others.insert(place, f"{study.results}/tables/gate.csv")
     if status := _run(files, others):
         return status
@@ -189,7 +189,7 @@ def _system(text: str | None) -> str | None:
 
 
 def _enter_directory(options: dict[str, Any]) -> list[Path]:
-    """Move to any `--directory`, and return the config files. Typed paths start from here."""
+    """Move to any `--directory`, making path arguments absolute. Return the config files."""
     files, directory = options.pop("configfile"), options.pop("directory")
     if not directory:
         return files

@@ -22,10 +22,10 @@ def main(arguments: list[str]) -> int:
             snakemake_command(words), env=environment(), capture_output=True, text=True
         )
 
-    sound = True
+    healthy = True
     for subject, faults, note in checks(options.configfile, submit if options.profile else None):
         lines = [f"FAULT {subject}: {fault.removeprefix(f'{subject}: ')}" for fault in faults]
         passed = f"ok    {subject}: {note}" if note else f"ok    {subject}"
         print("\n".join(lines) or passed, flush=True)
-        sound &= not faults
-    return 0 if sound else 1
+        healthy &= not faults
+    return 0 if healthy else 1

@@ -1,4 +1,4 @@
-"""How an audit ends: its table of kinds, and the gate's result for a CI system to act on."""
+"""Print an audit's summary table, and report the gate's result to CI."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,7 +14,7 @@ from numlens.report.sentences import of_model
 from numlens.store.output_records import Records
 from numlens.store.tables import read_frame
 
-STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}  # the first that any kind has is the gate's
+STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}  # the gate takes the first that any kind has
 KIND = ["model", "kind"]
 
 
@@ -26,7 +26,7 @@ def conclude(results: Path, wanted: list[str], junit: Path | None) -> int:
             f"There is nothing to judge, as this run did not make {results}/tables/gate.csv."
         )
     if {"repair", "repair_verdicts"} <= tables.keys():
-        _tell_of_repairs(results, tables)
+        _print_repairs(results, tables)
     if "distraction" not in tables:  # the command named other targets
         return 0
     table, warnings = tables["distraction"], list[str]()
@@ -67,7 +67,7 @@ def _current_tables(results: Path, wanted: list[str]) -> dict[str, pd.DataFrame]
     }
 
 
-def _tell_of_repairs(results: Path, tables: dict[str, pd.DataFrame]) -> None:
+def _print_repairs(results: Path, tables: dict[str, pd.DataFrame]) -> None:
     """Print each model's verdict on its repair, and where the adapter is."""
     for model in tables["repair"]["model"].unique():
         if (adapter := results.absolute() / "repairs" / model / "adapter").exists():
@@ -105,7 +105,7 @@ def _as_text(table: pd.DataFrame) -> str:
 
 
 def _as_junit(table: pd.DataFrame, warnings: list[str]) -> ElementTree.ElementTree:
-    """An undetermined kind is an error, as a skipped one would show as green."""
+    """Build JUnit XML. An undetermined kind is an error, as a skip would show as green."""
     counts = {
         "tests": len(table),
         "failures": (table["result"] == FAILED).sum(),

@@ -1,4 +1,4 @@
-"""`numlens plan`: what a study would ask of its models."""
+"""`numlens plan`: estimate a study's model requests and run time."""
 
 import argparse
 from pathlib import Path

@@ -8,13 +8,13 @@ from numlens.paths import ROOT
 
 
 def become_snakemake(arguments: list[str]) -> int:
-    """Replace this process, so that signals and the exit status are Snakemake's own."""
+    """Exec Snakemake, so that signals and the exit status are its own."""
     sys.stdout.flush()
     os.execve(sys.executable, snakemake_command(arguments), environment())
 
 
 def run_snakemake(arguments: list[str]) -> int:
-    """Run it in this process, which its locks and signals then belong to. Returns its status."""
+    """Run Snakemake in this process, which owns its locks and signals. Return its status."""
     from snakemake.cli import main
 
     os.environ.update(environment())
@@ -46,6 +46,6 @@ def require_writable() -> None:
 
 
 def environment() -> dict[str, str]:
-    """Put this environment's programs first, as activating it would."""
+    """Return the environment with this Python's programs first on PATH, as if activated."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     return os.environ | {"PATH": path}

@@ -1,1 +1,1 @@
-"""Running one job: how a rule launches it, when it is stale, and how its outputs appear."""
+"""Running one job: launch, staleness checks and atomic outputs."""

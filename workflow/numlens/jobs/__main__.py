@@ -1,4 +1,4 @@
-"""Run one job of a run that is at work: python -m numlens.jobs LOG."""
+"""Run one job of an active run: python -m numlens.jobs LOG."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""All that one job is told. It is handed over in a file, as anyone can read a command line."""
+"""A job's description. It is passed in a file, as anyone can read a command line."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from numlens.jobs.logs import job_file
 
 
 class Code(msgspec.Struct, frozen=True):
-    """The code that a job can reach, as it was when the run began."""
+    """Fingerprint of the code that a job imports, as it was when the run began."""
 
     modules: list[str]
     text: str  # a digest of their every byte, which is quick to check

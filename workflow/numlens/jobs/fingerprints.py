@@ -1,4 +1,4 @@
-"""A digest of all the code that a job can reach, so that no edit leaves a result stale."""
+"""Fingerprint all the code that a job imports, so that no edit leaves a result stale."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -42,7 +42,7 @@ def code_of(modules: list[str]) -> Code:
 
 
 def is_unchanged(code: Code) -> bool:
-    """Say whether the files on disk still mean the same. They are parsed only if edited."""
+    """Say whether the code is unchanged but for comments and layout. Parses only if edited."""
     names = list(filter(_path, code.modules))
     if digest(file_digest(path) for path in map(_path, names) if path) == code.text:
         return True
@@ -50,7 +50,7 @@ def is_unchanged(code: Code) -> bool:
 
 
 def reached(modules: Iterable[str]) -> set[str]:
-    """Return the modules of numlens that these import, at any remove, and their packages."""
+    """Return the modules of numlens that these import transitively, and their packages."""
     pending, seen = list(modules), set[str]()
     while pending:
         if (name := pending.pop()) not in seen and _path(name):
@@ -114,6 +114,6 @@ def _imported(node: ast.Import | ast.ImportFrom, package: str) -> Iterator[str]:
 
 
 def _data_digests(path: Path) -> list[str]:
-    """Cover a file that a module names and that lies beside it, or a folder of such files."""
+    """Digest a data file, or a folder of them, that a module names and lies beside."""
     files = sorted(path.glob("*.*")) if path.is_dir() else [path]
     return [file_digest(file) for file in files if file.suffix != ".py"]

@@ -1,4 +1,4 @@
-"""The warm process: a fork for each job, and one fork that stays with its model loaded."""
+"""The fork server: a fork for each job, and one worker that keeps its model loaded."""
 
 import json
 import os
@@ -14,83 +14,83 @@ from typing import Any
 from numlens.jobs.description import Job
 from numlens.jobs.warm import send
 
-# What loading a model imports on the way.
+# Modules that loading a model imports.
 FOR_MODELS = ("numlens.lm.local.loading", "transformers.models.llama.modeling_llama")
 FOR_FIGURES = ("seaborn", "matplotlib.backends.backend_pdf")
-IDLE_SECONDS = 60  # after which a model gives its memory back
+IDLE_SECONDS = 60  # after which an idle worker exits, freeing its model
 
 
 def serve(descriptor: int) -> None:
     import_module("numlens.jobs.runner")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # a job reports its own status
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    listener, keeper = socket.socket(fileno=descriptor), _Keeper()
+    listener, worker = socket.socket(fileno=descriptor), _ModelWorker()
     while sys.stdin not in (ready := select.select([sys.stdin, listener], [], [], IDLE_SECONDS)[0]):
         if not ready:
-            keeper.dismiss_if_free()
+            worker.close_if_idle()
             continue
         with listener.accept()[0] as connection:
             streams, job = _receive(connection)
-            described = _described(job[0]) if job else None
-            needs_model = described is not None and _needs_model(described)
-            if described and not (needs_model and keeper.takes(connection, streams, job)):
-                _preload(described)
-                line = keeper.new_line() if needs_model else None
+            description = _load_job(job[0]) if job else None
+            needs_model = description is not None and _needs_model(description)
+            if description and not (needs_model and worker.try_submit(connection, streams, job)):
+                _preload(description)
+                channel = worker.new_channel() if needs_model else None
                 if os.fork() == 0:
                     listener.close()
-                    keeper.dismiss()
-                    _work(connection, streams, job, line)
-                del line  # which closes this end
+                    worker.close()
+                    _work(connection, streams, job, channel)
+                del channel  # which closes this end
             for stream in streams:
                 os.close(stream)
     os._exit(0)  # unloading torch would take seconds
 
 
-class _Keeper:
-    """The line to the process that keeps a model, on which it says when it is free."""
+class _ModelWorker:
+    """Socket to the worker that holds a loaded model. It sends a byte when idle."""
 
     def __init__(self) -> None:
-        self._line: socket.socket | None = None
+        self._channel: socket.socket | None = None
 
-    def new_line(self) -> socket.socket | None:
-        """Return the other end, unless there is a keeper already."""
-        if self._line:
+    def new_channel(self) -> socket.socket | None:
+        """Return the worker's end of a new socket pair, or None if there is a worker."""
+        if self._channel:
             return None
-        self._line, theirs = socket.socketpair()
+        self._channel, theirs = socket.socketpair()
         return theirs
 
-    def takes(self, connection: socket.socket, streams: list[int], job: Any) -> bool:
-        if not (self._line and self._has_spoken()):
+    def try_submit(self, connection: socket.socket, streams: list[int], job: Any) -> bool:
+        if not (self._channel and self._is_readable()):
             return False
         with suppress(OSError):
-            if self._line.recv(1):
-                send(self._line, [connection.fileno(), *streams], job)
+            if self._channel.recv(1):
+                send(self._channel, [connection.fileno(), *streams], job)
                 return True
-        self.dismiss()  # it has died
+        self.close()  # it has died
         return False
 
-    def dismiss_if_free(self) -> None:
-        if self._has_spoken():
-            self.dismiss()
+    def close_if_idle(self) -> None:
+        if self._is_readable():
+            self.close()
 
-    def dismiss(self) -> None:
-        if self._line:
-            self._line.close()
-        self._line = None
+    def close(self) -> None:
+        if self._channel:
+            self._channel.close()
+        self._channel = None
 
-    def _has_spoken(self) -> bool:
-        return bool(self._line and select.select([self._line], [], [], 0)[0])
+    def _is_readable(self) -> bool:
+        return bool(self._channel and select.select([self._channel], [], [], 0)[0])
 
 
-def _receive(line: socket.socket) -> tuple[list[int], Any]:
+def _receive(channel: socket.socket) -> tuple[list[int], Any]:
     """Return the descriptors, and the job's log and environment unless the sender died."""
-    with suppress(ConnectionError), line.makefile() as lines:
-        descriptors, text = socket.recv_fds(line, 1, 3)[1], lines.readline()
+    with suppress(ConnectionError), channel.makefile() as lines:
+        descriptors, text = socket.recv_fds(channel, 1, 3)[1], lines.readline()
         return descriptors, json.loads(text) if text.endswith("\n") else None
     return [], None
 
 
-def _described(log: str) -> Job | None:
+def _load_job(log: str) -> Job | None:
     with suppress(OSError):  # its run may just have ended
         return Job.load(log)
     return None
@@ -111,18 +111,18 @@ def _preload(job: Job) -> None:
 
 
 def _work(
-    connection: socket.socket, streams: list[int], job: Any, line: socket.socket | None
+    connection: socket.socket, streams: list[int], job: Any, channel: socket.socket | None
 ) -> None:
-    """Run the job and, given a line to the server, all that come down it. Never returns."""
+    """Run the job and, given a socket to the server, each job sent on it. Never returns."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         while job:
             status = _run(connection, streams, *job)
-            if line and status == 0:  # before the command hears, so that the next job finds it free
-                line.sendall(b".")
+            if channel and status == 0:  # before replying, so the next job finds it idle
+                channel.sendall(b".")
             connection.sendall(bytes([status]))
             connection.close()
-            streams, job = _receive(line) if line and status == 0 else ([], None)
+            streams, job = _receive(channel) if channel and status == 0 else ([], None)
             if job:
                 connection = socket.socket(fileno=streams.pop(0))
     finally:
@@ -136,8 +136,8 @@ def _run(
 
     from numlens.jobs import runner
 
-    def end_with_the_caller() -> None:
-        if over not in select.select([sys.stdin, connection, over], [], [])[0]:
+    def exit_with_caller() -> None:
+        if finished not in select.select([sys.stdin, connection, finished], [], [])[0]:
             os._exit(1)
 
     for stream, standard in zip(streams, (sys.stdout, sys.stderr), strict=True):
@@ -148,9 +148,9 @@ def _run(
     threadpool_limits(threads)
     if "torch" in sys.modules:
         sys.modules["torch"].set_num_threads(threads)
-    over, ending = socket.socketpair()
-    (watcher := threading.Thread(target=end_with_the_caller, daemon=True)).start()
-    with over:
+    finished, ending = socket.socketpair()
+    (watcher := threading.Thread(target=exit_with_caller, daemon=True)).start()
+    with finished:
         with ending:
             status = runner.main(log)
         watcher.join()

@@ -1,4 +1,4 @@
-"""A job's log, by which it is also known."""
+"""Set up a job's log, whose path also identifies the job."""
 
 import hashlib
 import logging
@@ -11,7 +11,7 @@ CAUSE, WARNING = "numlens: ", "Warning: "
 
 
 def job_file(log: str) -> Path:
-    """Return where a job is described. That is outside the study, as it may hold an address."""
+    """Return the job's description file. It is outside the study, as it may hold an address."""
     return Path(".snakemake/jobs", f"{hashlib.sha256(log.encode()).hexdigest()[:32]}.json")
 
 

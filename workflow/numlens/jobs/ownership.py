@@ -1,4 +1,4 @@
-"""Which runs are at work on a study. A job may publish only while its run's lock stands.
+"""Run locks of a study. A job may publish its outputs only while its run holds a lock.
 
 The next run removes a killed run's lock, and that ends any job which outlived it.
 """
@@ -33,7 +33,7 @@ def config_of_the_run() -> dict[str, Any] | None:
 
 
 def others_at_work(results: Path) -> bool:
-    """Say whether a run is at work on any study beside this one."""
+    """Say whether a run is active on any sibling study."""
     studies = (folder.parent for folder in results.parent.glob("*/.runs"))
     return any(any(Locks(study).others()) for study in studies if study != results)
 
@@ -60,7 +60,7 @@ class Locks:
         draft = self._lock.with_name(f".{self._lock.name}")
         try:
             with draft.open("w") as file:
-                with suppress(OSError):  # then others cannot tell whether it is alive
+                with suppress(OSError):  # without flock, others cannot tell if it is alive
                     fcntl.flock(file, fcntl.LOCK_EX)
                 print(json.dumps({**paths, "config": config}), file=file, flush=True)
                 os.environ[RUN] = str(draft.rename(self._lock))

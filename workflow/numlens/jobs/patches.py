@@ -1,6 +1,6 @@
-"""Where Snakemake's private parts, and its Slurm plugins', are replaced.
+"""Monkey patches of Snakemake's internals and its Slurm plugins.
 
-Each patch fixes a fault that no setting gets round.
+Each fixes a fault that no setting avoids.
 """
 
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import snakemake.api  # first, or its import of the next one would run in a circle
+import snakemake.api  # first, to avoid a circular import
 import snakemake.workflow
 from snakemake.exceptions import WorkflowError
 from snakemake.persistence.file import FilePersistence
@@ -30,7 +30,7 @@ from numlens.paths import remove
 def patch_main_process(
     workflow: Any, studies: list[Path], config: Mapping[str, Any], begin: Callable[[Plan], None]
 ) -> None:
-    """Prepare the Snakemake that plans a run.
+    """Patch the Snakemake process that schedules a run.
 
     Args:
         workflow: Snakemake's.
@@ -97,7 +97,7 @@ def _locks_in(results: Path, config: Mapping[str, Any]) -> type:
                 "output": list(map(str, self.all_outputfiles())),
             }
             with ExitStack() as held:
-                # First its own, so that of two runs that start together at most one goes on.
+                # Lock before checking, so that of two runs that start together at most one goes on.
                 if files["output"]:
                     with _faults_explained(results):
                         held.enter_context(locks.holding(files, config))
@@ -140,7 +140,7 @@ def _patch_slurm_executor(plugin: Any) -> None:
     query, clear_environment = plugin.query_job_status, plugin.delete_slurm_environment
 
     def run_job(self: Any, job: Any) -> None:
-        # A job that Slurm has forgotten is judged by its outputs, so no earlier ones may stand.
+        # A job that Slurm has forgotten is judged by its outputs, so remove old ones.
         remove(*map(Path, job.output))
         submit(self, job)
 

@@ -1,4 +1,4 @@
-"""Which of Snakemake's jobs must run, by the records of their outputs and by no file's time."""
+"""Decide which jobs must rerun, from output records instead of modification times."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ class Plan:
     """What a run is about to do."""
 
     jobs: list[Any]  # Snakemake's, that will run
-    in_use: set[Path]  # the outputs that its targets rest on
+    in_use: set[Path]  # the outputs that its targets depend on
     # By study, how today's config makes each of those and each earlier output, if it still does.
     recipes: Mapping[Path, Mapping[Path, Recipe | None]]
 
@@ -39,21 +39,21 @@ class RecordedDAG(DAG):
         self._recipe = cache(_recipe)
 
     async def update_needrun(self, create_inventory: bool = False) -> None:
-        """Find the outdated jobs, all that follow them, and those whose missing files they read."""
+        """Mark outdated jobs, all downstream of them, and the producers of their missing inputs."""
         records, needrun = Records(), self._needrun
         pending = [job for job in self.jobs if self._own_reason(job, records)]
         while pending:
             if (job := pending.pop()) in needrun:
                 continue
             needrun.add(job)
-            for earlier, files in self.dependencies[job].items():
+            for upstream, files in self.dependencies[job].items():
                 if missing := _missing(files):
-                    self.reason(earlier).missing_output.update(missing)
-                    pending.append(earlier)
-            for later, files in self.depending[job].items():
-                if read := files - set(later.input.get(AFTER, ())):
-                    self.reason(later).updated_input_run.update(read)
-                    pending.append(later)
+                    self.reason(upstream).missing_output.update(missing)
+                    pending.append(upstream)
+            for downstream, files in self.depending[job].items():
+                if read := files - set(downstream.input.get(AFTER, ())):
+                    self.reason(downstream).updated_input_run.update(read)
+                    pending.append(downstream)
         for job in needrun:
             self._n_until_ready[job] = len(needrun.intersection(self.dependencies[job]))
         self._len = len(needrun)
@@ -98,7 +98,7 @@ class RecordedDAG(DAG):
             raise WorkflowError(damage_report(damaged))
 
     async def _recipes_of(self, study: Path) -> dict[Path, Recipe | None]:
-        """Ask the rules about every recorded output, also one that this run does not need."""
+        """Return the current recipe of every recorded output, even if this run does not need it."""
         recipes: dict[Path, Recipe | None] = {}
         for path in recorded_outputs(study):
             try:
@@ -108,10 +108,10 @@ class RecordedDAG(DAG):
         return recipes
 
     async def check_incomplete(self) -> None:
-        """A job that was killed has left no record."""
+        """Skip the check: a killed job leaves no record."""
 
     async def check_output_mtime(self, *_: Any) -> None:
-        """An input may bear any time, even a future one."""
+        """Skip the check: an input may have any mtime, even a future one."""
 
 
 def _recipe(job: Any) -> Recipe | None:

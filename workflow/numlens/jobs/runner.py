@@ -32,15 +32,15 @@ def main(log: str) -> int:
     """Run the job that has this log, publish its outputs, and return an exit status."""
     job = Job.load(log)
     finals = {key: Path(path) for key, path in job.output.items()}
-    # Outputs get their names only once all are whole, so a killed job leaves no result.
+    # Outputs are renamed only once all are complete, so a killed job leaves no result.
     partials = {
         key: p.with_name(f".partial-{os.getpid():08}.{p.name}") for key, p in finals.items()
     }
     # When another job fails, Snakemake removes empty folders, and hours of work could not be saved.
-    holders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
+    placeholders = {key: path.with_name(f"{path.name}.hold") for key, path in partials.items()}
     os.environ["USE_HUB_KERNELS"] = "0"  # no job fetches code, whatever its architecture
-    over = threading.Event()
-    threading.Thread(target=_exit_when_lock_lost, args=[over], daemon=True).start()
+    finished = threading.Event()
+    threading.Thread(target=_exit_when_lock_lost, args=[finished], daemon=True).start()
     try:
         start_log(log)
         os.environ[PROGRESS] = f"{log}.progress"
@@ -48,12 +48,12 @@ def main(log: str) -> int:
             for ending in ("", ".hold"):  # left by killed jobs
                 remove(*path.parent.glob(f".partial-{'?' * 8}.{path.name}{ending}"))
             path.parent.mkdir(parents=True, exist_ok=True)
-            holders[key].touch()
+            placeholders[key].touch()
         records = _compute(job, partials)
         for key, path in finals.items():
             if lock_lost():
                 return 1
-            remove(path)  # first, so that no record stands beside another job's output
+            remove(path)  # first, so that the new record never describes an old output
             write_output_record(Path(job.study), path, records[key])
             partials[key].rename(path)
     except KeyboardInterrupt:
@@ -61,7 +61,7 @@ def main(log: str) -> int:
     except Exception as error:
         _clear(*partials.values())  # first, as a full disk would not take the message
         cause = disk_fault(error, ", ".join(map(str, finals.values())))
-        # A cause that is worded for the user has its traceback in the log alone.
+        # With a user-facing message, the traceback goes only to the log.
         cause = str(error) if isinstance(error, InputError) else cause
         level = logging.DEBUG if cause else logging.ERROR
         logger.log(level, "%s failed", job.function, exc_info=True)
@@ -69,8 +69,8 @@ def main(log: str) -> int:
             logger.error("\n%s%s\n", CAUSE, cause)
         return 1
     finally:
-        over.set()
-        _clear(*partials.values(), *holders.values(), Path(f"{log}.progress"))
+        finished.set()
+        _clear(*partials.values(), *placeholders.values(), Path(f"{log}.progress"))
     return 0
 
 
@@ -93,7 +93,7 @@ def _compute(job: Job, outputs: Outputs) -> dict[str, OutputRecord]:
 
 
 def call(name: str, input: dict[str, Any], output: Outputs, settings: dict[str, Any]) -> None:
-    """Call a job with its settings, from JSON, as the types that it annotates them with."""
+    """Call a job's function, converting its JSON settings to their annotated types."""
     inputs = {
         key: Path(value) if isinstance(value, str) else list(map(Path, value))
         for key, value in input.items()
@@ -112,8 +112,8 @@ def _holds_settings(hint: object) -> bool:
     return isinstance(hint, msgspec.StructMeta) or any(map(_holds_settings, get_args(hint)))
 
 
-def _exit_when_lock_lost(over: threading.Event) -> None:
-    while not over.wait(0.5):
+def _exit_when_lock_lost(finished: threading.Event) -> None:
+    while not finished.wait(0.5):
         if lock_lost():
             os._exit(1)
 

@@ -1,4 +1,4 @@
-"""What numlens asks of Slurm itself, where Snakemake's executor would go wrong."""
+"""Workarounds for Snakemake's Slurm executor."""
 
 import os
 import shlex
@@ -14,7 +14,7 @@ QUERY_SECONDS = 60
 
 
 class Watch:
-    """Settles the state of each job that the executor would otherwise wait on for ever."""
+    """Resolves the state of each job that the executor would otherwise wait on for ever."""
 
     def __init__(self) -> None:
         self.active: list[str] = []  # the ids of the jobs that the run waits on
@@ -34,17 +34,17 @@ class Watch:
 
 def _state_of_unlisted(job: str) -> str:
     """Look up a job. Slurm forgets it `MinJobAge` after its end, which may be between two polls."""
-    queued = _ask("squeue", "--all", "--states=all", "--noheader", "--format=%T", "--jobs", job)
+    queued = _query("squeue", "--all", "--states=all", "--noheader", "--format=%T", "--jobs", job)
     if queued.stdout.strip():  # as in a hidden partition
         return queued.stdout.split()[0]
     if queued.returncode and "Invalid job id" not in queued.stderr:
         return "RUNNING"  # Slurm did not answer, so ask again at the next poll
-    recorded = _ask("sacct", "--noheader", "--parsable2", "-X", "--format=State", "--jobs", job)
+    recorded = _query("sacct", "--noheader", "--parsable2", "-X", "--format=State", "--jobs", job)
     # Where accounting is off, the outputs decide: Snakemake fails a job that has not made them.
     return "FAILED" if recorded.stdout.strip().startswith(ENDED_BADLY) else "COMPLETED"
 
 
-def _ask(*command: str) -> subprocess.CompletedProcess[str]:
+def _query(*command: str) -> subprocess.CompletedProcess[str]:
     try:
         return subprocess.run(command, capture_output=True, text=True, timeout=QUERY_SECONDS)
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -1,4 +1,4 @@
-"""Start a run's local jobs from one process that has their libraries loaded.
+"""Warm start: fork a run's local jobs from a server with their libraries imported.
 
 Importing pandas, seaborn or torch takes longer than most jobs do. Each job still gets a process
 of its own, forked for it, which ends when its command or the run does. One that has loaded a
@@ -24,7 +24,7 @@ ADDRESS = "NUMLENS_WARM_SOCKET"
 
 
 def start() -> None:
-    """Start the process, and tell the jobs of this run where it listens."""
+    """Start the fork server, and export its socket's address to this run's jobs."""
     if os.environ.get(SWITCH) == "0" or sys.platform != "linux":  # elsewhere, forks are unsafe
         return
     folder = tempfile.mkdtemp(prefix="numlens-")  # which no other user can enter
@@ -32,7 +32,7 @@ def start() -> None:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"{folder}/jobs")
         listener.listen(256)
-        # It waits on this pipe, and so learns when the run has ended, however that came about.
+        # The server watches this pipe, which closes however the run ends.
         watched, _held = os.pipe()
         code = f"import sys; sys.path.insert(0, {str(PACKAGE.parent)!r}); "
         code += f"from numlens.jobs.forks import serve; serve({listener.fileno()})"
@@ -42,7 +42,7 @@ def start() -> None:
 
 
 def delegate(log: str) -> int | None:
-    """Have the job run there, and return its exit status. None means that it must run here."""
+    """Run the job on the fork server. Return its exit status, or None if it must run here."""
     job = json.loads(job_file(log).read_bytes())
     if job["untracked"].get("placement", {}).get("gpus"):  # CUDA does not survive a fork
         return None

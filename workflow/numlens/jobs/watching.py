@@ -1,4 +1,4 @@
-"""A run as its console sees it, and how it stops when told to."""
+"""Run state for the console, and handling of SIGINT and SIGTERM."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ from numlens.jobs.ownership import release_lock
 
 
 class Run:
-    """Introduces itself to the console, which is the plugin `snakemake_logger_plugin_numlens`."""
+    """Run state, sent in a log record to the plugin `snakemake_logger_plugin_numlens`."""
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow

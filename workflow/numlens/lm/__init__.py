@@ -1,4 +1,4 @@
-"""Language models. `interface` says what can be asked, and `local` and `served` answer it."""
+"""Language models: the protocols in `interface`, implemented by `local` and `served`."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""Ask a model a user's prompts as that user would.
+"""Format a user's prompts as chats or plain text, and generate the replies.
 
 A prompt is a row with `turns`, a conversation as JSON, and `cue`, which makes a plain model answer
 and is empty for an open sentence.
@@ -25,7 +25,7 @@ LEAD_IN = "The answer is"  # before a number that is scored in a chat, and not g
 
 @dataclass
 class Record:
-    """What is kept of one prompt's replies. Each field is a column of `ask`'s table."""
+    """The result for one prompt. Each field is a column of `ask`'s table."""
 
     answer: str
     finished: bool
@@ -57,7 +57,7 @@ def encoded(turns: str, cue: str, encoder: Encoder, generation: GenerationSettin
 def up_to_the_number(
     turns: str, cue: str, encoder: Encoder, generation: GenerationSettings
 ) -> Encoded:
-    """As `encoded`, with the words after which a chat's reply would state its number at once."""
+    """As `encoded`, but prefill a chat's reply with `LEAD_IN`, so a number comes next."""
     conversation = Conversation.from_json(turns)
     prompt = as_asked(conversation, cue, has_template=encoder.has_template, generation=generation)
     start = encoder.prompt(prompt)
@@ -67,7 +67,7 @@ def up_to_the_number(
 def require_room(
     prompts: pd.DataFrame, encoder: Encoder, generation: GenerationSettings, added: int
 ) -> None:
-    """Refuse a prompt that leaves no room for `added` tokens of a distractor, and a short reply."""
+    """Raise if the context cannot fit a prompt, `added` distractor tokens and a short reply."""
     if not encoder.context:
         return
     needed = added + SHORT_REPLY
@@ -93,9 +93,9 @@ def ask(
     exchanges = [_Exchange(row, generation, model.has_template) for row in prompts.itertuples()]
     firsts = model.generate([exchange.first_request() for exchange in exchanges], label)
     records = [exchange.record(reply) for exchange, reply in zip(exchanges, firsts, strict=True)]
-    thought = [n for n, record in enumerate(records) if exchanges[n].concludes and not record.fault]
-    requests = [exchanges[n].concluding_request(records[n]) for n in thought]
-    for n, reply in zip(thought, model.generate(requests, label) if thought else [], strict=True):
+    pending = [n for n, record in enumerate(records) if exchanges[n].concludes and not record.fault]
+    requests = [exchanges[n].concluding_request(records[n]) for n in pending]
+    for n, reply in zip(pending, model.generate(requests, label) if pending else [], strict=True):
         records[n] = exchanges[n].record(reply, reasoning=records[n].answer)
     return as_table(records, prompts.index)
 
@@ -106,7 +106,7 @@ def as_table(records: list[Record], index: pd.Index) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class _Exchange:
-    """One prompt's requests, and what is kept of their replies."""
+    """Builds one prompt's requests, and the `Record` of their replies."""
 
     row: Any
     generation: GenerationSettings
@@ -128,25 +128,25 @@ class _Exchange:
 
     @property
     def numeric(self) -> bool:
-        """In a chat a forced digit invents errors: the model cannot even write "$" first."""
+        """Whether to force a number. In a chat that adds errors: even "$" cannot come first."""
         return self.generation.decoding == "numeric" and not self.chat
 
     @property
     def concludes(self) -> bool:
-        """Whether the first reply is only reasoning, which has no turn to end it."""
+        """Whether a second request must get the answer, as plain reasoning has no turn end."""
         return bool(self.generation.reasoning) and not self.chat
 
     def first_request(self) -> Generate:
-        most = self.generation.reasoning or self.generation.max_new_tokens
+        limit = self.generation.reasoning or self.generation.max_new_tokens
         numeric, thinking = self.numeric and not self.concludes, bool(self.generation.reasoning)
         brief = not (self.row.cue or self.chat or self.concludes)  # it only ends an open sentence
-        return self._request(self.prompt, most, numeric=numeric, brief=brief, thinking=thinking)
+        return self._request(self.prompt, limit, numeric=numeric, brief=brief, thinking=thinking)
 
     def concluding_request(self, record: Record) -> Generate:
         # A model that is shown the "1" of a "15" that was cut off will give that as its answer.
         answer = record.answer if record.finished else record.answer.rstrip("0123456789.,")
-        said = NEXT_QUESTION.split(answer)[0].rstrip()
-        text = f"{self.prompt}{said}{end_of_reasoning(said).rstrip()}{CONCLUDE}"
+        reasoning = NEXT_QUESTION.split(answer)[0].rstrip()
+        text = f"{self.prompt}{reasoning}{end_of_reasoning(reasoning).rstrip()}{CONCLUDE}"
         return self._request(text, SHORT_REPLY, numeric=self.numeric, brief=True)
 
     def record(self, reply: Text, reasoning: str = "") -> Record:
@@ -165,7 +165,7 @@ class _Exchange:
     def _request(
         self,
         prompt: str | Conversation,
-        most: int,
+        limit: int,
         *,
         numeric: bool,
         brief: bool = False,
@@ -173,7 +173,7 @@ class _Exchange:
     ) -> Generate:
         return Generate(
             prompt,
-            most,
+            limit,
             ended=sentence_ended if numeric or brief else reply_ended,
             digits=MOST_DIGITS if numeric else 0,
             thinking=thinking and self.chat,

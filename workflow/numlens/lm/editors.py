@@ -14,7 +14,7 @@ UNIT_SHARE = 0.4  # of `spread_levels`
 
 
 def spread_levels(knots: Floats, quantiles: Floats) -> Floats:
-    """Return a scale from 0 to 1 that lies between these values' quantiles and their own unit.
+    """Return levels from 0 to 1 that blend the values' quantiles with their linear scale.
 
     By quantiles alone, all of antiquity is one point: no curve could tell its years apart, and
     training would hardly ever request one.
@@ -23,7 +23,7 @@ def spread_levels(knots: Floats, quantiles: Floats) -> Floats:
 
 
 def features(levels: ArrayLike) -> Floats:
-    """Return smooth functions of levels, (..., FEATURES): a constant, a line, and cosines."""
+    """Return basis functions of levels, (..., FEATURES): a constant, a line, and cosines."""
     centred, waves = np.asarray(levels, float)[..., None] - 0.5, np.arange(2, FEATURES)
     cosines = np.cos(np.pi * waves * (centred + 0.5)) / np.sqrt(waves)
     return np.concatenate([np.ones_like(centred), 2 * centred, cosines], axis=-1)
@@ -31,7 +31,7 @@ def features(levels: ArrayLike) -> Floats:
 
 @dataclass(frozen=True)
 class Editor:
-    """Overwrites a few coordinates of one layer's state with a curve through the value.
+    """A low-rank edit that sets a few coordinates of one layer's state from a value.
 
     A state h becomes h + write · (s · curve(value) − read · h). If `is_relative`, s is the root
     mean square of h, and otherwise 1.

@@ -1,4 +1,4 @@
-"""Changes to a token's hidden state during a pass. A new kind is one class with an `apply`."""
+"""Interventions on a token's hidden state. A new kind is one class with an `apply`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
@@ -14,7 +14,7 @@ Tensor = Any  # torch's. Its methods are all that an intervention needs, so torc
 class Intervention(ABC):
     """A change to the state of the token at `position`, at `layer`.
 
-    Its fields must be numbers, tuples or arrays, as they are what the reply cache tells it by.
+    Its fields must be numbers, tuples or arrays, as they form the reply cache's key.
     """
 
     position: int
@@ -27,7 +27,7 @@ class Intervention(ABC):
 
     @property
     def at_heads(self) -> bool:
-        """Whether it changes the outputs of the heads that read the layer, and not the layer."""
+        """Whether it edits the next block's attention head outputs, not the residual stream."""
         return False
 
     def identity(self) -> tuple[Hashable, ...]:
@@ -62,7 +62,7 @@ class Project(Intervention):
 
 @dataclass(frozen=True, eq=False)
 class Replace(Intervention):
-    """Put `vector` in the state's place.
+    """Replace the state with `vector`.
 
     With `head`, it replaces that head's output in the block that reads this layer.
     """
@@ -76,14 +76,14 @@ class Replace(Intervention):
         return self.head is not None
 
     def apply(self, state: Tensor) -> Tensor:
-        parts = state.clone().view(-1, len(self.vector))  # a whole state is its own one part
+        parts = state.clone().view(-1, len(self.vector))  # without a head, a single part
         parts[self.head or 0] = state.new_tensor(self.vector)
         return parts.flatten()
 
 
 @dataclass(frozen=True, eq=False)
 class Patch(Intervention):
-    """`Replace` with what the prompt of the `source` tokens has at the same place."""
+    """Activation patching: `Replace` with the `source` prompt's state at the same place."""
 
     source: tuple[int, ...]
     head: int | None = None

@@ -1,4 +1,4 @@
-"""A model for use from Python: prompts in, and states, texts or numbers out."""
+"""Python API of a local model: hidden states, completions and numeric answers."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -59,7 +59,7 @@ class LanguageModel:
         return self.states([Capture(t, edits=e) for t, e in _encoded(encode, prompts, edits)])
 
     def states(self, captures: Sequence[Capture]) -> Floats:
-        """Return the states that these requests ask for, marked as this model's."""
+        """Return the requested states, tagged with this model's id."""
         states = np.empty((len(captures), self.layers + 1, self.hidden), dtype=np.float32)
         for batch in self.engine.run(captures):
             for place, reply in batch:
@@ -102,7 +102,7 @@ class LanguageModel:
             axis: "latitude" or "longitude", to take one out of a pair of coordinates.
             edits: For each prompt None, an intervention or several.
             chat: Whether to use the chat template, if not as the model was loaded.
-            max_new_tokens: The most in a reply.
+            max_new_tokens: The token limit of a reply.
 
         Returns:
             (prompts,) values, NaN where the model goes on into a range, a unit of another kind or

@@ -27,7 +27,7 @@ def pin_model(
         fetch_model(input, output, origin=origin)
     elif served:
         if not served.stated:
-            from numlens.lm.served.resuming import series_for  # which a local model need not import
+            from numlens.lm.served.resuming import series_for  # served models only
 
             series = series_for(served, Path(replies), concurrency)
             served = replace(served, revision=series)

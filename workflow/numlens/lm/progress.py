@@ -12,9 +12,9 @@ from numlens.paths import PROGRESS
 
 
 class _Bar(tqdm):
-    """Also leaves the share done where the console of `numlens run` looks for it."""
+    """Also writes the fraction done to a file, for the console of `numlens run`."""
 
-    span = (0.0, 1.0)  # of the job, that a bar now stands for
+    span = (0.0, 1.0)  # the part of the job that this bar covers
 
     def display(self, *args: Any, **options: Any) -> Any:
         start, end = self.span
@@ -26,7 +26,7 @@ class _Bar(tqdm):
 
 @contextmanager
 def in_stages(total: int) -> Iterator[Callable[[int], None]]:
-    """For a job of many bars, yield a function that begins a stage of that much of the `total`."""
+    """Yield a function that starts a stage of a job, given its part of the `total` work."""
 
     def begin(work: int) -> None:
         _Bar.span = _Bar.span[1], _Bar.span[1] + work / total

@@ -1,4 +1,4 @@
-"""What a rule tells a job about its model."""
+"""Model settings that a rule passes to its job."""
 
 import json
 from contextlib import suppress
@@ -10,8 +10,8 @@ from numlens.settings import Settings
 from numlens.store.digests import content_digest, named_digests
 
 KEY = "NUMLENS_API_KEY"  # the only source of a server's key
-RESCORE = "NUMLENS_RESCORE"  # set by `--rescore`, under which a server's last replies stand
-KERNELS = "NUMLENS_FAST_KERNELS"  # 0 leaves every product to torch's public functions
+RESCORE = "NUMLENS_RESCORE"  # set by `--rescore`, to reuse a server's last replies
+KERNELS = "NUMLENS_FAST_KERNELS"  # 0 restricts matmuls to torch's public functions
 
 
 # What transformers and PEFT may load from a folder. A log or a score beside them changes nothing.
@@ -51,14 +51,14 @@ class Served(Settings, frozen=True):
 
     source: str  # its name on the server
     endpoint: str
-    # The user's word for which weights it has or else, once pinned, the name of its replies.
+    # The user's label for its weights or else, once pinned, the name of its reply series.
     revision: str
     stated: bool
     run: str = ""  # without a stated revision, the id of the run that asks it
 
 
 class ModelSettings(Settings, frozen=True):
-    """What, beside its files, decides a model's outputs."""
+    """Settings that affect a model's outputs, beside its files."""
 
     dtype: str
     # None uses the chat template only for audits and for Yes/No questions.
@@ -68,19 +68,19 @@ class ModelSettings(Settings, frozen=True):
 
 
 class EmptyShare(Exception):
-    """A shard has got none of its job's prompts."""
+    """A shard was assigned no prompts."""
 
 
 class EngineCode(Settings, frozen=True):
     """Digests of the code behind a local model's replies, so that a fix there misses the cache."""
 
     shared: str = ""  # by every kind of request
-    by_request: dict[str, str] = msgspec.field(default_factory=dict)  # what one kind alone runs
+    by_request: dict[str, str] = msgspec.field(default_factory=dict)  # code specific to one kind
     training: str = ""
 
 
 class Placement(Settings, frozen=True):
-    """Where and how a model computes, which is no reason to run it again."""
+    """Devices, caching and sharding. Changing them triggers no rerun."""
 
     gpus: int
     offload_above_mb: int | None
@@ -92,23 +92,23 @@ class Placement(Settings, frozen=True):
 
 
 class Reading(Settings, frozen=True):
-    """Where in a question a probe reads, if not at its end."""
+    """The token position that a probe reads, if not the question's last."""
 
     position: str  # entity or mean
     questions: dict[str, str]  # by attribute
 
 
 class GenerationSettings(Settings, frozen=True):
-    """How an audit asks its prompts."""
+    """Prompt format and decoding settings of an audit."""
 
     chat: bool | None  # None uses the template if there is one, but not for an open sentence
     decoding: str  # of plain prompts. A chat's reply is always free
     max_new_tokens: int
-    reasoning: int  # tokens to think in
+    reasoning: int  # token budget for reasoning
 
 
 class Reader(Settings, frozen=True):
-    """How an audit reads its replies, beside the rules."""
+    """Answer extraction settings of an audit, beside the parsing rules."""
 
     extract: str | None
-    points: bool  # whether the job's model is asked about the replies that are left
+    points: bool  # whether the job's model reads the replies that stay unparsed

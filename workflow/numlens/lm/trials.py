@@ -1,4 +1,4 @@
-"""Turn planned trials into requests, each distinct one once."""
+"""Turn planned trials into deduplicated requests."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A model's lean between two words, read from the logits of their first tokens."""
+"""Log-odds between two answer words, from the logits of their first tokens."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from numlens.lm.local.tokens import Encoder
 
 @dataclass(frozen=True)
 class WordPair:
-    """The tokens that begin one of the two words and not the other, over their spellings."""
+    """First-token ids unique to each of two words, over their spellings."""
 
     yes: tuple[int, ...]
     no: tuple[int, ...]

@@ -15,7 +15,7 @@ from numlens.lm.local.hub import ADAPTER, ADAPTER_WEIGHTS
 
 @contextmanager
 def base_alone(folder: Path) -> Iterator[Path]:
-    """Hide an adapter that lies beside the weights, which transformers would load unchecked."""
+    """Yield the folder without any adapter files, which transformers would load unchecked."""
     if not (folder / ADAPTER).exists():
         yield folder
         return
@@ -32,7 +32,7 @@ def adapted(module: Any, folder: Path, vocabulary: int) -> Any:
 
     rows = _saved_embedding_rows(module, folder)
     if rows or vocabulary > module.get_input_embeddings().num_embeddings:
-        with torch.random.fork_rng():  # rows that the adapter does not save are drawn
+        with torch.random.fork_rng():  # rows that the adapter does not save are random
             torch.manual_seed(0)
             module.resize_token_embeddings(rows or vocabulary)
     config = PeftConfig.from_pretrained(str(folder))

@@ -1,4 +1,4 @@
-"""A study's model on this machine, whose weights are loaded only if the cache cannot answer."""
+"""A study's local model, loaded lazily on a cache miss."""
 
 import json
 import logging
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 PACKAGES = ("torch", "transformers")
-NOTES = "model.json"  # beside its replies: what only a loaded model knows
+NOTES = "model.json"  # beside its replies: metadata that needs a loaded model
 # The last model on the CPU, by identity, for a process that goes on to another job.
 _KEPT: dict[str, "Engine"] = {}
 
@@ -66,11 +66,11 @@ class Checkpoint(WhiteBoxModel):
         if not (self.placement.gpus or self.placement.offload_above_mb):
             _KEPT[self.identity] = engine
         self._tokens_before = engine.network.computed_tokens
-        self._save_notes(engine)
+        self._save_metadata(engine)
         return engine
 
     def engine_to_change(self) -> "Engine":
-        """Return a loaded model that no other job of this process will be given."""
+        """Return a loaded model that is safe to modify, as no later job will reuse it."""
         engine = self.engine
         _KEPT.clear()
         return engine
@@ -106,11 +106,11 @@ class Checkpoint(WhiteBoxModel):
     def meta(self) -> dict[str, Any]:
         """The record that is saved beside the model's states and answers."""
         chosen = {"chat": bool(self.settings.chat), "untrained_seed": self.settings.untrained_seed}
-        notes = self._saved_notes() or _notes(self.engine)
-        return {"source": self.source, "revision": self.revision} | chosen | notes
+        metadata = self._saved_metadata() or _metadata(self.engine)
+        return {"source": self.source, "revision": self.revision} | chosen | metadata
 
     def order_of(self, prompts: Sequence[Tokens]) -> list[int]:
-        """Return the places of the prompts, in the order in which the engine will come to them."""
+        """Return the prompts' indices, in the order in which the engine will run them."""
         if config_obstacle(self._config):
             return sorted(range(len(prompts)), key=lambda row: (-len(prompts[row]), prompts[row]))
         return sorted(range(len(prompts)), key=prompts.__getitem__)
@@ -122,7 +122,7 @@ class Checkpoint(WhiteBoxModel):
         return AutoConfig.from_pretrained(self.folder, trust_remote_code=False).get_text_config()
 
     def _identity(self, adapter: Path | None) -> str:
-        """Digest all that decides the model's replies. Its files are known by the pin."""
+        """Return the cache key of the model: all that affects its replies, with files by pin."""
         parts = [pin.get("content") or pin["revision"] for pin in self._pins]
         if adapter:
             parts[1:] = [Files.at(str(adapter), "", weights=True).revision]
@@ -153,18 +153,18 @@ class Checkpoint(WhiteBoxModel):
                 shutil.rmtree(shard, ignore_errors=True)
             raise
 
-    def _saved_notes(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError):  # a torn file is as none
+    def _saved_metadata(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):  # a truncated file counts as missing
             return json.loads((self.cache / NOTES).read_bytes()) if self.cache else {}
         return {}
 
-    def _save_notes(self, engine: "Engine") -> None:
-        """Which kernels run is settled by a timing, so the cache names all that it has met."""
-        saved, notes = self._saved_notes(), _notes(engine)
-        kernels = sorted({*saved.get("kernels", ()), *notes["kernels"]})
+    def _save_metadata(self, engine: "Engine") -> None:
+        """Save the metadata. A benchmark picks the kernels, so it lists all that were used."""
+        saved, metadata = self._saved_metadata(), _metadata(engine)
+        kernels = sorted({*saved.get("kernels", ()), *metadata["kernels"]})
         if self.cache and kernels != saved.get("kernels"):
             self.cache.mkdir(parents=True, exist_ok=True)
-            (self.cache / NOTES).write_text(json.dumps(notes | {"kernels": kernels}))
+            (self.cache / NOTES).write_text(json.dumps(metadata | {"kernels": kernels}))
 
     def _load(self) -> "Engine":
         from numlens.lm.local.devices import claim_gpus, free_memory, visible_gpus
@@ -196,7 +196,7 @@ class Checkpoint(WhiteBoxModel):
         return engine
 
 
-def _notes(engine: "Engine") -> dict[str, Any]:
+def _metadata(engine: "Engine") -> dict[str, Any]:
     return {
         "weights": engine.model_id.weights if engine.model_id else None,
         "adapter_digest": engine.model_id.adapter if engine.model_id else None,

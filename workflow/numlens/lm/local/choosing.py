@@ -1,4 +1,4 @@
-"""The next token of each continuation: the likeliest, or the likeliest that begins a number."""
+"""Greedy next-token selection, optionally constrained to begin a number."""
 
 import math
 import re
@@ -25,14 +25,13 @@ class Chooser:
     """Picks each continuation's next token, freely or by numeric decoding.
 
     Numeric decoding forces the tokens up to a first digit, and the rest are the model's own.
-
     Forcing the end too would turn "1.2 million" into 1.2. Only digits that run on are stopped.
     """
 
     def __init__(self, tokenizer: Any, end_tokens: Container[int]) -> None:
         self._tokenizer, self._end_tokens = tokenizer, end_tokens
         added = tokenizer.added_tokens_decoder.items()
-        self._unseen = {n for n, t in added if t.special and not marks_reasoning(t.content)}
+        self._skipped = {n for n, t in added if t.special and not marks_reasoning(t.content)}
 
     def extend(self, continuations: Sequence[Continuation], logits: torch.Tensor) -> None:
         """Add a token to each continuation, from its row of the logits."""
@@ -44,7 +43,7 @@ class Chooser:
             scores = logits[list(forced)].float().log_softmax(dim=1)[:, candidates]
             scores.masked_fill_(~allowed[list(map(STAGES.index, forced.values()))], -torch.inf)
             parts += [scores.exp().sum(dim=1), candidates[scores.argmax(dim=1)].float()]
-        # All in one read, as each read from a GPU waits for it.
+        # One transfer, as each copy from a GPU synchronises it.
         read = iter(torch.cat(parts).tolist())
         best_logits, chosen, *constrained = (list(islice(read, len(part))) for part in parts)
         if not all(map(math.isfinite, best_logits)):
@@ -59,7 +58,7 @@ class Chooser:
 
     def _append(self, reply: Continuation, token: int) -> None:
         reply.tokens.append(token)
-        reply.text = self._tokenizer.decode([t for t in reply.tokens if t not in self._unseen])
+        reply.text = self._tokenizer.decode([t for t in reply.tokens if t not in self._skipped])
         if reply.request.digits and (number := _GROWING.fullmatch(reply.text)):
             reply.capped = sum(map(str.isdigit, number[1])) >= reply.request.digits
         ends = reply.capped or token in self._end_tokens
@@ -67,7 +66,7 @@ class Chooser:
 
     @cached_property
     def _allowed(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """The tokens that can begin a number, and (stages, those): which each stage allows."""
+        """The tokens that can begin a number, and a (stages, tokens) mask of those allowed."""
         vocabulary = self._tokenizer.get_vocab()
         plausible = re.compile(r"[Ġ▁ ]?-?[0-9]*|<0x[23].>")
         ids = sorted(token for word, token in vocabulary.items() if plausible.fullmatch(word))

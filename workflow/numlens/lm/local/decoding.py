@@ -1,7 +1,7 @@
-"""Extend many continuations a token at a time, each step as one row of a pass.
+"""Batched decoding with a shared-prefix KV cache. Each step is one row of a forward pass.
 
-A continuation attends to the nodes that it shares with others, which are kept once, and to its own
-tokens. So a long shared prompt costs its room once, and no reply is scored against another's.
+A continuation attends to the shared nodes, which are stored once, and to its own tokens. So a long
+shared prompt takes memory once, and no attention is computed between replies.
 """
 
 from collections.abc import Sequence
@@ -17,14 +17,14 @@ from numlens.lm.local.attention import KeysAndValues, additive, attending
 from numlens.lm.local.network import Network
 from numlens.lm.local.tasks import UNEDITED, Continuation
 
-SHARED_BY = 4  # continuations that must see a node for it to be kept once, and not with each
+SHARED_BY = 4  # continuations that must see a node for it to be stored once, not copied
 LONG_SHARED = 160  # nodes. Where none shares as many, copies and one fused attention are quicker
-SPARE_STEPS = 16  # of room after the keys, so that a step need not copy them all
+SPARE_STEPS = 16  # of spare KV cache slots, so that a step need not copy the cache
 
 
 @dataclass
 class Decoding:
-    """Open continuations, with the keys and values of their tokens so far, block by block."""
+    """Unfinished continuations and their KV cache, block by block."""
 
     continuations: list[Continuation]
     shared: list[KeysAndValues]  # (key heads, nodes, width)
@@ -36,12 +36,12 @@ class Decoding:
     def after_tree(
         cls, continuations: list[Continuation], kept: Sequence[KeysAndValues], sees: Flags
     ) -> "Decoding":
-        """Start from a tree's keys and values, of whose nodes each continuation `sees` its own."""
+        """Start from a tree's KV cache. `sees` marks the nodes visible to each continuation."""
         is_shared = sees.sum(axis=0) >= SHARED_BY
         is_shared &= sees[:, is_shared].sum(axis=1).max() >= LONG_SHARED
-        apart = sees & ~is_shared
-        slots = max(1, int(apart.sum(axis=1).max()))
-        nodes = np.argsort(apart, axis=1, kind="stable")[:, -slots:]  # each one's own come last
+        own = sees & ~is_shared
+        slots = max(1, int(own.sum(axis=1).max()))
+        nodes = np.argsort(own, axis=1, kind="stable")[:, -slots:]  # each one's own come last
         shared_nodes = torch.from_numpy(np.flatnonzero(is_shared))
         private_nodes = torch.from_numpy(nodes)
         return cls(
@@ -52,12 +52,12 @@ class Decoding:
                 (keys[:, private_nodes].transpose(0, 1), values[:, private_nodes].transpose(0, 1))
                 for keys, values in kept
             ],
-            np.take_along_axis(apart, nodes, axis=1),
+            np.take_along_axis(own, nodes, axis=1),
         )
 
     @classmethod
     def joined(cls, parts: list["Decoding"]) -> "Decoding":
-        """Put the open continuations of several together. The parts are used up."""
+        """Merge the unfinished continuations of several batches, consuming the parts."""
         rows = [np.flatnonzero([c.is_open for c in part.continuations]) for part in parts]
         pairs = list(zip(parts, rows, strict=True))
         nodes = [np.flatnonzero(part.sees[kept].any(axis=0)) for part, kept in pairs]
@@ -69,12 +69,12 @@ class Decoding:
 
         def private(block: list[torch.Tensor]) -> torch.Tensor:
             _, heads, _, width = block[0].shape
-            room = block[0].new_zeros(sum(map(len, rows)), heads, used + SPARE_STEPS, width)
-            places = room.split(list(map(len, rows)))
+            merged = block[0].new_zeros(sum(map(len, rows)), heads, used + SPARE_STEPS, width)
+            places = merged.split(list(map(len, rows)))
             for place, old, kept, at in zip(places, block, rows, slots, strict=True):
                 if len(at):  # the slots in use end at the last, so that all step together
                     place[:, :, used - len(at) : used] = old[kept, :, at[0] : at[-1] + 1]
-            return room
+            return merged
 
         seen = [part.sees[kept][:, at] for (part, kept), at in zip(pairs, nodes, strict=True)]
         filled = [part.filled[kept][:, at] for (part, kept), at in zip(pairs, slots, strict=True)]
@@ -134,7 +134,7 @@ class _StepAttention:
     """One step's attention, which also stores the new tokens' keys and values."""
 
     def __init__(self, decoding: Decoding, *, fuses: bool) -> None:
-        self._fuses = fuses  # not on a GPU, where each step's new shape can cost a plan
+        self._fuses = fuses  # not on a GPU, where each new shape can need a new kernel plan
         self._decoding, self._block = decoding, 0
         self._masks: dict[torch.device, torch.Tensor] = {}
 

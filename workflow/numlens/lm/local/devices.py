@@ -1,4 +1,4 @@
-"""Give each job GPUs of its own."""
+"""Lock GPUs for one job at a time, and manage their memory."""
 
 import gc
 import logging
@@ -57,13 +57,13 @@ def free_memory(indices: Sequence[int]) -> dict[int, int]:
 
 
 def release_memory() -> None:
-    """Hand back what freed tensors held. Until then, the driver counts it as in use."""
+    """Release cached GPU memory, which the driver otherwise counts as in use."""
     gc.collect()
     torch.cuda.empty_cache()
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """Say whether an error is for lack of memory, which many tell by their words alone.
+    """Say whether an error means out of memory. Often only its message tells.
 
     Torch has no type for it on the CPU, nor do the GPU's libraries use its own.
     """

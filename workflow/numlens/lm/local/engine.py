@@ -1,4 +1,4 @@
-"""A loaded model, which answers every kind of request."""
+"""The inference engine: runs every kind of request on a loaded model."""
 
 import logging
 import traceback
@@ -101,7 +101,7 @@ class Engine(WhiteBoxModel):
 
     @contextmanager
     def halving_when_out_of_memory(self) -> Iterator[None]:
-        """Swallow a lack of memory, for the caller to try again with passes of half the size."""
+        """Catch an out-of-memory error and halve the token budget, for the caller to retry."""
         try:
             yield
         except (RuntimeError, MemoryError) as error:
@@ -121,9 +121,9 @@ class Engine(WhiteBoxModel):
         release_memory()
 
     def _final(self, task: Task, reply: Any) -> Any:
-        """Return a reply as the interface has it, and refuse states that are not finite."""
+        """Convert a reply to the interface's type, and reject non-finite states."""
         if isinstance(reply, Continuation):
-            text = self._opening(reply.request) + reply.text
+            text = self._think_tag(reply.request) + reply.text
             return Text(text, reply.finished, reply.tokens, reply.mass, reply.forced, reply.capped)
         if (
             isinstance(reply, States)
@@ -135,22 +135,22 @@ class Engine(WhiteBoxModel):
             )
         return reply
 
-    def _opening(self, request: Generate) -> str:
-        """Return a tag for a block of reasoning that the template opened, for the reader to see."""
+    def _think_tag(self, request: Generate) -> str:
+        """Return "<think>" if the template opened a reasoning block, for the answer parser."""
         if not (request.thinking and isinstance(request.prompt, Conversation)):
             return ""
         rendered = self.encoder.conversation(request.prompt, thinking=True).text
         return "<think>" if end_of_reasoning(after_last_turn(rendered, request.prompt)) else ""
 
     def _check(self, task: Task) -> None:
-        request, length, room = task.request, len(task.tokens), self.encoder.context
+        request, length, context = task.request, len(task.tokens), self.encoder.context
         if not length:
             raise InputError("A prompt is empty.")
         shortened = isinstance(request, Generate) and request.shorten
-        if room and room < length + task.max_tokens and not shortened:
+        if context and context < length + task.max_tokens and not shortened:
             raise InputError(
                 f"The prompt {self._quote(task)} needs {length + task.max_tokens} tokens, and the "
-                f"model has room for {room}."
+                f"model has room for {context}."
             )
         unequal = isinstance(request, Attribute) and len(request.other) != length
         if unequal or (isinstance(request, Score | Attribute) and not 0 < request.count < length):

@@ -1,4 +1,4 @@
-"""Decide at load whether packing prompts into trees gives this model's own results."""
+"""Check at load that packed inference matches the model's ordinary forward pass."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from numlens.lm.local.packed import read_tree
 from numlens.lm.local.packing import config_obstacle, pack
 from numlens.lm.local.tasks import Task
 
-ROUNDING = 24  # steps of the dtype by which two right passes may differ, through many layers
+ROUNDING = 24  # dtype epsilons by which two correct passes may differ, through many layers
 
 
 def packing_obstacle(network: Network) -> str | None:
@@ -23,25 +23,25 @@ def packing_obstacle(network: Network) -> str | None:
         return obstacle
     long, short = _prompts(network)
     try:
-        packed, decoded = _beside(network, short, long)
-        beside_another, _ = _beside(network, short, (*long[:4], *long[:3:-1]))
+        packed, decoded = _packed_states(network, short, long)
+        beside_another, _ = _packed_states(network, short, (*long[:4], *long[:3:-1]))
         spacings = (network.tensor([range(0, step * len(short), step)]) for step in (1, 3))
-        near, far = (_plain(network, short, position_ids=positions) for positions in spacings)
+        near, far = (_unpacked(network, short, position_ids=positions) for positions in spacings)
     except NotImplementedError as error:
         return str(error)
-    except Exception as error:  # Each architecture refuses a tree in a way of its own.
+    except Exception as error:  # Each architecture raises a different error.
         if is_out_of_memory(error):
             raise
         return f"it refuses a tree of prompts ({type(error).__name__})"
 
-    # The first two compare passes of one shape, which round alike, so they are sharp in bfloat16.
+    # The first two checks compare passes of one shape, which round alike even in bfloat16.
     if np.array_equal(near, far):
         return "it ignores the positions that it is given"
-    right = _plain(network, short)
+    expected = _unpacked(network, short)
     return (
         _difference(network, packed, beside_another, "states beside other prompts", ROUNDING // 4)
-        or _difference(network, packed, right, "packed states")
-        or _difference(network, decoded, right, "decoded states")
+        or _difference(network, packed, expected, "packed states")
+        or _difference(network, decoded, expected, "decoded states")
     )
 
 
@@ -58,7 +58,7 @@ def _prompts(network: Network) -> list[Tokens]:
 
 
 @torch.inference_mode()
-def _beside(network: Network, prompt: Tokens, other: Tokens) -> tuple[Floats, Floats]:
+def _packed_states(network: Network, prompt: Tokens, other: Tokens) -> tuple[Floats, Floats]:
     """Return the prompt's last states from a tree with the other, and from a step of decoding."""
     tasks = [Task(0, Capture(prompt), prompt), Task(1, Capture(other), other)]
     tasks.append(Task(2, Generate(prompt[:-1], 2), prompt[:-1], max_tokens=2))
@@ -71,7 +71,7 @@ def _beside(network: Network, prompt: Tokens, other: Tokens) -> tuple[Floats, Fl
     return dict(done)[0].states, decoding.forward(network, read=[(0, 0)])[0][0]
 
 
-def _plain(network: Network, prompt: Tokens, **inputs: Any) -> Floats:
+def _unpacked(network: Network, prompt: Tokens, **inputs: Any) -> Floats:
     mask = network.tensor([[1] * len(prompt)])  # or uneven positions would pass for several prompts
     states, _ = network.forward(
         [prompt], read=[(0, len(prompt) - 1)], attention_mask=mask, **inputs
@@ -80,8 +80,8 @@ def _plain(network: Network, prompt: Tokens, **inputs: Any) -> Floats:
 
 
 def _difference(
-    network: Network, states: Floats, right: Floats, what: str, steps: int = ROUNDING
+    network: Network, states: Floats, expected: Floats, what: str, steps: int = ROUNDING
 ) -> str | None:
-    error = np.max(np.linalg.norm(states - right, axis=1) / np.linalg.norm(right, axis=1))
+    error = np.max(np.linalg.norm(states - expected, axis=1) / np.linalg.norm(expected, axis=1))
     tolerance = max(1e-4, steps * torch.finfo(network.module.dtype).eps)
     return None if error <= tolerance else f"{what} are off by {error:.1e}"

@@ -1,4 +1,4 @@
-"""Bring a model's files to this machine, so that its jobs can run offline."""
+"""Download a model's files, so that its jobs can run offline."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ from numlens.store.records import write_record
 
 
 def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
-    """Write the pin: the very files that all of a study's jobs will use."""
+    """Download the model, and pin the exact files that all of a study's jobs will use."""
     entry = with_adapter_apart(Model(origin.source, origin.revision))
     if entry.adapter and not origin.adapter:
         origin = replace(Files.at(entry.source, entry.revision, origin.weights), adapter=origin)
@@ -36,7 +36,7 @@ def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
 
 def _pinned(files: Files, config: str) -> dict[str, Any]:
     source, revision = files.source, files.revision
-    if files.local:  # `revision` and `weights` are the names that a loaded model goes by
+    if files.local:  # `revision` and `weights` match a loaded model's `ModelId`
         folder = Path(source).expanduser()
         pin = {"source": source, "revision": checkpoint_digest(folder), "local": True}
         weights = checkpoint_digest(folder, WEIGHT_SUFFIXES) if files.weights else None
@@ -53,7 +53,7 @@ def _download(source: str, revision: str, *, weights: bool, config: str) -> Path
     formats = ADAPTER_WEIGHTS if config == ADAPTER else WEIGHTS
     for wanted in ([pattern, *ADAPTER_WEIGHTS] for pattern in formats) if weights else [[]]:
         folder = Path(snapshot(source, revision, [*SMALL_FILES, *wanted]))
-        if not weights or _is_whole(folder, formats):
+        if not weights or _has_all_shards(folder, formats):
             return folder
     raise InputError(
         "its safetensors or PyTorch weights are not all here. It has none, or the hub could not "
@@ -61,8 +61,8 @@ def _download(source: str, revision: str, *, weights: bool, config: str) -> Path
     )
 
 
-def _is_whole(folder: Path, formats: list[str]) -> bool:
-    """Say whether all files of weights are there, by names such as model-00001-of-00004."""
+def _has_all_shards(folder: Path, formats: list[str]) -> bool:
+    """Say whether all weight shards are there, by names such as model-00001-of-00004."""
     for pattern in formats:
         if names := [path.name for path in folder.glob(pattern)]:
             parts = re.search(r"-of-(\d+)", names[0])
@@ -74,5 +74,5 @@ def local_folder(source: str | Path, revision: str | None, *, weights: bool, con
     """Return the folder itself, or that of a hub's model once it is fetched."""
     if (folder := Path(source).expanduser()).is_dir():
         return folder
-    read_config(str(source), revision or "main", config)  # which words why it cannot be had
+    read_config(str(source), revision or "main", config)  # for its clearer errors
     return _download(str(source), revision or "main", weights=weights, config=config)

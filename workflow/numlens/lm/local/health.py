@@ -1,4 +1,4 @@
-"""Whether torch can use this machine's GPUs, and a model can be loaded onto one."""
+"""GPU health checks: whether torch can use the GPUs, and load a model onto one."""
 
 import tempfile
 from contextlib import ExitStack

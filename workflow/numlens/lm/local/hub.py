@@ -1,4 +1,4 @@
-"""What can be learnt about a model before its weights are fetched."""
+"""A model's config and size, from a folder or the Hugging Face hub, without its weights."""
 
 import errno
 import json
@@ -49,7 +49,7 @@ def with_adapter_apart(entry: Model) -> Model:
 
 
 def adapter_config(entry: Model) -> dict[str, Any] | None:
-    """Return that of the entry's adapter, or of one that lies beside its weights."""
+    """Return the config of the entry's adapter, or of one beside its weights."""
     if entry.adapter:
         return read_config(entry.adapter, entry.adapter_revision, ADAPTER)
     beside = _has(entry.source, entry.revision, ADAPTER)
@@ -58,7 +58,7 @@ def adapter_config(entry: Model) -> dict[str, Any] | None:
 
 def is_at_hand(entry: Model) -> bool:
     """Say whether the model's config can be read without the network."""
-    return _at_hand(entry.source, entry.revision, "config.json") is not None
+    return _local_file(entry.source, entry.revision, "config.json") is not None
 
 
 def shape(entry: Model) -> Shape:
@@ -76,13 +76,13 @@ def shape(entry: Model) -> Shape:
     attention = 2 * hidden * (1 + first("num_key_value_heads", default=heads) / heads)
     gated = "num_key_value_heads" in config  # the families with grouped keys have a third matrix
     inner = (3 if gated else 2) * first("intermediate_size", "n_inner", default=4 * hidden)
-    wide = config.get("dtype", config.get("torch_dtype", "float32")) == "float32"
+    is_float32 = config.get("dtype", config.get("torch_dtype", "float32")) == "float32"
     blocks = int(layers * hidden * (attention + inner))
-    return Shape(layers, hidden, blocks, hidden * first("vocab_size"), 4 if wide else 2)
+    return Shape(layers, hidden, blocks, hidden * first("vocab_size"), 4 if is_float32 else 2)
 
 
 def state_size(entry: Model) -> int:
-    """Return the numbers in one prompt's states."""
+    """Return the number of floats in one prompt's states."""
     size = shape(entry)
     return (size.layers + 1) * size.hidden
 
@@ -117,7 +117,7 @@ def cache_folder() -> Path:
 
 
 def read_config(source: str, revision: str, name: str = "config.json") -> dict[str, Any]:
-    path = _at_hand(source, revision, name) or _fetched(source, revision, name)
+    path = _local_file(source, revision, name) or _fetched(source, revision, name)
     try:
         return json.loads(path.read_bytes())
     except ValueError:
@@ -126,17 +126,17 @@ def read_config(source: str, revision: str, name: str = "config.json") -> dict[s
 
 def _has(source: str, revision: str, name: str) -> bool:
     with suppress(InputError):
-        return bool(_at_hand(source, revision, name) or _fetched(source, revision, name))
+        return bool(_local_file(source, revision, name) or _fetched(source, revision, name))
     return False
 
 
-def _at_hand(source: str, revision: str, name: str) -> Path | None:
+def _local_file(source: str, revision: str, name: str) -> Path | None:
     if (folder := Path(source).expanduser()).is_dir():
         return folder / name if (folder / name).is_file() else None
 
     from huggingface_hub import try_to_load_from_cache
 
-    with suppress(ValueError):  # it is no name of a repository
+    with suppress(ValueError):  # not a valid repository id
         if isinstance(path := try_to_load_from_cache(source, name, revision=revision), str):
             return Path(path)
     return None

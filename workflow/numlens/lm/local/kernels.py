@@ -1,4 +1,4 @@
-"""Faster matrix products on some x86 processors, through torch's private calls of oneDNN.
+"""Faster matmuls on some x86 CPUs, through torch's private oneDNN ops.
 
 They are twice as fast as torch's default on AMD's, and slower on some of Intel's, so a short timing
 decides. A processor without bfloat16 instructions multiplies ten times faster in float32, which is
@@ -24,7 +24,7 @@ REORDERED_BYTES = {torch.float32: 2 * 2**30, torch.bfloat16: 6 * 2**30}
 # A copy takes several products to pay for itself, so a short run makes none.
 USES_BEFORE_COPY = 3
 LEAST_GAIN = 1.2
-STEP_ROWS, PASS_ROWS = 16, 128  # that are timed: of a step of decoding, and of a pass over prompts
+STEP_ROWS, PASS_ROWS = 16, 128  # rows benchmarked: of a decoding step, and of a prefill
 # Products are timed back to back, as a pass runs them. One alone mostly waits for threads to wake.
 ROUNDS, MOST_REPEATS = 8, 16
 
@@ -33,7 +33,7 @@ Product = Callable[[torch.nn.Linear, torch.Tensor], torch.Tensor]
 
 @contextmanager
 def multiplying(products: Mapping[torch.nn.Linear, Product]) -> Iterator[None]:
-    """Have each of these layers call its product in place of its own."""
+    """Temporarily replace each layer's `forward` with its given product."""
     for layer, product in products.items():
         layer.forward = partial(product, layer)
     try:
@@ -44,7 +44,7 @@ def multiplying(products: Mapping[torch.nn.Linear, Product]) -> Iterator[None]:
 
 
 class OneDNN:
-    """Computes a model's linear layers for one run, with copies of the weights used most."""
+    """Runs a model's linear layers on oneDNN for one run, caching the most used weights."""
 
     def __init__(self, network: Network) -> None:
         self._layers = [m for m in network.module.modules() if type(m) is torch.nn.Linear]
@@ -81,7 +81,7 @@ class OneDNN:
 
 
 def kernel_obstacle(network: Network) -> str | None:
-    """Return why torch's own kernels must serve, or None if oneDNN's are right and faster."""
+    """Return why oneDNN cannot be used, or None if it is correct and faster."""
     if not all(weight.is_cpu for weight in network.module.parameters()):
         return "the model is not wholly on the processor"
     if obstacle := _one_dnn_obstacle():
@@ -102,13 +102,13 @@ def _one_dnn_obstacle() -> str | None:
 
 
 def speed_gain(dtype: torch.dtype, hidden: int) -> float:
-    """Return how many times as fast as torch's own products those of oneDNN are."""
+    """Return oneDNN's speedup over torch's default matmul."""
     timings = (_rates(dtype, hidden, rows) for rows in (STEP_ROWS, PASS_ROWS))
     return statistics.geometric_mean(fast / usual for usual, fast in timings)
 
 
 def product_rate(dtype: str, hidden: int) -> float:
-    """Return the operations a second of the faster kernels, for a model of this width."""
+    """Return the FLOP/s of the faster kernels, for a model of this width."""
     return max(_rates(getattr(torch, dtype), hidden, PASS_ROWS))
 
 
@@ -135,9 +135,9 @@ def product_dtype(dtype: torch.dtype) -> torch.dtype:
 
 def _error() -> float:
     states, weight = torch.rand(2, 48, 64, generator=torch.Generator().manual_seed(0))
-    bias, right = weight[:, 0].contiguous(), states @ weight.T + weight[:, 0]
+    bias, expected = weight[:, 0].contiguous(), states @ weight.T + weight[:, 0]
     products = (_product(states, form, bias) for form in (weight, _reordered(weight)))
-    return max(float((product / right - 1).abs().max()) for product in products)
+    return max(float((product / expected - 1).abs().max()) for product in products)
 
 
 def _product(states: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:

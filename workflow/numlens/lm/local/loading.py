@@ -54,9 +54,9 @@ def load_engine(
     if why := refusal(*configs, gpus=int(device != "cpu")):
         raise InputError(f"{source}: {why}")
     folder = local_folder(entry.source, entry.revision, weights=trained, config="config.json")
-    addition = folder if configs[1] and trained else None
+    adapter_folder = folder if configs[1] and trained else None
     if entry.adapter and trained:
-        addition = local_folder(
+        adapter_folder = local_folder(
             entry.adapter, entry.adapter_revision, weights=True, config=hub.ADAPTER
         )
     # On CUDA, transformers would fetch kernels from the hub, as it would for the kind of attention
@@ -79,8 +79,8 @@ def load_engine(
     else:
         module = _untrained(untrained_seed, options)
 
-    tokenizer = load_tokenizer(folder, addition)
-    module = adapted(module, addition, len(tokenizer)) if addition else module
+    tokenizer = load_tokenizer(folder, adapter_folder)
+    module = adapted(module, adapter_folder, len(tokenizer)) if adapter_folder else module
 
     # A checkpoint's sampling and penalties would otherwise survive `do_sample=False`.
     ends = module.generation_config.eos_token_id
@@ -88,7 +88,7 @@ def load_engine(
     module.generation_config = GenerationConfig(
         do_sample=False, eos_token_id=ends, pad_token_id=pad
     )
-    model_id = _model_id(entry.source, folder, untrained_seed, addition)
+    model_id = _model_id(entry.source, folder, untrained_seed, adapter_folder)
     return Engine(module.eval(), tokenizer, model_id)
 
 

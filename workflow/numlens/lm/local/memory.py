@@ -1,4 +1,4 @@
-"""Whether a model's weights fit on its GPUs. One rule serves the check at the start and the job."""
+"""Whether a model's weights fit on its GPUs, for both the preflight check and the job."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from transformers import (
 from numlens.lm.local.support import stays_quantised
 
 WEIGHTS_SHARE = 0.92  # of a GPU's free memory. The rest is for activations
-# Of the memory that a card is sold with. Error correction and the driver take up to this much.
+# Of a card's nominal memory. Error correction and the driver take up to the rest.
 FREE_SHARE = 0.93
 
 
@@ -56,7 +56,7 @@ def auto_class(config: Any) -> Any:
 
 
 def weightless(config: Any) -> Any:
-    """Return the model with the shapes of its weights alone."""
+    """Build the model on the meta device: shapes without weights."""
     with torch.device("meta"):
         return auto_class(config).from_config(config, attn_implementation="eager")
 

@@ -20,9 +20,9 @@ from numlens.lm.local.tasks import Origin, Place
 
 Site = tuple[int, bool]  # a layer, and whether it is the heads that read it
 PlacedEdits = Mapping[Place, Sequence[Intervention]]
-# The matrix that takes the heads' outputs side by side.
+# The attention output projection, whose input is the concatenated heads.
 HEADS_JOIN = r"^\w*att\w*\.(attention\.)?(o_proj|out_proj|c_proj|dense)$"
-WIDENED_ROWS = 8192  # of the head's weights, at a time
+WIDENED_ROWS = 8192  # of the LM head, upcast to float32 at a time
 
 
 def site_of(edit: Intervention) -> Site:
@@ -50,7 +50,7 @@ class Network:
         return torch.as_tensor(values, device=self.device)
 
     def steady_kernels(self) -> AbstractContextManager:
-        """Keep cuDNN's attention out, which spends up to half a second on each new shape."""
+        """Disable cuDNN attention, which spends up to half a second on each new shape."""
         return sdpa_kernel(
             [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
         )
@@ -115,7 +115,7 @@ class Network:
         return logits
 
     def float32_logits(self, tokens: Sequence[int] | None = None) -> AbstractContextManager:
-        """Redo the logits of these tokens, or of all, which bfloat16 rounds to steps of 0.125."""
+        """Recompute these tokens' logits, or all, in float32. bfloat16 rounds them to 0.125."""
         if self.module.dtype == torch.float32:
             return nullcontext()
         head = self.module.get_output_embeddings()
@@ -143,7 +143,7 @@ class Network:
             yield
 
     def hook(self, site: Site, change: Any) -> Any:
-        """Pass a layer's states, or the outputs of the heads that read it, through `change`."""
+        """Hook `change` onto a layer's states, or the next block's attention head outputs."""
         layer, at_heads = site
         if not at_heads:
             return self._hook(layer, change)
@@ -172,14 +172,14 @@ class Network:
 
 
 def index(places: Sequence[Place]) -> tuple[torch.Tensor, ...]:
-    """Return what picks these places out of a tensor of shape (rows, tokens, ...)."""
+    """Return an index of these places into a tensor of shape (rows, tokens, ...)."""
     return tuple(torch.tensor(places, dtype=torch.long).reshape(-1, 2).T)
 
 
 def _in_float32(
     tokens: Sequence[int] | None, head: Any, inputs: tuple, logits: torch.Tensor
 ) -> torch.Tensor:
-    """Hook the head itself, so that any cap on the logits comes after."""
+    """Recompute logits in float32, as a hook on the LM head so that soft-capping follows."""
     logits = logits.float()
     wanted = torch.arange(logits.shape[-1]) if tokens is None else torch.tensor(tokens)
     with align_module_device(head):  # it may have been offloaded

@@ -1,4 +1,4 @@
-"""The main path: each tree of prompts is one sequence, under a tree-shaped attention mask."""
+"""Packed inference, the default: each prefix tree is one sequence with a tree attention mask."""
 
 from collections.abc import Iterator, Sequence
 
@@ -16,7 +16,7 @@ from numlens.lm.local.tasks import Continuation, Task
 # Trees decode together, as more rows fill a step's matrix products better, until their shared
 # nodes come to this many budgets, or their keys to this many bytes for each token of the budget.
 SHARED_BUDGETS, DECODING_BYTES = 4, 4 * 2**20
-# A step computes ended continuations too, until this share of them has ended.
+# Finished continuations stay in the batch until they make up this share of it.
 ENDED_SHARE = 1 / 8
 
 
@@ -29,7 +29,7 @@ def run_packed(network: Network, tasks: Sequence[Task], budget: int) -> Iterator
         done, decoding = read_tree(network, tree)
         yield done
         waiting += [decoding] if decoding else []
-        # Long replies then go on beside the next trees, so that no step runs for a few alone.
+        # Continuous batching: long replies join the next trees, so no step runs nearly empty.
         while waiting and _is_full(waiting, budget):
             yield _decode(network, waiting)
     while waiting:
@@ -37,7 +37,7 @@ def run_packed(network: Network, tasks: Sequence[Task], budget: int) -> Iterator
 
 
 def read_tree(network: Network, tree: Tree) -> tuple[Batch, Decoding | None]:
-    """Run one pass. Return the replies that are whole, and the continuations that go on."""
+    """Prefill a tree. Return the finished replies, and the continuations left to decode."""
     visible = tree.visibility()
     attention = TreeAttention(visible, keep=any(task.max_tokens > 1 for task in tree.tasks))
     with attending(network.config, attention):
@@ -52,13 +52,13 @@ def read_tree(network: Network, tree: Tree) -> tuple[Batch, Decoding | None]:
         )
     if attention.calls < len(network.blocks):
         raise NotImplementedError("its attention cannot be replaced")
-    going_on = np.array([isinstance(reply, Continuation) and reply.is_open for reply in replies])
-    done = [(tree.tasks[row].place, replies[row]) for row in np.flatnonzero(~going_on)]
-    if not going_on.any():
+    unfinished = np.array([isinstance(reply, Continuation) and reply.is_open for reply in replies])
+    done = [(tree.tasks[row].place, replies[row]) for row in np.flatnonzero(~unfinished)]
+    if not unfinished.any():
         return done, None
-    continuations = [replies[row] for row in np.flatnonzero(going_on)]
+    continuations = [replies[row] for row in np.flatnonzero(unfinished)]
     return done, Decoding.after_tree(
-        continuations, attention.kept, visible[np.array(tree.ends)[going_on]]
+        continuations, attention.kept, visible[np.array(tree.ends)[unfinished]]
     )
 
 
@@ -76,7 +76,7 @@ def _is_full(waiting: list[Decoding], budget: int) -> bool:
 
 @torch.inference_mode()
 def _decode(network: Network, waiting: list[Decoding]) -> Batch:
-    """Extend all that wait until some have ended, and return those. The rest go on waiting."""
+    """Decode until some continuations finish, and return those. The rest stay in `waiting`."""
     decoding = Decoding.joined(waiting)
     waiting.clear()
     while decoding.open_count > (1 - ENDED_SHARE) * len(decoding.continuations):

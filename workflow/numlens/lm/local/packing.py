@@ -15,7 +15,7 @@ WINDOWS = ("sliding_window", "window_size", "attention_chunk_size", "attention_w
 
 @dataclass(frozen=True)
 class Visibility:
-    """Which nodes of a tree see which. Rows are made as needed, as all could take gigabytes."""
+    """A tree's attention mask. Rows are made as needed, as all could take gigabytes."""
 
     subtree_ends: Ints  # for each node, the first one after its descendants
 
@@ -45,7 +45,7 @@ class Tree:
     ends: list[int] = field(default_factory=list)
 
     def pad(self, step: int) -> int:
-        """Add lone tokens, which no other sees, up to a multiple of `step`. Return how many."""
+        """Add padding tokens, which no other sees, up to a multiple of `step`. Return how many."""
         count = -len(self.tokens) % step
         self.tokens += self.tokens[:1] * count
         self.positions += [0] * count
@@ -60,7 +60,7 @@ class Tree:
         return Visibility(subtree_ends)
 
     def origins(self) -> list[Origin]:
-        """Return, for each node, a number for its text and the lowest layer edited up to it."""
+        """Return each node's prefix id, and the lowest layer edited up to it."""
         texts: dict[tuple[Hashable, int], int] = {}
         path: list[Origin] = [(-1, UNEDITED)]
         origins: list[Origin] = []
@@ -107,7 +107,7 @@ def pack(tasks: Sequence[Task], budget: int) -> Iterator[Tree]:
     previous: tuple[int, ...] = ()
     for key, task in sorted(zip(_keys(tasks), tasks, strict=True), key=lambda pair: pair[0]):
         shared, size = _shared_length(previous, key), len(tree.tokens)
-        # A cut repeats the shared prefix, so a full tree waits a while for a cheap place.
+        # A cut recomputes the shared prefix, so a full tree grows a while to find a short one.
         full = size >= 2 * (budget + shared) or (size >= budget and shared <= budget // 16)
         if (full and shared < len(key)) or len(tree.tasks) >= 4 * budget:
             yield tree

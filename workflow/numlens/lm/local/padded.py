@@ -1,4 +1,4 @@
-"""The path for models that cannot be packed: ordinary batches of similar length."""
+"""Padded batches of similar length, the fallback for models that cannot be packed."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -65,7 +65,7 @@ def _generate(
 ) -> None:
     """Extend the replies to their ends, by transformers' own `generate`.
 
-    That keeps the cache, which each of these architectures does in its own way.
+    It manages the KV cache, which differs between these architectures.
     """
 
     def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:

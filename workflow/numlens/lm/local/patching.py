@@ -1,4 +1,4 @@
-"""Take states from one prompt into another: exactly, or as a gradient estimates it."""
+"""Activation patching, and its gradient estimate, attribution patching."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -36,10 +36,10 @@ def with_patches_filled(network: Network, tasks: Sequence[Task]) -> Sequence[Tas
 def head_estimates(network: Network, request: Attribute) -> Likelihood:
     """Return the score, and each head's first-order change of it under the other prompt."""
     sites = [(layer, True) for layer in range(len(network.blocks))]
-    theirs, ours = _states(network, request.other, sites), dict[Site, torch.Tensor]()
+    other_outputs, own_outputs = _states(network, request.other, sites), dict[Site, torch.Tensor]()
 
     def track(site: Site, outputs: torch.Tensor) -> torch.Tensor:
-        ours[site] = outputs if outputs.requires_grad else outputs.requires_grad_()
+        own_outputs[site] = outputs if outputs.requires_grad else outputs.requires_grad_()
         return outputs
 
     with ExitStack() as hooks, torch.enable_grad():
@@ -54,11 +54,11 @@ def head_estimates(network: Network, request: Attribute) -> Likelihood:
             network.module(input_ids=tokens, use_cache=False).logits[0].float().log_softmax(dim=1)
         )
         logprob = scores[range(request.count), list(request.tokens[-request.count :])].sum()
-        gradients = torch.autograd.grad(logprob, list(ours.values()))
+        gradients = torch.autograd.grad(logprob, list(own_outputs.values()))
     network.computed_tokens += 2 * len(request.tokens)  # forward and back
     heads = []
-    for (site, outputs), gradient in zip(ours.items(), gradients, strict=True):
-        products = (theirs[site].float() - outputs.detach().float()) * gradient.float()
+    for (site, outputs), gradient in zip(own_outputs.items(), gradients, strict=True):
+        products = (other_outputs[site].float() - outputs.detach().float()) * gradient.float()
         heads += (
             products[0].unflatten(1, (network.config.num_attention_heads, -1)).sum((0, 2)).tolist()
         )

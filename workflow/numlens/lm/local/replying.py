@@ -1,4 +1,4 @@
-"""Run one pass, and read from it what each task asks for."""
+"""Run one forward pass, and build each task's reply from it."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -63,7 +63,7 @@ def first_replies(
 
 
 def _exact_tokens(tasks: Sequence[Task]) -> list[int] | None:
-    """Return the tokens whose logits must be float32. A score needs all, which None stands for."""
+    """Return the tokens whose logits must be float32, or None for all, as a score needs."""
     if any(isinstance(task.request, Score) for task in tasks):
         return None
     choices = (task.request for task in tasks if isinstance(task.request, Choose))

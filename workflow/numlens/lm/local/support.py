@@ -1,9 +1,9 @@
-"""Checkpoints that numlens cannot study, told from their config files alone."""
+"""Detect unsupported checkpoints from their config files alone."""
 
 from collections.abc import Mapping
 from typing import Any
 
-# These need no look into transformers, which is slow to import.
+# Known to work, so no slow import of transformers is needed.
 FAMILIAR = ("llama", "qwen2", "qwen3", "mistral", "gpt2", "gpt_neox", "gemma2")
 STACKED = ("altup_num_inputs", "hc_mult")  # the number of residual streams
 # They add tokens to a prompt, or act only after some.
@@ -11,7 +11,7 @@ POSITIONAL_ADAPTERS = {"PROMPT_TUNING", "PREFIX_TUNING", "P_TUNING", "ADAPTION_P
 POSITIONAL_ADAPTERS |= {"MULTITASK_PROMPT_TUNING", "CARTRIDGE"}
 
 # Methods of quantisation. transformers would fetch kernels from the hub for the first, unless their
-# weights are widened as they load. The second compute in a library that the user installs.
+# weights are dequantised on load. The second compute in a library that the user installs.
 DEQUANTISED = ("fp8", "mxfp8", "mxfp4", "compressed-tensors")
 KEPT_QUANTISED = ("bitsandbytes", "awq", "gptq", "auto-round", "hqq", "quanto", "torchao", "aqlm")
 
@@ -54,7 +54,7 @@ def _unknown(kind: str | None) -> str | None:
 
 
 def ask_to_dequantise(config: Any) -> None:
-    """Have a parsed config's weights widened as they load, if their method needs that."""
+    """Set a parsed config to dequantise on load, if its method needs that."""
     for part in (config, config.get_text_config()):
         if settings := getattr(part, "quantization_config", None):
             part.quantization_config = _as_loaded(settings)

@@ -1,4 +1,4 @@
-"""A request as the engine works on it."""
+"""The engine's tokenised requests and in-progress generations."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Task:
     request: Request[Any]
     tokens: Tokens
     edits: tuple[Intervention, ...] = ()
-    max_tokens: int = 0  # to generate, within the model's room
+    max_tokens: int = 0  # to generate, within the context length
 
     def edits_by_position(self) -> dict[int, list[Intervention]]:
         by_position: dict[int, list[Intervention]] = {}

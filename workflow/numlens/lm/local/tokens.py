@@ -1,4 +1,4 @@
-"""Text to token ids, and characters to the token that holds them."""
+"""Tokenisation, chat templates, and mapping from characters to tokens."""
 
 import json
 import re
@@ -48,12 +48,12 @@ class Encoder:
 
     def __init__(self, tokenizer: Any, context: int | None = None) -> None:
         self.tokenizer = tokenizer
-        self.context = context if context and context > 0 else None  # its model's most tokens
+        self.context = context if context and context > 0 else None  # the context length
         self._special = [token for token in tokenizer.all_special_tokens if token.strip()]
         marked = tokenizer("a", return_special_tokens_mask=True)
         first = marked["special_tokens_mask"].index(0)
         # What the tokenizer puts before a text. An end token that it appends is left off.
-        self._lead = tuple(marked["input_ids"][:first])
+        self._prefix = tuple(marked["input_ids"][:first])
 
     @property
     def has_template(self) -> bool:
@@ -65,7 +65,7 @@ class Encoder:
         `start_token` supplies BOS (else EOS) where the tokenizer adds none. With `literal`,
         text that spells a special token stays text.
         """
-        lead = self._lead
+        lead = self._prefix
         if start_token and not lead:
             bos, eos = self.tokenizer.bos_token_id, self.tokenizer.eos_token_id
             if bos is None and eos is None:
@@ -96,7 +96,7 @@ class Encoder:
         return self.plain(prompt, literal=True)
 
     def extended(self, start: Encoded, text: str) -> Encoded:
-        """Return a prompt with the first words of its reply, as the model would tokenise them."""
+        """Return a prompt with `text` prefilled, tokenised as the start of the model's reply."""
         if self.has_template and text[:1].isalnum() and not start.text[-1:].isspace():
             text = f" {text}"
         more = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)[
@@ -106,18 +106,18 @@ class Encoder:
         return Encoded(start.text + text, (*start.tokens, *more), starts)
 
     def to_read(self, text: str, *, chat: bool, start_token: bool, literal: bool) -> Encoded:
-        """Encode a prompt whose last token is the text's own."""
+        """Encode a prompt for activation capture, so that it ends on the text's last token."""
         if chat:
             return self.chat(text, cut=True)
         return self.plain(text, start_token=start_token, literal=literal)
 
     def before_a_digit(self, encoded: Encoded) -> tuple[int, ...]:
-        """Return a prompt's tokens, and any space that a number has as a token of its own."""
+        """Return a prompt's tokens, plus the space before a number if that is its own token."""
         *lead, _ = self.tokenizer(" 1", add_special_tokens=False)["input_ids"]
         return (*encoded.tokens, *(() if encoded.text[-1:].isspace() else lead[-1:]))
 
     def continuation(self, encoded: Encoded, text: str) -> tuple[int, ...]:
-        """Return the tokens with which a model would go on from a prompt to say `text`."""
+        """Return the tokens of `text` as a continuation of the prompt."""
         start, joint = ("\n", "") if encoded.text[-1:].isspace() else (":", " ")
         both = self.tokenizer([start, start + joint + text], add_special_tokens=False)["input_ids"]
         return tuple(both[1][len(both[0]) :])
@@ -157,7 +157,7 @@ class Encoder:
             raise InputError(f"The model's chat template leaves out a turn of the role {lost[0]}.")
         if thinking:
             return text
-        # Some templates open a block of reasoning whatever they are told.
+        # Some templates open a reasoning block even with thinking off.
         return text + (end_of_reasoning(after_last_turn(text, turns)) or self._reply_marker)
 
     @cached_property
@@ -177,7 +177,7 @@ class Encoder:
         return ""
 
     def _apply_template(self, turns: Conversation, *, thinking: bool, prompting: bool) -> str:
-        # A template may be given no function, so its calls of the clock are rewritten.
+        # No function can be passed to a template, so its `strftime_now` calls are rewritten.
         template = self.tokenizer.get_chat_template()
         return self.tokenizer.apply_chat_template(
             for_a_template(turns),
@@ -218,7 +218,7 @@ def for_a_template(turns: Conversation) -> list[dict[str, Any]]:
 
 
 def after_last_turn(text: str, turns: Conversation) -> str:
-    """Return what a template has put after a conversation, to prompt the reply."""
+    """Return the generation prompt that a template put after the last turn."""
     return text.rpartition(turns[-1].content.strip() or text)[2]
 
 

@@ -1,1 +1,1 @@
-"""Read an audit's replies, with a model to point at the answers that no rule can tell."""
+"""Extract answers from an audit's replies, with a reader model where the rules fail."""

@@ -1,4 +1,4 @@
-"""The job that reads an audit's or a repair's replies."""
+"""Job that extracts the answers from an audit's or a repair's replies."""
 
 from numlens.answers.extracting import extractor
 from numlens.lm.reader.readings import read_replies
@@ -17,12 +17,12 @@ def read(
     reader: Reader,
     module_root: str | None = None,
 ) -> None:
-    """Add what was read to each recorded reply. The job's model is the one that points."""
+    """Add the extracted answer to each saved reply. The job's model is the reader."""
     prompts, answers = read_frame(input["prompts"]), read_frame(input["answers"])
     key = "prompt_id" if "prompt_id" in answers else "case"
     rows = answers.merge(prompts, on=key, how="left", validate="many_to_one").dropna(subset="turns")
     extract = extractor(reader.extract, module_root) if reader.extract else None
     with run_model(input["pin"], model, placement) as session:
-        pointer = session.model if reader.points else None
-        readings = read_replies(rows, extract, pointer, chat=model.chat is not False)
+        reader_model = session.model if reader.points else None
+        readings = read_replies(rows, extract, reader_model, chat=model.chat is not False)
     write_frame(output["readings"], answers.join(readings), "answers", answers.attrs.get("model"))

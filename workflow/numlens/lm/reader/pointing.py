@@ -1,4 +1,4 @@
-"""Where no rule is certain, a model points at the one of a reply's own numbers that is its answer.
+"""Fallback answer extraction: a reader model selects one of the reply's own numbers.
 
 It sees neither the distractor nor the true answer, and can add no number of its own.
 """
@@ -14,7 +14,7 @@ from numlens.answers.reading import Answer, answering_part
 
 POINTED, NONE_NAMED = "model", "the reader names none of its numbers"
 QUESTION_END, REPLY_END = 600, 4000  # characters, of which the reader sees the last
-MOST_WRONG, FEWEST_RIGHT = 1 / 20, 3 / 4  # of the planted replies, for a model to be used
+MOST_WRONG, FEWEST_RIGHT = 1 / 20, 3 / 4  # of the test replies, for a model to be used
 
 INSTRUCTION = (
     "Below is a question, and the reply that someone gave to it. Which number does the reply give "
@@ -34,7 +34,7 @@ def candidates(text: str, wanted: Wanted) -> list[Mention]:
 
 
 def request_text(question: str, text: str) -> str:
-    """Return what the reader is asked about one reply."""
+    """Return the reader's few-shot prompt for one reply."""
     said = re.sub(r"<\|[^<>]*\|>|</?s>", "", answering_part(text) or "")  # may be special tokens
     shown = [*EXAMPLES, (question[-QUESTION_END:], said[-REPLY_END:], "")]
     blocks = (
@@ -46,10 +46,10 @@ def request_text(question: str, text: str) -> str:
 
 
 def pointed_at(choice: str, text: str, wanted: Wanted) -> Answer:
-    """Return the reply's own quantity that the reader's `choice` spells, at its last mention."""
+    """Return the quantity in the reply that the reader's `choice` names, at its last mention."""
     named = re.split(r"\n\s*\n", (after_reasoning(choice) or "").strip())[0]
-    figures = {_figure(named, m) for m in mentions(named, Wanted()) if not m.is_aside} - {None}
-    matching = [m for m in candidates(text, wanted) if {_figure(text, m)} == figures]
+    figures = {_bare_number(named, m) for m in mentions(named, Wanted()) if not m.is_aside} - {None}
+    matching = [m for m in candidates(text, wanted) if {_bare_number(text, m)} == figures]
     if not matching:
         return Answer(None, reason=NONE_NAMED)
     # A sign or a multiplier that any mention of the result has holds for all.
@@ -58,7 +58,7 @@ def pointed_at(choice: str, text: str, wanted: Wanted) -> Answer:
 
 
 def trial_faults(choices: Sequence[str]) -> str | None:
-    """Return why a model cannot be the reader, from its choice for each reply of the `TRIAL`."""
+    """Return why a model fails the reader's test, given its choices on `TRIAL`, or None."""
     right = wrong = 0
     for choice, (_, reply, answer) in zip(choices, TRIAL, strict=True):
         value, truth = (pointed_at(said, reply, Wanted()).value for said in (choice, answer))
@@ -68,7 +68,7 @@ def trial_faults(choices: Sequence[str]) -> str | None:
     return f"of {len(TRIAL)} planted replies it read {right} rightly and {wrong} wrongly"
 
 
-def _figure(text: str, mention: Mention) -> float | None:
+def _bare_number(text: str, mention: Mention) -> float | None:
     """Return a mention's number without its sign, multiplier or unit, which a reader may drop."""
     digits = re.match(r"[^a-z]*\d", text[mention.start : mention.end], re.I)
     alone = mentions(digits[0] if digits else text[mention.start : mention.end], Wanted())

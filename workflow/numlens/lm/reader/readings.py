@@ -1,4 +1,4 @@
-"""Read each of an audit's replies once: the user's way, by a rule, or by a model that points.
+"""Extract each reply's answer: by `--extract`, by parsing rules, or by a reader model.
 
 A row has the columns of `asking.ask` and of its prompt, and `question`, the clean prompt's own.
 """
@@ -42,16 +42,16 @@ def read_replies(
     failed, was refused or was cut off.
     """
     listed = list(rows.itertuples())
-    answers = [_without_a_model(row, extract) for row in listed]
-    open_places = [
+    answers = [_parse(row, extract) for row in listed]
+    unparsed = [
         place
         for place, (row, answer) in enumerate(zip(listed, answers, strict=True))
-        if pointer and not answer.mention and _can_be_pointed_at(row)
+        if pointer and not answer.mention and _has_candidates(row)
     ]
-    if pointer and open_places and _passes_its_trial(pointer, chat):
-        asked = [listed[place] for place in open_places]
+    if pointer and unparsed and _passes_reader_test(pointer, chat):
+        asked = [listed[place] for place in unparsed]
         choices = _choices(pointer, [(row.question, row.answer) for row in asked], chat, "Reading")
-        for place, row, choice in zip(open_places, asked, choices, strict=True):
+        for place, row, choice in zip(unparsed, asked, choices, strict=True):
             pointed = pointing.pointed_at(choice, _text(row), _wanted(row))
             answers[place] = pointed if pointed.mention else answers[place]
     factors = rows["factor"] if "factor" in rows else _factors(listed, answers)
@@ -60,14 +60,14 @@ def read_replies(
     )
 
 
-def _without_a_model(row: Any, extract: Extract | None) -> Answer:
+def _parse(row: Any, extract: Extract | None) -> Answer:
     if row.fault:
         return Answer(None, reason=row.fault)
     if extract and row.finished and (answer := _extracted(row, extract)).mention:
         return answer
     if row.tool_call:  # whose arguments, and any words before it, are seldom the answer
         return Answer(None, reason=TOOL_CALL)
-    # Whatever a free reply has said by the token limit, it might have gone on to take it back.
+    # A free reply that hit the token limit might have gone on to retract its answer.
     if not (row.finished or row.numeric or re.match(r"\s*-?\d[\d.,]* *\n", row.answer)):
         return Answer(None, reason=CUT_OFF)
     # A forced reply runs to the end of its sentence, in which a second number may be the answer.
@@ -85,20 +85,20 @@ def _extracted(row: Any, extract: Extract) -> Answer:
     if found is None or isinstance(found, bool | list | dict):
         return Answer(None)
     written = found if isinstance(found, str) else f"{float(found):.15g}"  # type: ignore[arg-type]
-    said = [replace(mention, is_aside=False) for mention in mentions(written, _wanted(row))]
-    if not (mention := only_value(said, "").mention):
+    numbers = [replace(mention, is_aside=False) for mention in mentions(written, _wanted(row))]
+    if not (mention := only_value(numbers, "").mention):
         return Answer(None)
     start = row.answer.rfind(written[mention.start : mention.end])
     end = start + mention.end - mention.start
     return Answer(replace(mention, start=start, end=end if start >= 0 else start), "extract")
 
 
-def _can_be_pointed_at(row: Any) -> bool:
+def _has_candidates(row: Any) -> bool:
     is_whole = row.finished and not (row.fault or row.tool_call)
     return is_whole and bool(pointing.candidates(_text(row), _wanted(row)))
 
 
-def _passes_its_trial(pointer: TextModel, chat: bool) -> bool:
+def _passes_reader_test(pointer: TextModel, chat: bool) -> bool:
     choices = _choices(pointer, [planted[:2] for planted in pointing.TRIAL], chat, "Trial")
     if fault := pointing.trial_faults(choices):
         logger.warning(
@@ -143,14 +143,14 @@ def _cells(row: Any, answer: Answer, factor: float) -> tuple[Any, ...]:
         scales.on_scale(value, factor, centre, stated=stated),
         factor,
         answer.read_by,
-        *_place(mention),
+        *_span(mention),
         "",
         "",
     )
 
 
-def _place(mention: Mention) -> tuple[float, float]:
-    """A user's function may return a number that the reply does not spell."""
+def _span(mention: Mention) -> tuple[float, float]:
+    """Return the span, or NaNs if `--extract` gave a number that is not in the reply."""
     return (mention.start, mention.end) if mention.start >= 0 else (math.nan, math.nan)
 
 

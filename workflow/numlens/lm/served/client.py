@@ -1,4 +1,4 @@
-"""Send requests to a server, and tell a fault that stops the run from one that costs a prompt."""
+"""HTTP client with retries, which tells fatal errors from failures of a single request."""
 
 import json
 import logging
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS, CONNECT_SECONDS = 300, 10  # for a whole reply, however it trickles in
 RETRIES, RATE_LIMIT_RETRIES = 3, 8
-FIRST_PAUSE, LONGEST_PAUSE = 0.5, 900  # seconds. Each is twice the last, unless the server says
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 900  # seconds. It doubles, unless the server sends Retry-After
 SHORTEST_SECRET = 8  # characters. A key such as "1234" may well be a part of an honest answer
 NO_CREDIT = re.compile(r"insufficient_quota|credit balance|insufficient (?:credit|balance)", re.I)
 
@@ -30,7 +30,7 @@ Body = dict[str, Any]  # of a request: a chat's has `messages`, and a completion
 
 
 class Completion(NamedTuple):
-    """A server's reply as it came, less any key that it repeats."""
+    """A server's raw reply, with the API key redacted."""
 
     choice: dict[str, Any]
     usage: dict[str, Any]
@@ -44,14 +44,14 @@ class Completion(NamedTuple):
 @dataclass
 class _Failure(Exception):
     cause: str
-    retries: int = 0  # that it deserves
-    pause: float | None = None  # that the server asks for
-    general: bool = False  # whether it is known to be no fault of this one request
+    retries: int = 0  # the most to attempt
+    pause: float | None = None  # the server's Retry-After
+    fatal: bool = False  # whether it is known not to be specific to this request
 
 
 @dataclass
 class Client:
-    """`answered` is a request that the server has answered before, if any is known."""
+    """Sends requests concurrently. `answered` is one known to succeed, as a health check."""
 
     endpoint: str
     concurrency: int
@@ -59,30 +59,30 @@ class Client:
     _stopping = False
 
     def send(self, bodies: Sequence[Body]) -> Iterator[tuple[int, Completion | None]]:
-        """Yield each request's place and reply as it comes, with None for one that alone fails.
+        """Yield each request's index and reply as it comes, or None if it alone fails.
 
         A fault of the server or the account raises an InputError, once the replies that are paid
         for have been yielded. The first request goes alone, to show a wrong setting.
         """
         left, sent = iter(enumerate(bodies)), dict[Future[Completion | None], int]()
-        stops, room, self._stopping = list[BaseException](), 1, False
+        errors, window, self._stopping = list[BaseException](), 1, False
         with (
             start_blocking_portal() as portal,
             portal.wrap_async_context_manager(self._connect()) as http,
         ):
             while True:
-                for place, body in islice(left, 0 if stops else room - len(sent)):
+                for place, body in islice(left, 0 if errors else window - len(sent)):
                     sent[portal.start_task_soon(self._ask, http, body, bodies[-1])] = place
                 if not sent:
                     break
                 for done in wait(sent, return_when=FIRST_COMPLETED).done:
-                    place, room = sent.pop(done), self.concurrency
+                    place, window = sent.pop(done), self.concurrency
                     if error := done.exception():
-                        stops.append(error)
+                        errors.append(error)
                         self._stopping = True
                     else:
                         yield place, done.result()
-        for error in stops[:1]:
+        for error in errors[:1]:
             if not isinstance(error, _Failure):
                 raise error
             raise InputError(
@@ -91,11 +91,11 @@ class Client:
             )
 
     async def _ask(self, http: Any, body: Body, other: Body) -> Completion | None:
-        """A request is itself at fault only if it fails before and after another one succeeds."""
+        """Send a request. Return None only if it fails before and after another succeeds."""
         try:
             return await self._retrying(http, body)
         except _Failure as failure:
-            if failure.general or self._stopping or (self.answered or other) is body:
+            if failure.fatal or self._stopping or (self.answered or other) is body:
                 raise
             try:
                 await self._retrying(http, self.answered or other)
@@ -104,7 +104,7 @@ class Client:
         try:
             return await self._post(http, body)
         except _Failure as failure:
-            if failure.general:
+            if failure.fatal:
                 raise
             logger.info("A request failed: %s", failure.cause)
             return None
@@ -129,11 +129,11 @@ class Client:
             raise _Failure(f"no whole reply in {TIMEOUT_SECONDS} seconds.") from None
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             advice = "Check `--endpoint`, and that the server runs."
-            raise _Failure(f"no reply ({_brief(error)}). {advice}", RETRIES, general=True) from None
+            raise _Failure(f"no reply ({_brief(error)}). {advice}", RETRIES, fatal=True) from None
         except httpx2.HTTPError as error:
             raise _Failure(f"no reply ({_brief(error)}).", RETRIES) from None
         if not response.is_success:
-            raise _refusal(response, body)
+            raise _http_failure(response, body)
         completion = _completion(response)
         self.answered = body
         return completion
@@ -166,7 +166,7 @@ def _completion(response: Any) -> Completion:
     return completion
 
 
-def _refusal(response: Any, body: Body) -> _Failure:
+def _http_failure(response: Any, body: Body) -> _Failure:
     status = response.status_code
     said = f"HTTP {status}: {_brief(response.text)}"
     if status == 402 or NO_CREDIT.search(response.text):
@@ -181,12 +181,13 @@ def _refusal(response: Any, body: Body) -> _Failure:
         target = _brief(response.headers.get("location", "another address"))
         advice = f"It redirects to {target}, where numlens sends neither key nor prompts unasked."
     else:
-        asked = re.fullmatch(r"\d+(\.\d*)?", response.headers.get("retry-after", ""))
-        pause, passing = float(asked[0]) if asked else None, status >= 500 or status in (408, 409)
+        retry_after = re.fullmatch(r"\d+(\.\d*)?", response.headers.get("retry-after", ""))
+        pause = float(retry_after[0]) if retry_after else None
+        transient = status >= 500 or status in (408, 409)
         if status == 429:
-            return _Failure(said, RATE_LIMIT_RETRIES, pause, general=True)
-        return _Failure(said, RETRIES if passing else 0, pause)
-    return _Failure(f"{said} {advice}", general=True)
+            return _Failure(said, RATE_LIMIT_RETRIES, pause, fatal=True)
+        return _Failure(said, RETRIES if transient else 0, pause)
+    return _Failure(f"{said} {advice}", fatal=True)
 
 
 def _brief(said: object) -> str:
@@ -194,7 +195,7 @@ def _brief(said: object) -> str:
 
 
 def without_key(text: str, shortest: int = 1) -> str:
-    """Take the key out of what a server says, also where JSON, HTML or an address escapes it."""
+    """Redact the API key from a server's text, also if JSON-, HTML- or URL-escaped."""
     key = os.environ.get(KEY, "").strip()
     if len(key) < shortest:
         return text

@@ -1,4 +1,4 @@
-"""A served model for use from Python."""
+"""Python API of a served model."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from numlens.lm.served.server import ServedModel
 
 
 class ServedLanguageModel:
-    """What a study's `load_model` gives for a served one. It completes, and serves a detector."""
+    """A served model from a study's `load_model`, for completions and detectors."""
 
     model_id = None  # a server's weights cannot be checked
 

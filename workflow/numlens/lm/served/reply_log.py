@@ -1,6 +1,6 @@
-"""Every reply that a server has given a study. None can be made again, so none is ever deleted.
+"""Append-only log of a server's replies. They cannot be reproduced, so none is deleted.
 
-Replies that may stand for one another form a *series*, which has a folder: those under a revision
+Interchangeable replies form a *series*, which has a folder: those under a revision
 that the user states, or else those of one run and of the runs that resume it.
 """
 
@@ -18,7 +18,7 @@ from numlens.store.formats import VERSIONS, check_version
 
 class Exchange(NamedTuple):
     body: Body
-    repeat: int | str  # another value asks the same afresh
+    repeat: int | str  # another value sends the request again
     completion: Completion
 
     def record(self) -> replies.Record:
@@ -27,7 +27,7 @@ class Exchange(NamedTuple):
 
 
 def request_key(body: Body, repeat: int | str) -> str:
-    """No code of numlens is part of it, so the same request finds its reply in any release."""
+    """Return a request's cache key. It covers no code, so it holds across releases."""
     return digest([dumps([body, repeat], sort_keys=True)])[: replies.KEY_LENGTH]
 
 

@@ -1,6 +1,6 @@
-"""Go on with a stopped run's replies only if the server still answers as it did.
+"""Resume an interrupted run only if the server still answers as it did.
 
-The same name can hide new weights tomorrow. So a finished run leaves no reply for the next one.
+The weights behind a name can change, so a finished run's replies are not reused.
 """
 
 import logging
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 # A tenth of the replies are asked again, which finds a change in any 30 of them 19 times in 20.
 SAMPLED_SHARE, FEWEST_SAMPLED, MOST_SAMPLED = 0.1, 30, 200
 MOST_NOISE = 0.5  # a server whose answers differ more often than this cannot be recognised
-DEVIATIONS = 2  # by which the share that differ may exceed the server's own
+DEVIATIONS = 2  # standard deviations of disagreement allowed above the server's noise
 
 Pair = tuple[str, str]  # two replies to one request
 
@@ -80,7 +80,7 @@ def agree_within_noise(asked_again: Sequence[Pair], repeated: Sequence[Pair]) ->
     that samples keeps the same. With no `repeated` request, there is no noise to allow for.
     """
 
-    # By name, or each fix in the reader would pin every model anew, and so rerun all its jobs.
+    # Imported by name, or each parser fix would re-pin every model and rerun all its jobs.
     parse_answer = import_module("numlens.answers.reading").parse_answer
 
     def differing(pairs: Sequence[Pair], part: Callable[[str], Hashable]) -> float:

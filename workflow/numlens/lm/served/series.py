@@ -1,4 +1,4 @@
-"""Where a study keeps each series of a server's replies, and which of them are unfinished."""
+"""Folders of a server's reply series, and the marker of an unfinished one."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A model that a server runs, by the OpenAI protocol."""
+"""`TextModel` for an OpenAI-compatible server."""
 
 import json
 import re
@@ -18,14 +18,14 @@ from numlens.lm.served.series import series_folder
 from numlens.lm.settings import Placement
 from numlens.paths import REPLIES
 
-# The only reasons for a reply's end that are trusted.
+# The only trusted values of `finish_reason`.
 ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call")
 TOO_LONG = ("length", "max_tokens", "model_length")
 
 
 @dataclass
 class ServedModel(TextModel):
-    """A model behind a server, which has no way to make a reply begin with a number.
+    """A model behind a server. It does not support numeric decoding.
 
     Each reply is added to its `series`, if it has one. A request that has a reply there, or in one
     of the `shared` series, is not sent.
@@ -44,10 +44,10 @@ class ServedModel(TextModel):
 
     @classmethod
     def pinned(cls, pin: dict[str, Any], placement: Placement) -> "ServedModel":
-        """Open a study's model. Under a stated revision, the studies beside it share replies."""
+        """Open a study's model. Under a stated revision, sibling studies share replies."""
         replies = Path(str(placement.replies))
-        beside = set(replies.parents[1].glob(f"*/{REPLIES}")) - {replies}
-        others = sorted(beside) if pin["stated"] and placement.cache else []
+        siblings = set(replies.parents[1].glob(f"*/{REPLIES}")) - {replies}
+        others = sorted(siblings) if pin["stated"] and placement.cache else []
         own, *shared = (Series(series_folder(folder, pin)) for folder in (replies, *others))
         return cls(pin["source"], pin["endpoint"], placement.concurrency, own, shared)
 
@@ -96,7 +96,7 @@ class ServedModel(TextModel):
 
 
 def as_text(completion: Completion | None, request: Generate) -> Text:
-    """Return a reply as the interface has it. None stands for a request that failed."""
+    """Convert a completion to `Text`. None stands for a failed request."""
     if completion is None:
         return Text("", finished=False, fault=FAILED)
     text, message = completion.text, completion.choice.get("message") or {}
@@ -111,7 +111,7 @@ def as_text(completion: Completion | None, request: Generate) -> Text:
     if arguments := next(calls, None):
         call = arguments if isinstance(arguments, str) else json.dumps(arguments)
         return Text(text[:MAX_REPLY], finished=reason in ENDED, tool_call=call)
-    # A local model would have been stopped where its reply was over.
+    # Truncate where a local model would have been stopped.
     for boundary in re.finditer(r"\n|[.!?] |:", text[:MAX_REPLY]):
         if request.ended(text[: boundary.end()]):
             return Text(text[: boundary.end()], finished=True)

@@ -1,1 +1,1 @@
-"""Train a few weights beside a frozen model: an adapter, or an edit of one state."""
+"""Train an adapter or a hidden-state edit on a frozen model."""

@@ -1,4 +1,4 @@
-"""Teach an adapter to continue one prompt as the original model continues another."""
+"""Consistency loss: train an adapter to match the base model's output on another prompt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from numlens.lm.local.engine import Engine
 from numlens.lm.local.training.forcing import Prediction, Target, along, retrying
 
 STATE_WEIGHT = 2  # of the final states' relative squared error, beside the divergence
-MOST_TARGETS = 4096  # that are kept for later steps
+MOST_TARGETS = 4096  # cached for later steps
 
 
 @dataclass(frozen=True)
 class TrainingExample:
-    """Along `reply`, the model after `prompt` should predict what the original does after `like`.
+    """On `reply`, predictions after `prompt` should match the base model's after `like`.
 
     `label_weight` is the share of that target which is moved to the reply's own tokens.
     """
@@ -28,7 +28,7 @@ class TrainingExample:
 
 
 class Consistency:
-    """The loss of `adapted`, a PEFT model around the engine's."""
+    """The consistency loss of `adapted`, a PEFT wrapper of the engine's model."""
 
     def __init__(self, engine: Engine, adapted: Any) -> None:
         self._engine, self._adapted = engine, adapted
@@ -62,7 +62,7 @@ class Consistency:
         divergence = target.divergence(prediction, example.label_weight)
         if example.label_weight:  # its states have to move
             return divergence
-        # One way alone costs little for a copy that gets a fifth of the probability.
+        # Forward KL alone barely penalises a copied number with a fifth of the probability.
         divergence = (divergence + target.reverse_divergence(prediction)) / 2
         error = (prediction.states - target.states).square().sum(dim=1)
         return divergence + STATE_WEIGHT * (error / target.states.square().sum(dim=1)).sum()

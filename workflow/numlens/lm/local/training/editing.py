@@ -19,7 +19,7 @@ from numlens.lm.local.training.forcing import Target, along, retrying
 class EditExample:
     """With the token at `position` set to its curve's `level`, `prompt` should get `reply`.
 
-    If it `is_held`, the unedited model's whole prediction along that reply should stay.
+    If `is_held`, the target is the unedited model's distribution over that reply.
     """
 
     prompt: Tokens
@@ -44,7 +44,7 @@ class TrainableEdit(torch.nn.Module, ABC):
 
 
 class Learned(TrainableEdit):
-    """Free to write anything, of any size. It begins as no change."""
+    """An unconstrained low-rank edit, initialised to no change."""
 
     is_relative = True
 
@@ -61,7 +61,7 @@ class Learned(TrainableEdit):
 
 
 class Subspace(TrainableEdit):
-    """Gives a subspace the coordinates that real entities of the requested value have there."""
+    """Sets a learned subspace to the coordinates of real entities with the requested value."""
 
     is_relative = False
 
@@ -82,7 +82,7 @@ class Subspace(TrainableEdit):
 
 
 @dataclass(frozen=True, eq=False)
-class _Setting(Intervention):
+class _EditorShift(Intervention):
     """`Editor.shift`, in torch."""
 
     level: float
@@ -97,7 +97,7 @@ class _Setting(Intervention):
 
 
 class Editing:
-    """The loss of edits at the engine's layers. `hold_weight` is that of the held answers."""
+    """The training loss of edits. `hold_weight` weights the answers that must not change."""
 
     def __init__(self, engine: Engine, hold_weight: float) -> None:
         self._engine, self._hold_weight = engine, hold_weight
@@ -126,7 +126,7 @@ class Editing:
         """Yield each pass's share of the mean."""
         texts = [(example.prompt, example.reply) for example in examples]
         self._add_targets([text for text, e in zip(texts, examples, strict=True) if e.is_held])
-        edits = [_Setting(example.position, layer, example.level, edit) for example in examples]
+        edits = [_EditorShift(example.position, layer, example.level, edit) for example in examples]
         for predictions in along(self._engine, texts, edits):
             losses = []
             for place, prediction in predictions.items():

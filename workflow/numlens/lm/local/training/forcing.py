@@ -1,4 +1,4 @@
-"""Passes along given replies, through which a gradient can flow."""
+"""Differentiable forward passes with teacher forcing."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -20,14 +20,14 @@ KEPT_TOKENS = 128  # of a target's distribution. All the others count as one
 
 
 class Prediction(NamedTuple):
-    """What the model makes of each place in one reply, before it sees the token there."""
+    """The next-token prediction at each position of one reply."""
 
     logs: torch.Tensor  # (reply, vocabulary): log-probabilities
-    states: torch.Tensor  # (reply, hidden): what the output layer reads
+    states: torch.Tensor  # (reply, hidden): the LM head's input
 
 
 class Target(NamedTuple):
-    """A prediction, made small enough to keep. The reply's own token is the first `kept`."""
+    """A prediction cut to its top-k tokens, for caching. The reply's token is first in `kept`."""
 
     kept: torch.Tensor  # (reply, KEPT_TOKENS): the likeliest tokens
     probabilities: torch.Tensor  # (reply, KEPT_TOKENS + 1): theirs, and that of the rest
@@ -38,7 +38,7 @@ class Target(NamedTuple):
         logs = prediction.logs
         ranked = logs.scatter(1, torch.tensor(reply, device=logs.device)[:, None], 1)
         kept = ranked.topk(min(KEPT_TOKENS, logs.shape[1] - 1)).indices
-        return cls(kept, _coarse(logs, kept).exp(), prediction.states)
+        return cls(kept, _top_k_and_rest(logs, kept).exp(), prediction.states)
 
     def divergence(self, prediction: Prediction, label_weight: float = 0) -> torch.Tensor:
         """Return the KL divergence, summed over the reply.
@@ -47,21 +47,21 @@ class Target(NamedTuple):
         """
         target = (1 - label_weight) * self.probabilities
         target[:, 0] += label_weight
-        logs = _coarse(prediction.logs, self.kept)
+        logs = _top_k_and_rest(prediction.logs, self.kept)
         return torch.nn.functional.kl_div(logs, target, reduction="sum")
 
     def reverse_divergence(self, prediction: Prediction) -> torch.Tensor:
-        """Return the KL divergence the other way, which weighs what the target finds unlikely."""
-        logs = _coarse(prediction.logs, self.kept)
+        """Return the reverse KL divergence, which penalises tokens unlikely under the target."""
+        logs = _top_k_and_rest(prediction.logs, self.kept)
         return (logs.exp() * (logs - self.probabilities.clamp(min=1e-8).log())).sum()
 
 
 def along(
     engine: Engine, texts: Sequence[tuple[Tokens, Tokens]], edits: Sequence[Intervention] = ()
 ) -> Iterator[dict[int, Prediction]]:
-    """Yield, pass by pass, the prediction for each (prompt, reply), by its place among `texts`.
+    """Yield each pass's teacher-forced predictions, keyed by (prompt, reply) index in `texts`.
 
-    Prompts share their common start, such as a system message, where the model allows it.
+    Prompts share their common prefix, such as a system message, where the model allows it.
     `edits`, if any, holds one for each text.
     """
     network, tasks = engine.network, []
@@ -111,12 +111,12 @@ def _predicted(
     head = network.module.get_output_embeddings()
     with head.register_forward_hook(lambda _, states, __: read.append(states[0][0])):
         logs = network.logits(tokens, places, **layout).float().log_softmax(dim=1)
-    # On several GPUs, the logits come back to the first, and what the head read stays on the last.
+    # On several GPUs, the logits return to the first, and the head's input stays on the last.
     parts = logs.split(lengths), read[0].to(logs.device, torch.float32).split(lengths)
     return [Prediction(*part) for part in zip(*parts, strict=True)]
 
 
-def _coarse(logs: torch.Tensor, kept: torch.Tensor) -> torch.Tensor:
+def _top_k_and_rest(logs: torch.Tensor, kept: torch.Tensor) -> torch.Tensor:
     likeliest = logs.gather(1, kept)
     rest = (1 - likeliest.exp().sum(dim=1, keepdim=True)).clamp(min=1e-6).log()
     return torch.cat([likeliest, rest], dim=1)

@@ -1,4 +1,4 @@
-"""The loop that trains a few weights beside a frozen model, and goes on after a kill."""
+"""Training loop with checkpoints, for a few weights on a frozen model."""
 
 import logging
 import math
@@ -65,7 +65,7 @@ def state_file(folder: Path, model: Checkpoint, recipe: object) -> Path:
 
     It outlasts the job, so that the same training is never done twice. Its name covers the
     model, the `recipe`'s repr, and the code that trains. The folder must not be named after a job's
-    output, whose name is another in each try.
+    output, whose name changes with each attempt.
     """
     name = digest([model.identity, model.placement.code.training, repr(recipe)])
     path = folder / f"{name[:16]}.pt"

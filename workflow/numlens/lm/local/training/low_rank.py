@@ -1,4 +1,4 @@
-"""Give a model a low-rank change of its attention, and save that as PEFT does."""
+"""Add LoRA to a model's attention, and save the adapter in PEFT's format."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def engine_to_change(checkpoint: Checkpoint) -> Engine:
 
 
 def with_lora(network: Network, blocks: Iterable[int], rank: int, seed: int = 0) -> Any:
-    """Return a PEFT model around these blocks' attention, whose change is nothing yet."""
+    """Return a PEFT model with LoRA on these blocks' attention, initialised to no change."""
     names = {id(module): name for name, module in network.module.named_modules()}
     projections = [
         names[id(module)]
@@ -49,7 +49,7 @@ def with_lora(network: Network, blocks: Iterable[int], rank: int, seed: int = 0)
 
 
 def save_adapter(adapted: Any, checkpoint: Checkpoint, folder: Path) -> None:
-    """Save as PEFT does, with the base's name and none of the author's own folders."""
+    """Save in PEFT's format, with the base's name and none of the user's own paths."""
     config, base = adapted.peft_config["default"], Path(checkpoint.source).expanduser()
     config.base_model_name_or_path, config.revision = checkpoint.source, checkpoint.revision
     if base.is_dir():
@@ -58,4 +58,4 @@ def save_adapter(adapted: Any, checkpoint: Checkpoint, folder: Path) -> None:
         config.base_model_name_or_path = f"./{base.name if '..' in base.parts else base}"
         config.revision = None
     adapted.save_pretrained(folder, save_embedding_layers=False)
-    (folder / "README.md").unlink()  # a blank form
+    (folder / "README.md").unlink()  # an empty model card

@@ -1,4 +1,4 @@
-"""Train with matrix products in the precision that the processor is built for.
+"""Mixed-precision training on the CPU: run matmuls in the dtype that is fastest there.
 
 With instructions for bfloat16, that about halves a float32 model's time. Its states stay in
 float32, as does every answer that is scored. Without them, torch takes tens of times as long for
@@ -21,7 +21,7 @@ _COPIES: WeakKeyDictionary[torch.nn.Module, torch.Tensor] = WeakKeyDictionary()
 
 
 def quick_products(network: Network) -> AbstractContextManager[None]:
-    """Have the frozen linear layers multiply in another precision, if that is the quicker."""
+    """Run the frozen linear layers in another dtype, if that is faster."""
     return multiplying(_quicker_products(network))
 
 
@@ -49,12 +49,12 @@ def _in_bfloat16(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
 
 
 def _in_float32(layer: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
-    products = _WideProduct.apply(states.float(), layer.weight)
+    products = _Float32Matmul.apply(states.float(), layer.weight)
     return (products if layer.bias is None else products + layer.bias).to(states.dtype)
 
 
-class _WideProduct(torch.autograd.Function):
-    """Converts the weight again for the gradient, where autograd would keep each layer's copy."""
+class _Float32Matmul(torch.autograd.Function):
+    """Float32 matmul that upcasts again in backward, where autograd would keep each copy."""
 
     @staticmethod
     def forward(context: Any, states: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
