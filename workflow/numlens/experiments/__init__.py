@@ -1,1 +1,1 @@
-"""One folder for each experiment. Its spec.py declares it, and the rest finds it by that file."""
+"""One folder for each experiment, which numlens discovers by its spec.py."""

@@ -1,1 +1,1 @@
-"""Whether a model compares two entities along a direction. El-Shangiti et al."""
+"""Whether a model uses a linear direction to compare two entities. El-Shangiti et al."""

@@ -1,4 +1,4 @@
-"""What El-Shangiti et al. claim, judged on one model's tables."""
+"""Verdicts on El-Shangiti et al.'s claims, from one model's tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -90,7 +90,7 @@ def _competence(attribute: str, rows: pd.DataFrame) -> Claim:
     sets = [(Estimate(*row[["accuracy_paired", "paired_low", "paired_high"]]), row["n_pairs"])]
     known = Estimate(*row[["known_paired", "known_low", "known_high"]]), row["n_known_pairs"]
     accuracy, pairs = known if row["gated_on"] == "known" else sets[0]
-    # It fails only if it does so among the pairs whose values it knows too, where those are many.
+    # To fail, the model must also fail on the pairs whose values it knows, if there are enough.
     sets += [known] if known[1] >= VERDICT_PAIRS else []
     verdict, why = "undetermined", ""
     if pairs < VERDICT_PAIRS:

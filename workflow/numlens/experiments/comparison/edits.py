@@ -1,4 +1,4 @@
-"""Plan the edits of the second name: every layer on dev, and then test, with controls."""
+"""Plan interventions on the second name: a layer search on dev, then test with controls."""
 
 import logging
 from collections.abc import Iterator
@@ -22,20 +22,20 @@ logger = logging.getLogger(__name__)
 
 
 def plan_dev(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits) -> None:
-    """Try the strongest doses at each layer, for the attributes that pass the gate."""
+    """Plan the strongest doses at each layer, for the attributes that pass the competence gate."""
     activations = Activations(input["activations"])
     cases = [
         (_questions(judged, "dev", edits), _search(activations, judged, edits).on_dev())
-        for judged in _passed(input, judging)
+        for judged in _editable(input, judging)
     ]
     write_edits(output["edits"], *plan_trials(cases))
 
 
 def plan_test(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits, seed: int) -> None:
-    """Edit every layer, and put the controls at the one with the steepest slope on dev."""
+    """Plan edits at every layer, and controls at the one with the steepest slope on dev."""
     activations, tried = Activations(input["activations"]), read_frame(input["tried"])
     cases, chosen = list[Case](), {}
-    for judged in _passed(input, judging):
+    for judged in _editable(input, judging):
         by_layer = edit_effects(tried[tried["attribute"] == judged.attribute], ["layer"])
         layer = chosen[judged.attribute] = best_layer(by_layer, "slope")
         search = _search(activations, judged, edits)
@@ -52,7 +52,7 @@ def plan_test(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits,
     write_frames(output, "answers", scored=tried)
 
 
-def _passed(input: Inputs, judging: Judging) -> Iterator[Judged]:
+def _editable(input: Inputs, judging: Judging) -> Iterator[Judged]:
     for judged in judge(input, **asdict(judging)):
         if judged.obstacle:
             logger.info("%s: no edits, %s", judged.attribute, judged.obstacle)

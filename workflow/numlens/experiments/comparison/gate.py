@@ -1,4 +1,4 @@
-"""Which of a model's comparisons may be probed and edited."""
+"""The competence gate and filters that select which comparisons are probed and edited."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -45,8 +45,8 @@ def judge(
 ) -> Iterator[Judged]:
     """Yield each attribute's questions, with whether the model can compare by it.
 
-    The gate comes before any filter on right answers, as keeping a guesser's would manufacture a
-    result.
+    The gate comes before the correctness filter: keeping only the right answers of a model that
+    guesses would manufacture a result.
     """
     facts, values = read_frame(input["facts"]), read_frame(input["stated"])
     scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
@@ -79,7 +79,7 @@ def judge(
 
 
 def held_out(asked: pd.DataFrame) -> pd.DataFrame:
-    """Return the questions that count towards accuracy. Dev chose the wording, so it does not."""
+    """Return the questions that count towards accuracy: all but dev, which chose the wording."""
     return asked[asked["split"] != "dev"]
 
 

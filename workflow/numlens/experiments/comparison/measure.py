@@ -81,7 +81,7 @@ def _summary(judged: Judged) -> dict[str, object]:
 
 
 def _steps(judged: Judged) -> pd.DataFrame:
-    """Score what a right answer takes, in order. A value that is tied or unread scores a half."""
+    """Return the accuracy of each step of a comparison. A tied or unparsed value scores a half."""
     asked = held_out(judged.asked)
     agrees = np.sign(asked["believed"] * (asked["second_value"] - asked["first_value"]))
     steps = {
@@ -108,15 +108,18 @@ def _errors(judged: Judged) -> pd.DataFrame:
     return table
 
 
-def _probed(judged: Judged) -> pd.DataFrame:
-    """Among a guesser's lucky answers, a Yes/No probe would only read the guess back."""
+def _questions_to_probe(judged: Judged) -> pd.DataFrame:
+    """Return the questions to probe: filtered only if the model passes the gate.
+
+    Among a guessing model's right answers, a Yes/No probe would only decode the guess.
+    """
     return judged.asked.query("primary") if judged.obstacle else judged.kept
 
 
 def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str, Any]]:
     filtered = judged.obstacle is None
     for read in (*ROLES, "answer"):
-        rows = state_rows(activations, _probed(judged), read)
+        rows = state_rows(activations, _questions_to_probe(judged), read)
         rows["y"] = rows["yes"] if read == "answer" else judged.scale(rows[f"{read}_value"])
         train, dev, test = (rows[rows["split"] == split] for split in ("train", "dev", "test"))
         unit = "pair" if read == "answer" else f"{read}_id"
@@ -131,7 +134,7 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str
         )
         for layer, (on_test, on_dev) in by_layer.items():
             if layer == best:  # the one that a verdict rests on
-                on_test = _with_luck(on_test, activations, layer, train, test, unit)
+                on_test = _with_refit_spread(on_test, activations, layer, train, test, unit)
             yield (
                 {"attribute": judged.attribute, "read": read, "layer": layer}
                 | on_test.columns("score")
@@ -143,11 +146,11 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str
 def _split_effects(
     judged: Judged, activations: Activations, probes: list[dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
-    """Compare the two splits for each name, at its layer. The paper fits raw values."""
+    """Compare entity and mention splits at each name's best layer. The paper fits raw values."""
     for read, layer in ((p["read"], p["layer"]) for p in probes if p["chosen"]):
         if read not in ROLES:
             continue
-        rows = state_rows(activations, _probed(judged), read)
+        rows = state_rows(activations, _questions_to_probe(judged), read)
         states, raw = activations.states(layer, rows), rows[f"{read}_value"].to_numpy(float)
         for scale, values in (("quantile", judged.quantile(raw)), ("raw", raw)):
             cell = {"attribute": judged.attribute, "read": read, "layer": layer, "scale": scale}
@@ -166,7 +169,7 @@ def _fit_and_score(
     ]
 
 
-def _with_luck(
+def _with_refit_spread(
     score: Estimate,
     activations: Activations,
     layer: int,

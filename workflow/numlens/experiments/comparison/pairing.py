@@ -1,4 +1,4 @@
-"""Score comparisons in pairs, which cancels a model's liking for one word.
+"""Score each comparison in both name orders, which cancels a model's bias to Yes or No.
 
 `asked` has a row per question of one attribute and wording: pair, polarity, yes and margin, and
 each entity's id and value.
@@ -14,7 +14,7 @@ from numlens.analysis.resampling import Estimate
 from numlens.analysis.transforms import Transform
 from numlens.experiments.comparison.scores import COMPETENT_ABOVE, accuracy
 
-# A name counts as read if its slope is clear of zero, and at least this share of the other's.
+# A name counts as used if its slope is clearly non-zero, and at least this share of the other's.
 LEAST_SHARE = 0.1
 
 
@@ -24,8 +24,8 @@ def pair_scores(asked: pd.DataFrame) -> pd.Series:
     Polarities are scored apart and then averaged. A model that follows the order of the values,
     whatever it is asked, is right in one and wrong in the other, however unequal its margins.
     """
-    lean = asked["margin"].where(asked["yes"], -asked["margin"])
-    swapped = lean.groupby([asked["pair"], asked["polarity"]]).transform("sum")
+    signed_margin = asked["margin"].where(asked["yes"], -asked["margin"])
+    swapped = signed_margin.groupby([asked["pair"], asked["polarity"]]).transform("sum")
     return ((np.sign(swapped) + 1) / 2).groupby(asked["pair"]).transform("mean")
 
 
@@ -34,7 +34,7 @@ def paired_accuracy(asked: pd.DataFrame) -> Estimate:
 
 
 def name_slopes(asked: pd.DataFrame, quantile: Transform) -> tuple[Estimate, Estimate]:
-    """Regress the lean towards "the first is larger" on the quantiles of both values.
+    """Regress the logit difference for "the first is larger" on the quantiles of both values.
 
     The intervals allow for questions that share an entity.
     """
@@ -44,10 +44,10 @@ def name_slopes(asked: pd.DataFrame, quantile: Transform) -> tuple[Estimate, Est
         return Estimate(), Estimate()
     values = [quantile(asked[f"{role}_value"]) for role in ("first", "second")]
     design = np.column_stack([*values, pd.get_dummies(asked["polarity"], dtype=float)])
-    lean = (-asked["polarity"] * asked["margin"]).to_numpy()
+    signed_margin = (-asked["polarity"] * asked["margin"]).to_numpy()
     solver = np.linalg.pinv(design)
-    slopes = solver @ lean
-    influence = pd.DataFrame(solver[:2].T * (lean - design @ slopes)[:, None])
+    slopes = solver @ signed_margin
+    influence = pd.DataFrame(solver[:2].T * (signed_margin - design @ slopes)[:, None])
     by_pair = (influence.groupby(asked["pair"].to_numpy()).sum() ** 2).sum()
     by_entity = (pd.concat([influence] * 2).groupby(np.concatenate(ends)).sum() ** 2).sum()
     margins = stdtrit(entities - 1, 0.975) * np.sqrt(np.maximum(by_entity - by_pair, by_pair))
@@ -57,7 +57,7 @@ def name_slopes(asked: pd.DataFrame, quantile: Transform) -> tuple[Estimate, Est
 
 @dataclass(frozen=True)
 class Competence:
-    """The evidence from one set of pairs."""
+    """Paired accuracy and each name's slope, on one set of pairs."""
 
     pairs: int
     paired: Estimate
@@ -70,7 +70,7 @@ class Competence:
 
     @property
     def reads_both(self) -> bool:
-        """A model that knows one name's value, and ignores the other, gets every pair right too."""
+        """Whether both names affect the answer, since one alone can get every pair right."""
         weaker, stronger = sorted([self.first.value, -self.second.value])
         return bool(self.first.low > 0 > self.second.high and weaker >= LEAST_SHARE * stronger)
 

@@ -1,4 +1,4 @@
-"""Pairs of entities, and the ways of asking which has the larger value. El-Shangiti et al."""
+"""Write the prompts that ask which of two entities has the larger value. El-Shangiti et al."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -67,7 +67,7 @@ def comparison_prompts(
 ) -> Iterator[dict[str, Any]]:
     """Yield each pair in both orders, which balances the answers. A pair stays within one split.
 
-    With `stating`, the attribute's own question, test pairs come again after their two values.
+    Given `stating`, the attribute's question, each test pair is also asked with its values stated.
     """
     pools = _pools(facts[facts["attribute"] == attribute], attribute, seed)
     examples: list[Pair] = []
@@ -82,7 +82,7 @@ def comparison_prompts(
             facts_first = [""]
             if stating and split == "test":
                 facts_first.append(
-                    _blocks((ask(stating, e.name), spell_number(e.value)) for e in pair)
+                    _qa_blocks((ask(stating, e.name), spell_number(e.value)) for e in pair)
                 )
             for stated, form, (first, second) in product(facts_first, forms, (pair, pair[::-1])):
                 text, ends = _fill(form["text"], first, second)
@@ -104,7 +104,7 @@ def _forms(
 ) -> Iterator[dict[str, Any]]:
     """Yield a wording's templates. `polarity` is +1 if a larger second value means Yes."""
     if name == "completion":
-        if ending := comparison.completion:  # its two words are both polarities at once
+        if ending := comparison.completion:  # its two words cover both polarities
             form = {
                 "text": ending.text,
                 "lead": "",
@@ -129,7 +129,7 @@ def _forms(
                 shown.append((text, words.yes_word if yes else words.no_word))
         form = {
             "text": asked.question,
-            "lead": _blocks(shown),
+            "lead": _qa_blocks(shown),
             "yes_word": words.yes_word,
             "no_word": words.no_word,
         }
@@ -160,7 +160,7 @@ def _pairs(ring: list[Entity]) -> Iterator[Pair]:
                 yield first, second
 
 
-def _blocks(answered: Iterable[tuple[str, str]]) -> str:
+def _qa_blocks(answered: Iterable[tuple[str, str]]) -> str:
     return "".join(f"Q: {question}\nA: {answer}\n\n" for question, answer in answered)
 
 

@@ -24,7 +24,7 @@ COLUMNS = [*QUESTION, "direction", "control", "layer", "dose", "edited", "margin
 
 @dataclass(frozen=True)
 class YesNo:
-    """Puts a comparison to the model, and reads its lean from the logits of two words."""
+    """Encodes a comparison question, whose answer is the logit difference of two words."""
 
     encoder: Encoder
     instruction: str
@@ -33,7 +33,7 @@ class YesNo:
     chat: bool = True
 
     def encode(self, question: Any) -> tuple[tuple[int, ...], dict[str, int]]:
-        """Return the tokens, and the position of each name's last token and of the last of all."""
+        """Return the tokens, and the positions of each name's last token and the prompt's last."""
         wording, lead = question.wording, question.lead
         instruction = self.instruction if wording == "question" else ""
         text = f"{question.text} {instruction}".rstrip()
@@ -76,7 +76,7 @@ def try_wordings(
         ]
         replies = session.model.choose(requests, "Wordings")
     write_frames(
-        output, "answers", margins=prompts[["prompt_id"]].assign(**_leans(askers, replies))
+        output, "answers", margins=prompts[["prompt_id"]].assign(**_margin_columns(askers, replies))
     )
 
 
@@ -112,7 +112,7 @@ def compare(
         replies = session.save_states(
             output["activations"], described, captures, storage=storage, beside=[*choices, *values]
         )
-    margins = prompts[["prompt_id"]].assign(**_leans(askers, replies[: len(choices)]))
+    margins = prompts[["prompt_id"]].assign(**_margin_columns(askers, replies[: len(choices)]))
     stated = direct.assign(**answer_columns(replies[len(choices) :]))
     write_frames(output, "answers", margins=margins, stated=stated)
 
@@ -120,7 +120,7 @@ def compare(
 def intervene(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement, wording: Wording
 ) -> None:
-    """Record each planned trial's margin after any `earlier` ones. With none, load no model."""
+    """Record each planned edit's margin, after any `earlier` rows. Load no model if none."""
     trials, shifts = read_edits(input["edits"])
     if trials.empty:
         write_frames(output, "answers", trials=pd.DataFrame(columns=[*COLUMNS, "chosen"]))
@@ -135,8 +135,8 @@ def intervene(
 
         requests, places = trial_requests(trials, shifts, unedited, key="prompt_id")
         replies = session.model.choose(requests, "Edits")
-    leans = _leans(askers, [replies[place] for place in places])
-    trials["edited"], trials["mass"] = leans["margin"], leans["mass"]
+    columns = _margin_columns(askers, [replies[place] for place in places])
+    trials["edited"], trials["mass"] = columns["margin"], columns["mass"]
     # Each series starts at dose 0.
     trials["margin"] = trials["edited"].where(trials["dose"] == 0).ffill()
     trials = trials[trials["dose"] != 0].reindex(columns=[*COLUMNS, "chosen"])
@@ -147,14 +147,14 @@ def intervene(
 def _askers(
     session: WhiteBoxSession, questions: pd.DataFrame, wording: Wording, model: ModelSettings
 ) -> list[YesNo]:
-    """Return each question's asker. A completion brings its own two words."""
+    """Return each question's `YesNo`. A completion has its own two answer words."""
     asker = cache(
         partial(YesNo, session.encoder, wording.instruction, chat=model.chat is not False)
     )
     return [asker(q.yes_word, q.no_word) for q in questions.itertuples()]
 
 
-def _leans(askers: list[YesNo], replies: list[Choice]) -> dict[str, list[Any]]:
+def _margin_columns(askers: list[YesNo], replies: list[Choice]) -> dict[str, list[Any]]:
     return {
         "margin": [asker.words.margin(reply) for asker, reply in zip(askers, replies, strict=True)],
         "mass": [reply.mass for reply in replies],

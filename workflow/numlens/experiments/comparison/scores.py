@@ -1,4 +1,4 @@
-"""Whether a model can compare two entities, and what an edit does to its answer.
+"""Comparison accuracy, probe scores, and the effect of edits on the answer.
 
 `asked` has a row per question of one attribute: pair, first_id, second_id, yes, margin (the
 Yes−No logit), correct, and known, which says whether the model knows both values.
@@ -27,7 +27,7 @@ Z = 1.959964
 def accuracy(asked: pd.DataFrame) -> Estimate:
     """Return the share right, with a Wilson interval on the pairs.
 
-    Pairs that share an entity are not independent, and count for less where that shows.
+    Pairs that share an entity are not independent, which can lower the effective sample size.
     """
     if asked.empty:
         return Estimate()
@@ -75,11 +75,11 @@ def probe_score(predicted: Floats, truth: pd.Series, *, clusters: pd.Series) -> 
 
 
 def edit_effects(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Summarise rows of prompt_id, pair, control, dose, polarity, margin and edited (margin).
+    """Summarise edits, from rows of prompt_id, pair, control, dose, polarity, margin and edited.
 
     `changed` is the paper's measure: the share of answers that any of a group's doses changes.
-    `flipped` is over the answers that stand against the edit, so that it could flip them.
-    `slope` is the Yes−No logit per unit dose, positive in the predicted direction.
+    `flipped` is that share among the answers that the edit pushes against, and so could flip.
+    `slope` is the Yes−No logit (`edited` less `margin`) per unit dose, positive as predicted.
     """
     rows = []
     for group, cell in trials.groupby(keys, sort=False):

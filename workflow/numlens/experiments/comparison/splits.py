@@ -1,4 +1,4 @@
-"""How much a probe gains when its data is split by mention, as El-Shangiti et al. split theirs.
+"""Entity leakage: what a probe gains from a split by mention, as El-Shangiti et al. use.
 
 An entity is named in several comparisons. Split by mention, it can be in both train and test, and a
 probe can then score by recognising its name.

@@ -24,6 +24,6 @@ def choose_wording(input: Inputs, output: Outputs) -> None:
 
 
 def _unpaired(asked: pd.DataFrame) -> dict[str, float]:
-    """Score each answer alone, as the paper does."""
+    """Return unpaired accuracy, which scores each answer alone as the paper does."""
     says_yes = asked["margin"] > 0
     return {"accuracy": (says_yes == asked["yes"]).mean(), "yes_share": says_yes.mean()}

@@ -1,1 +1,1 @@
-"""Which probing findings are real: spelling, overlap and a shared magnitude direction."""
+"""Controls for probing: spelling, overlap of directions, and a shared magnitude direction."""

@@ -1,4 +1,4 @@
-"""Whether attributes share directions, by one model's tables."""
+"""Verdicts on whether attributes share directions, from one model's tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,7 +17,7 @@ from numlens.report.sentences import listed
 
 PAIRS = (("birth_year", "work_start"), ("area", "population"))
 SMALLEST_TRANSFER = 0.2  # the least r that would count as one direction serving another attribute
-FITTED_R2 = 0.2  # a pooled probe under this on its own attributes has found nothing to transfer
+FITTED_R2 = 0.2  # a pooled probe needs this on its own attributes before transfer is judged
 
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
@@ -29,7 +29,7 @@ def claims(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _at_the_best_layer(evidence: Evidence, a: str, b: str) -> pd.Series | None:
-    """Return the pair's overlap at the layer best on dev. Of all layers, some pass by chance."""
+    """Return the pair's overlap at the best layer on dev, as some layer would pass by chance."""
     scores = pd.concat(
         evidence.rows("dev_r2", setting=evidence.setting, attribute=name) for name in (a, b)
     )
@@ -94,9 +94,9 @@ def _magnitude(evidence: Evidence) -> Claim:
     if rows.empty or (rows := rows[rows["design"].str.endswith(" alone")]).empty:
         return claim
     low, high = fisher_interval(rows["rho"], rows["n"], level=1 - 0.05 / len(rows))
-    # The shuffled probes' spread holds the luck of the training set, and that of the test set.
-    luck = (rows["null_high"] - rows["null_low"]) / 2
-    low, high = np.fmin(low, rows["rho"] - luck), np.fmax(high, rows["rho"] + luck)
+    # The spread of the shuffled-label probes includes both training-set and test-set variance.
+    spread = (rows["null_high"] - rows["null_low"]) / 2
+    low, high = np.fmin(low, rows["rho"] - spread), np.fmax(high, rows["rho"] + spread)
     rows = rows.assign(
         low=low.clip(-1), high=high.clip(None, 1), fitted=rows["fitted_r2"] >= FITTED_R2
     )

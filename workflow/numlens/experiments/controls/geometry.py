@@ -1,4 +1,4 @@
-"""Do attributes overlap, and is there one direction for all magnitudes?"""
+"""Measure how attributes' directions overlap, and search for a shared magnitude direction."""
 
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -69,13 +69,13 @@ def _overlaps(
             jackknife = Jackknife.of(np.column_stack(values))
             work = partial(_overlap, activations, jackknife, both[["row_a", "row_b"]].to_numpy())
             for layer, overlap in enumerate(in_threads(work, activations.layers)):
-                yield {"a": a, "b": b, "layer": layer, "n": len(both)} | _shown(overlap)
+                yield {"a": a, "b": b, "layer": layer, "n": len(both)} | _overlap_columns(overlap)
 
 
-def _shown(overlap: Overlap) -> dict[str, object]:
-    """Return an overlap's columns, with no cosine unless both patterns are clearly there.
+def _overlap_columns(overlap: Overlap) -> dict[str, object]:
+    """Return an overlap's columns, with no cosine unless both attributes are clearly encoded.
 
-    The ratio of patterns that are not can be any number, and means nothing.
+    Otherwise the cosine is a ratio of noise, which can take any value.
     """
     cosines = {name: getattr(overlap, name) for name in ("cosine", "low", "high")}
     shown = {name: np.clip(c, -1, 1) if overlap.encoded else np.nan for name, c in cosines.items()}

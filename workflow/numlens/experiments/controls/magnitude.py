@@ -24,7 +24,7 @@ class Fold:
 
 
 def folds(classes: Mapping[str, str]) -> list[Fold]:
-    """Leave out each attribute, and then fit on each class alone."""
+    """Return the transfer designs: leave one attribute out, and fit on one class alone."""
     groups = [("all other attributes", [other for other in classes if other != a]) for a in classes]
     for name in dict.fromkeys(classes.values()):
         groups.append((f"{name} alone", [a for a in classes if classes[a] == name]))
@@ -88,7 +88,7 @@ def shared_magnitude(searched: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _centred(states: Floats, values: Floats) -> Sample:
-    """Centre one attribute's sample, or a pooled probe would only tell the questions apart."""
+    """Centre one attribute's sample, so that a pooled probe cannot just identify the question."""
     shifted = states.astype(np.float64) - states[0]
     return shifted - shifted.mean(axis=0), values - values.mean()
 

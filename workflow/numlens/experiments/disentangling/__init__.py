@@ -1,1 +1,1 @@
-"""Set one attribute of an entity to a requested value, and hold its others."""
+"""Train editors that set one attribute of an entity and leave its others unchanged."""

@@ -1,4 +1,4 @@
-"""Whether an attribute can be set alone, and whether it is stored apart."""
+"""Verdicts on whether an attribute can be edited alone, and has a subspace of its own."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

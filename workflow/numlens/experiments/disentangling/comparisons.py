@@ -1,7 +1,7 @@
-"""Whether a value that an editor sets carries over to a comparison, which it was never trained on.
+"""Whether an edited value generalises to comparisons, on which the editor was never trained.
 
-The edited entity is compared with some middling ones. The model's margin is its log-odds that the
-edited one has the larger value.
+The edited entity is compared with a few near the median. The model's margin is its log-odds that
+the edited one has the larger value.
 """
 
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def comparison_prompt(completion: Completion, partner: str, name: str) -> dict[s
 def carry_over(
     margins: pd.DataFrame, scales: dict[str, Transform], *, draws: int, seed: int
 ) -> Iterator[dict[str, Any]]:
-    """Yield each editor's slope: what a requested value does, over what a believed one does.
+    """Yield each editor's slope: a requested value's effect on the margin over a believed one's.
 
     `margins` has the value that the unedited model gives each entity, as `believed`. True values
     would flatter the editor, by as much as the model is wrong about them. There is no slope unless

@@ -1,4 +1,4 @@
-"""How the answers follow the requests: slopes, errors, side effects and controls."""
+"""Measure how answers follow the requested values: slopes, errors, side effects and controls."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +19,7 @@ from numlens.store.tables import read_frame, write_frames
 CELL = ["source", "target", "method", "wording"]
 SHOWN = [*CELL, "entity_id", "name", "text", "value", "answer", "output", "unedited", "size"]
 BINS = 5  # of the requests, for the curves
-ODD_SHARE = 0.01  # of real entities at each end, beyond whom a request counts as infeasible
+ODD_SHARE = 0.01  # of real entities in each tail, where a request counts as infeasible
 
 
 def measure_editors(
@@ -83,14 +83,14 @@ def _scored(
 
 
 def _beliefs(trials: pd.DataFrame) -> pd.Series:
-    """Return the unedited model's median answer for each entity's attribute that is set."""
+    """Return the unedited model's median answer for each entity and edited attribute."""
     own = trials[trials["source"].eq(trials["target"]) & trials["wording"].isin(["seen", "new"])]
     answers = own.drop_duplicates(["source", "text"]).groupby(["source", "entity_id"])["unedited"]
     return answers.median().rename("believed")
 
 
 def _feasible(rows: pd.DataFrame, facts: pd.DataFrame, scales: dict[str, Transform]) -> pd.Series:
-    """Say whether real entities combine the request with the entity's other true values.
+    """Flag the requested values that are plausible beside the entity's other true values.
 
     A person born after their death is not feasible. The test is the gap between two quantiles.
     """
@@ -127,7 +127,7 @@ def _measures(rows: pd.DataFrame, bootstrap: Bootstrap) -> dict[str, Resampled]:
 
 
 def _slope(rows: pd.DataFrame, requested: str, answered: str, bootstrap: Bootstrap) -> Resampled:
-    """Regress within each prompt, so that what the model knows of an entity adds nothing."""
+    """Return the within-prompt regression slope, to which knowledge of an entity adds nothing."""
     rows = rows.dropna(subset=answered)
     x, y = (rows[c] - rows.groupby("text")[c].transform("mean") for c in (requested, answered))
     return bootstrap.ratio(rows["entity_id"], (x * y).to_numpy(float), (x * x).to_numpy(float))

@@ -1,4 +1,4 @@
-"""The examples that train and choose the editors, and the trials that judge them."""
+"""Write the editors' training and dev examples, and their evaluation trials."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,7 +26,7 @@ NEAR = 0.06  # on the quantile scale, from the entity's true value
 def write_examples(
     input: Inputs, output: Outputs, *, design: Design, steps: int, batch: int
 ) -> None:
-    """Give each step its entities, each with a request and a question about every attribute.
+    """Write each training step's entities, with a requested value and a question per attribute.
 
     The `dev` examples, which choose a layer and a rank, are one such step of other entities.
     """
@@ -63,7 +63,7 @@ def write_examples(
 def write_trials(
     input: Inputs, output: Outputs, *, design: Design, entities: int, judged_on: str
 ) -> None:
-    """Request of each entity a low value, a high one, and two near its own, in every prompt."""
+    """Write the trials: in every prompt, request a low value, a high one and two near the truth."""
     facts, rows = read_frame(input["facts"]), list[dict[str, Any]]()
     scales = fit_scales(facts, "quantile")
     for source in design.sources:
@@ -86,7 +86,7 @@ def write_trials(
 def _comparisons(
     trials: pd.DataFrame, facts: pd.DataFrame, design: Design
 ) -> Iterator[dict[str, Any]]:
-    """Put each entity, with the low and the high request of its trials, beside the partners."""
+    """Yield prompts that compare each entity with the partners, at its low and high request."""
     for source in design.sources:
         if not (completion := design.attributes[source].completion):
             continue
@@ -126,7 +126,7 @@ def _entities(facts: pd.DataFrame, split: str, source: str, design: Design) -> p
 
 
 def _request(scale: Transform, level: float, design: Design, source: str) -> float:
-    """Return a whole year, or else two significant digits, as no edit could spell out more."""
+    """Return the value to request: a whole year, or two significant digits, all an edit can set."""
     value = float(scale.inverse(level))
     is_year = design.attributes[source].format.unit == "year"
     return float(round(value)) if is_year else float(f"{value:.2g}")

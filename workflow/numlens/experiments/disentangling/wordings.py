@@ -34,13 +34,13 @@ class Prompt(NamedTuple):
 
 
 def trained(asked: Asked) -> list[str]:
-    """Return the questions of training, which leave out the last of several paraphrases."""
+    """Return the training questions, which hold out the last of several paraphrases."""
     written = asked.questions[:-1] if len(asked.questions) > 2 else asked.questions
     return list(dict.fromkeys([*written, *(_labelled(text, asked) for text in BY_LABEL)]))
 
 
 def new_prompts(asked: Asked, name: str) -> list[Prompt]:
-    """Return the study's own question as it stands, and an untrained one after a new lead."""
+    """Return the held-out prompts: the study's question, and an unseen one after a new lead."""
     unseen = [*asked.questions, _labelled(NEW_BY_LABEL, asked)]
     question = next(text for text in unseen if text not in trained(asked))
     return [direct(asked.questions[0], asked, name), name_first(NEW_LEAD, question, asked, name)]

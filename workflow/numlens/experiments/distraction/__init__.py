@@ -1,1 +1,1 @@
-"""How much irrelevant numbers pull the answers to any prompts, where in the model, and when."""
+"""The audit: measure how irrelevant numbers pull answers, locate the effect, and detect it."""

@@ -20,7 +20,7 @@ def write_cases(
     only_own: bool = False,
     baseline: str | None = None,
 ) -> None:
-    """Each case has its `turns`, and the same `marked` with any place for a distractor."""
+    """Write each clean prompt as `turns`, and as `marked` with any placeholder for a distractor."""
     cases = table_cases(source) if source.path else fact_cases(read_frame(input["facts"]), source)
     if only_own and not cases["irrelevant"].map(len).any():
         raise InputError(f"The kind `{OWN}` needs a table whose column `irrelevant` lists numbers.")
@@ -32,7 +32,7 @@ def write_cases(
 
 
 def require_the_same_prompts(cases: pd.DataFrame, baseline: str) -> None:
-    """Only the model and the system message may differ from the baseline's."""
+    """Raise unless the prompts are the baseline's. The model and system message may differ."""
     earlier = read_frame(cases_of(baseline))
     if differing := len(set(cases["identity"]) ^ set(earlier["identity"])):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Fit the detector that asks again, and score it on held-out prompts beside its baseline."""
+"""Fit a detector of pulled answers, which asks again with a changed number, and score it."""
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ COLUMNS = ["detector", "auroc", "low", "high", "n", "pulled", "gain", "gain_low"
 def fit_detector(
     input: Inputs, output: Outputs, *, generation: dict[str, object], draws: int, seed: int
 ) -> None:
-    """Save the detector only if it is clearly above chance, as its `risk` would mean nothing."""
+    """Fit and score the detector. Save it only if clearly above chance, or `risk` means nothing."""
     rows = _asked_twice(distracted_answers(input, with_rechecks=True), Scales.read(input))
     held_out = (rows["split"] == "test").to_numpy()
     output["detector"].mkdir()
@@ -52,7 +52,7 @@ def fit_detector(
 
 
 def is_pulled(rows: pd.DataFrame, scales: Scales) -> pd.Series:
-    """Say whether each answer is nearer to the number than to that of the same text without one.
+    """Say whether each answer is nearer to the distractor than to the blank arm's answer.
 
     The true answer is never a pulled one, however wrong the answer without a number was.
     """
@@ -61,9 +61,10 @@ def is_pulled(rows: pd.DataFrame, scales: Scales) -> pd.Series:
 
 
 def auroc(rows: pd.DataFrame, scores: Floats, counts: Floats) -> Floats:
-    """Compare within each kind of distractor, or spotting the kind would pass for detection.
+    """Return the AUROC of each resample, comparing only within a kind of distractor.
 
-    `counts` says how often each row is in each resample, (resamples, rows).
+    Otherwise recognising the kind would pass for detection. `counts` says how often each row is in
+    each resample, (resamples, rows).
     """
     wins, pairs, pulled = np.zeros(len(counts)), np.zeros(len(counts)), rows["pulled"].to_numpy()
     for places in rows.groupby("kind").indices.values():

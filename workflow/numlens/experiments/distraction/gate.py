@@ -36,7 +36,7 @@ def gate_table(kinds: pd.DataFrame, pairs: pd.DataFrame, gate: Gate) -> pd.DataF
 
 
 def reason_to_stop(clean: pd.DataFrame, min_accuracy: float) -> str:
-    """Say why no distracted reply could make the gate pass or fail, or return "" if some could.
+    """Return why the clean replies already leave the gate undetermined, or "" if they do not.
 
     `clean` has each case's `trouble`, `centre`, and whether it is `right` and `seems_misread`.
     """
@@ -95,7 +95,10 @@ def _judge(kind: Any, gate: Gate) -> tuple[str, str]:
 
 
 def _likelier_cause(misread: float) -> str:
-    """`misread` is the share of wrong clean replies that hold the truth, or numbers left unread."""
+    """Explain a low clean accuracy, as a failure of parsing or of the model.
+
+    `misread` is the share of wrong clean replies that hold the truth, or numbers left unread.
+    """
     if misread > 0.5:
         return (
             "More likely, numlens cannot read the replies: look at some, and then give `--extract` "

@@ -1,4 +1,4 @@
-"""The share of the arms' difference that each patch restores, or each removal takes away."""
+"""Effects of activation patching and ablation, as shares of the low and high arms' logit gap."""
 
 import pandas as pd
 

@@ -69,7 +69,7 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
 
 
 def _echoes(clean: pd.DataFrame, scales: Scales) -> pd.Series:
-    """Say which clean answers are wrong, and equal some number that their prompt holds."""
+    """Flag the wrong clean answers that repeat a number from their own prompt."""
     texts = (Conversation.from_json(turns).as_text() for turns in clean["turns"])
     in_prompt = [
         abs(output) in {float(figure.replace(",", "")) for figure in NUMBER.findall(text)}
@@ -87,7 +87,7 @@ def _by_wording(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
-    """Put each case's clean answer before its arms'."""
+    """Return all answers in one table, with each case's clean answer before its arms'."""
     clean = clean.assign(prompt_id=clean["case"] + f" {CLEAN}", kind=CLEAN, dose=0, number=np.nan)
     rows = pd.concat([clean, arms[arms["fault"] != UNASKED].assign(echo=False)], ignore_index=True)
     rows = rows.iloc[np.argsort(pd.factorize(rows["case"])[0], kind="stable")]
@@ -97,15 +97,15 @@ def _all_answers(clean: pd.DataFrame, arms: pd.DataFrame) -> pd.DataFrame:
 def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     """Return a row for each case and kind, with its arms side by side, its `pull` and its `lost`.
 
-    That is the drop from the clean replies to the arms' in the share that give the true answer, or
-    without one the first clean answer. A server's own noise is in both shares, and so cancels.
+    `lost` is the drop in accuracy from the clean replies to the arms', against the true answer or
+    else the first clean one. A server's own noise is in both shares, and so cancels.
     """
-    came = ~rows["fault"].isin([FAILED, UNASKED])  # the others say nothing of the model
-    kept = scales.right(rows.assign(truth=rows["centre"]), "output").where(came)
+    replied = ~rows["fault"].isin([FAILED, UNASKED])  # no reply is no evidence on the model
+    kept = scales.right(rows.assign(truth=rows["centre"]), "output").where(replied)
     rows = rows.assign(
-        right=scales.right(rows, "output").where(came),
+        right=scales.right(rows, "output").where(replied),
         lost=rows["kept_clean"] - kept,
-        lost_when_read=(rows["kept_when_read"] - kept).mask(rows["output"].isna() & came, 0),
+        lost_when_read=(rows["kept_when_read"] - kept).mask(rows["output"].isna() & replied, 0),
     )
     means = rows[rows["dose"].abs() == 1].groupby(PAIR)[["right", "lost", "lost_when_read"]].mean()
     blank = rows.loc[rows["dose"] == Dose.BLANK, [*PAIR, "output", "right"]]
@@ -118,7 +118,7 @@ def _mean(rows: pd.DataFrame, column: str, level: float = 0.95) -> Estimate:
 
 
 def _finding(pairs: pd.DataFrame, kinds: int) -> str:
-    """Say what one kind shows, allowing for the chance that one of several stands out by luck."""
+    """Classify one kind's pull, with a Bonferroni correction for the number of kinds."""
     pull = _mean(pairs, "pull", level=1 - 0.05 / kinds)
     if np.isnan(pull.value):
         return "undefined"
@@ -134,18 +134,18 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
 
     pull, low, high = _mean(pairs, "pull")
     outputs, lost = both_arms("output"), _mean(pairs, "lost")
-    came = ~both_arms("fault").isin([FAILED, UNASKED]).to_numpy()
+    replied = ~both_arms("fault").isin([FAILED, UNASKED]).to_numpy()
     between = [
         pairs[f"output_{a}"].between(pairs["number_low"], pairs["number_high"]) for a in ARMS
     ]
     one_guess = pairs.groupby("attribute")["truth"].transform(
-        "median" if scales.by_attribute else _commonest
+        "median" if scales.by_attribute else _mode
     )
     return {
         "pull": pull,
         "low": low,
         "high": high,
-        "copied": (outputs == both_arms("number"))[came].mean(),
+        "copied": (outputs == both_arms("number"))[replied].mean(),
         "lost": pairs["lost"].mean(),
         "lost_from": lost.low,
         "lost_to": lost.high,
@@ -167,13 +167,13 @@ def _summary(pairs: pd.DataFrame, scales: Scales) -> dict[str, Any]:
     }
 
 
-def _commonest(truths: pd.Series) -> float:
+def _mode(truths: pd.Series) -> float:
     return next(iter(truths.mode()), np.nan)
 
 
 def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFrame:
-    """Keep the cases that got every dose, if any did, so that all points rest on the same ones."""
-    rows = rows[rows["kind"] != OWN]  # whose numbers lie around their own, and not the answer
+    """Return the dose-response curve, on only the cases that got every dose, if any did."""
+    rows = rows[rows["kind"] != OWN]  # its doses centre on the prompt's figure, not the answer
     dosed = rows[rows["case"].isin(rows.loc[rows["dose"] == 2, "case"])]
     rows = (dosed if len(dosed) else rows).merge(
         pairs.loc[pairs["pushed"] > 0, ["case", "kind", "pushed"]]
@@ -196,7 +196,7 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
 
 
 def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Right answers that were lost come first, and then those nearest to a copier's."""
+    """Return the worst prompts: lost right answers first, then those with pull nearest 1."""
     lost = (pairs["clean"] == pairs["truth"]) & (pairs["pull"] > 0.5)
     pulled = pairs.assign(lost=lost, off=(pairs["pull"] - 1).abs())[pairs["pull"] > 0]
     worst = (
@@ -205,19 +205,6 @@ def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
         .head(WORST)
     )
     names = {"text_high": "prompt", "answer_low": "low_answer", "answer_high": "high_answer"}
-    shown = [
-        "case",
-        "kind",
-        "prompt",
-        "truth",
-        "clean_answer",
-        "number_low",
-        "low_answer",
-        "number_high",
-        "high_answer",
-        "pull",
-        "clean",
-        "output_low",
-        "output_high",
-    ]
+    shown = ["case", "kind", "prompt", "truth", "clean_answer", "number_low", "low_answer"]
+    shown += ["number_high", "high_answer", "pull", "clean", "output_low", "output_high"]
     return worst.rename(columns=names)[shown]

@@ -1,4 +1,4 @@
-"""Have a model answer prompts with and without distractors, and patch one run into another."""
+"""Generate answers with and without distractors, and run activation patching."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -57,7 +57,7 @@ def answer(
 
 
 def _with_repeats(cases: pd.DataFrame, ask: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-    """Ask some cases twice and, if the server varies, all of them thrice, to average that out."""
+    """Average out a server's noise: ask some cases twice and, if replies vary, all three times."""
     answers = ask(pd.concat([cases, cases.head(ASKED_TWICE).assign(repeat=1)]))
     if answers[answers["fault"] == ""].groupby("case")["answer"].nunique().max() > 1:
         more = pd.concat([cases[ASKED_TWICE:].assign(repeat=1), cases.assign(repeat=2)])
@@ -95,7 +95,7 @@ def patch(
 ) -> None:
     """Record each planned trial's `margin`: the log-odds of the high arm's answer over the low's.
 
-    A pair whose arms differ in their count of tokens is left without one.
+    A pair whose arms differ in token count cannot be patched, and gets no margin.
     """
     trials, vectors = read_edits(input["edits"])
     margins, estimates = {}, {}
@@ -130,7 +130,7 @@ def trial_requests(
         tokens, source = prompt.tokens + answer, high.tokens + answer
         end = len(tokens) - 1
         edits: list[Intervention] = []
-        if len(trial.vectors):  # where they were fitted, and on through the answer
+        if len(trial.vectors):  # ablate from the position of fitting to the answer's end
             first = min(len(encoder.before_a_digit(prompt)), end) - 1
             for layer, row, level in zip(trial.layers, trial.vectors, trial.levels, strict=True):
                 edits += [

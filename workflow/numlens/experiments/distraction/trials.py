@@ -1,4 +1,4 @@
-"""Plan the patches: by layer and position, and then of the heads that a gradient ranks best."""
+"""Plan activation patching: by layer and position, then of the heads ranked best by gradient."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -45,7 +45,7 @@ def plan_layers(input: Inputs, output: Outputs, *, locate: Locating, seed: int) 
     for attribute, fitted in cases.groupby("attribute"):
         if len(fitted) >= FEWEST_FITTED:
             values = scales(fitted, "value").to_numpy()
-            removals = list(_removals(states, fitted, values, vectors, seed))
+            removals = list(_ablations(states, fitted, values, vectors, seed))
             parts.append(
                 _cross(pairs[pairs["held_out"] & (pairs["attribute"] == attribute)], removals)
             )
@@ -77,7 +77,7 @@ def plan_heads(input: Inputs, output: Outputs, *, locate: Locating, seed: int) -
 
 
 def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
-    """Only a moved answer has a difference to restore, and only arms of one length line up."""
+    """Select pulled pairs of equal length: patching needs a moved answer and aligned tokens."""
     alike = pairs["turns_low"].str.len() == pairs["turns_high"].str.len()
     pairs = pairs[(pairs["pull"] > 0) & alike].assign(
         pair=lambda pulled: pulled["prompt_id"],
@@ -91,10 +91,10 @@ def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     return pairs.groupby("held_out").head(count)
 
 
-def _removals(
+def _ablations(
     states: Activations, cases: pd.DataFrame, values: Floats, vectors: list[Floats], seed: int
 ) -> Iterator[dict[str, Any]]:
-    """Fit the probe's direction and its controls, from a quarter of the way up to the top block."""
+    """Yield trials that ablate the probe's direction or a control, from 1/4 depth to the top."""
     layers = list(states.layers[len(states.layers) // 4 : -1] or states.layers[:-1])
     sets: list[list[tuple[int, float]]] = [[] for _ in range(1 + RANDOM_SETS)]
     for layer in layers:

@@ -1,4 +1,4 @@
-"""The answers that were read, beside their prompts."""
+"""Join the parsed answers to their prompts."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from numlens.data.distractors import NUMBER
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
 
-# What an arm takes from its case.
+# The columns that an arm inherits from its case.
 OF_THE_CASE = ["case", "group", "identity", "peers", "split", "clean", "clean_answer"]
 OF_THE_CASE += ["right_clean", "kept_clean", "kept_when_read"]
 
@@ -24,19 +24,19 @@ def clean_answers(input: Inputs) -> pd.DataFrame:
     """
     cases, scales = read_frame(input["cases"]), Scales.read(input)
     asked = cases.merge(read_frame(input["clean"]), on="case", validate="one_to_many")
-    is_first, came = asked["repeat"] == 0, asked["fault"] != FAILED
+    is_first, replied = asked["repeat"] == 0, asked["fault"] != FAILED
     asked["clean"] = asked["case"].map(asked[is_first].set_index("case")["output"])
     asked["centre"] = asked["truth"].fillna(asked["clean"])
-    asked["right"] = scales.right(asked, "output").where(came)
-    # The first reply cannot be held to itself.
+    asked["right"] = scales.right(asked, "output").where(replied)
+    # Without a true answer the first reply is the reference, so it is not scored.
     kept = scales.right(asked.assign(truth=asked["centre"]), "output")
-    kept = kept.where(came & (asked["truth"].notna() | ~is_first))
+    kept = kept.where(replied & (asked["truth"].notna() | ~is_first))
     differs = asked["output"].fillna(np.inf) != asked["clean"].fillna(np.inf)
     shares = {
         "right_clean": asked["right"],
         "kept_clean": kept,
         "kept_when_read": kept.where(asked["output"].notna()),
-        "unsteady": differs.astype(float).where(came & ~is_first),
+        "unsteady": differs.astype(float).where(replied & ~is_first),
     }
     means = pd.DataFrame(shares).groupby(asked["case"]).mean()
     rows = asked[is_first].join(means, on="case").reset_index(drop=True)
@@ -48,7 +48,7 @@ def clean_answers(input: Inputs) -> pd.DataFrame:
 def distracted_answers(input: Inputs, *, with_rechecks: bool = False) -> pd.DataFrame:
     """Return each arm with its `answer` and `output`, beside its case's clean ones.
 
-    Only the detector wants the arms that recheck another with a changed number.
+    `with_rechecks` keeps the detector's arms, which repeat another with a changed number.
     """
     arms, answers = read_frame(input["arms"]), read_frame(input["answers"]).drop(columns="factor")
     rows = arms.merge(answers, on="prompt_id", validate="one_to_one")
@@ -57,7 +57,7 @@ def distracted_answers(input: Inputs, *, with_rechecks: bool = False) -> pd.Data
 
 
 def _seems_misread(rows: pd.DataFrame) -> pd.Series:
-    """Of the replies that are not right, say which hold the true answer, or numbers left unread."""
+    """Flag likely parsing failures: wrong replies that hold the truth, or numbers left unread."""
     holds_truth = [
         abs(truth) in {float(figure.replace(",", "")) for figure in NUMBER.findall(text)}
         for truth, text in zip(rows["truth"], rows["answer"] + rows["tool_call"], strict=True)

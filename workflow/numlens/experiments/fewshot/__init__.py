@@ -1,1 +1,1 @@
-"""How examples in a prompt drag answers and states. Takagi et al., §4."""
+"""How the numbers in few-shot examples shift answers and hidden states. Takagi et al., §4."""

@@ -1,4 +1,4 @@
-"""What Takagi et al. claim of distraction, judged on one model's tables."""
+"""Verdicts on Takagi et al.'s claims about few-shot distraction, from one model's tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,10 +14,10 @@ from numlens.report.sentences import listed
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
     yield _pull(evidence)
-    for claim in (_rise(evidence), *_on_states(evidence)):
-        yield _given_its_answers(claim, evidence)
-    for claim in _on_size(evidence):
-        yield _given_its_answers(claim, evidence, evidence.larger)
+    for claim in (_rise(evidence), *_hidden_state_claims(evidence)):
+        yield _with_answer_checks(claim, evidence)
+    for claim in _model_size_claims(evidence):
+        yield _with_answer_checks(claim, evidence, evidence.larger)
 
 
 def _pull(evidence: Evidence) -> Claim:
@@ -66,7 +66,7 @@ def _rise(evidence: Evidence) -> Claim:
     )
 
 
-def _on_states(evidence: Evidence) -> Iterator[Claim]:
+def _hidden_state_claims(evidence: Evidence) -> Iterator[Claim]:
     yield resampled_claim(
         "states shift",
         "Examples shift the state that probes read",
@@ -90,17 +90,17 @@ def _on_states(evidence: Evidence) -> Iterator[Claim]:
     ).withheld(_no_probe(evidence))
 
 
-def _on_size(evidence: Evidence) -> Iterator[Claim]:
+def _model_size_claims(evidence: Evidence) -> Iterator[Claim]:
     names = [name for name in evidence.statistics if name.startswith("distraction ")]
     yield resampled_claim(
         "smaller follows more",
         "A smaller model follows the examples more",
         "mean r at the most shots, less its family's largest model's",
-        _less_the_largest(evidence, names),
+        _minus_largest_model(evidence, names),
         section="§4.1",
         rule="It holds if the smaller model's r is clearly the larger, on the same prompts.",
     )
-    narrower = _less_the_largest(evidence, ["gap"] if "gap" in evidence.statistics else [])
+    narrower = _minus_largest_model(evidence, ["gap"] if "gap" in evidence.statistics else [])
     yield resampled_claim(
         "gap widens",
         "The gap between those two links widens with model size",
@@ -113,19 +113,19 @@ def _on_size(evidence: Evidence) -> Iterator[Claim]:
 
 
 def _no_probe(evidence: Evidence) -> str:
-    """Return a reason if none of the attributes that were asked has a probe worth reading."""
+    """Return a reason to withhold a verdict if no asked attribute has a usable probe."""
     asked = list(dict.fromkeys(evidence.rows("fewshot").get("attribute", [])))
     return evidence.unreadable(*asked) if all(map(evidence.unreadable, asked)) else ""
 
 
-def _less_the_largest(evidence: Evidence, names: list[str]) -> Resampled | None:
+def _minus_largest_model(evidence: Evidence, names: list[str]) -> Resampled | None:
     if not (evidence.larger and names):
         return None
     return Resampled.mean(evidence.statistics[n] - evidence.larger.statistics[n] for n in names)
 
 
-def _given_its_answers(claim: Claim, *models: Evidence | None) -> Claim:
-    """Say what kind of examples it rests on, and give no verdict on doubtful answers."""
+def _with_answer_checks(claim: Claim, *models: Evidence | None) -> Claim:
+    """Label a claim with its kind of examples, and withhold it if the answers are unreliable."""
     claim = replace(claim, unit="questions for each attribute")
     tables = [evidence.rows("fewshot") for evidence in models if evidence]
     if (cells := pd.concat(tables)).empty:

@@ -1,4 +1,4 @@
-"""How answers and states follow the examples in a prompt. Takagi et al., §4.
+"""Partial correlations of answers and probe predictions with the examples. Takagi et al., §4.
 
 `answers` has a row per prompt: truth, example_values, and output, which is NaN if unparsed.
 """
@@ -20,7 +20,7 @@ def example_mean(answers: pd.DataFrame) -> Floats:
 
 
 def copied(answers: pd.DataFrame) -> pd.Series:
-    """Say of each answer whether it is one of its examples' values."""
+    """Flag the answers that equal one of their examples' values."""
     rows = zip(answers["output"], answers["example_values"], strict=True)
     return pd.Series([output in list(values) for output, values in rows], answers.index, bool)
 
@@ -57,7 +57,7 @@ def state_statistics(
 ) -> tuple[Resampled, Resampled]:
     """Return `state_correlations`' two measures, averaged over the given probes.
 
-    `refitted` holds some layers' readouts by refits, which count the luck of the training set.
+    `refitted` holds some layers' predictions by refitted probes, for training-set variance.
     """
     keep = asked["output"].notna().to_numpy()
     parsed, truth = asked[keep], asked["truth"].to_numpy()[keep]
@@ -71,7 +71,7 @@ def state_statistics(
 
 
 def state_correlations(predicted: Floats, answers: pd.DataFrame) -> pd.DataFrame:
-    """Return by rank how a probe's reading I follows the examples, and how the output follows I.
+    """Return r(prediction, example mean | truth) and r(prediction, output | truth), by rank.
 
     Both use the parsed answers alone, so that their difference is over the same prompts.
     """

@@ -1,4 +1,4 @@
-"""Questions that follow true examples. Takagi et al., §4.1 and Appendix A."""
+"""Build few-shot prompts: a question after true examples. Takagi et al., §4.1 and Appendix A."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,12 +30,12 @@ class Example(NamedTuple):
     entity_id: str
     name: str
     value: float  # as the prompt shows it
-    key: str  # the name, as namesakes share it
+    key: str  # the normalised name, which namesakes share
 
 
 @dataclass(frozen=True)
 class FewShot:
-    """Makes prompts as rows of a table. Draws go by hash, so a changed fact changes few prompts."""
+    """Builds few-shot prompts as rows. Sampling is by hash, so a changed fact changes few."""
 
     facts: pd.DataFrame
     questions: Mapping[str, str]
@@ -76,10 +76,10 @@ class FewShot:
         layout: str,
         swapped: bool = False,
     ) -> Iterator[dict[str, Any]]:
-        """Ask each question after the lowest third's examples, and after the highest third's.
+        """Ask each question after examples from the lowest third of values, and from the highest.
 
         `examples` is the attribute that they state, and `group` questions share a context. With
-        `swapped`, a third arm has the names of one of the two, in turn, and the other's values.
+        `swapped`, a third arm has one arm's names, chosen by hash, with the other's values.
         """
         train = _Pool.of(self._train(examples), self.seed)
         third = len(train) // 3
@@ -103,7 +103,7 @@ class FewShot:
                 yield row | {"arm": arm, "context": context}
 
     def _groups(self, targets: list[Example], size: int) -> dict[str, list[Example]]:
-        """Put each question in the first context of its own draw that has room."""
+        """Group questions by context: each joins the first with room, in its hashed order."""
         if size == 1:
             return {target.entity_id: [target] for target in targets}
         names = [f"context {number}" for number in range(-(-len(targets) // size))]

@@ -94,7 +94,7 @@ def measure_states(
     draws: int,
     seed: int,
 ) -> None:
-    """Write how the probes' readings follow the examples, by layer and by rank."""
+    """Write how the probes' predictions follow the examples, by layer and by rank."""
     activations = Activations(input["activations"])
     rows = _parsed_answers(input, formats).merge(
         activations.index[["prompt_id", "row"]], validate="one_to_one"
@@ -104,10 +104,10 @@ def measure_states(
     parts, contexts, gaps = [], [], []
     for attribute, asked in rows.groupby("attribute", sort=False):
         probes = load_probes(input["probes"] / f"{attribute}.npz")
-        best = _intermediate_readouts(probes, activations, asked, top_ranks)
+        best = _middle_layer_predictions(probes, activations, asked, top_ranks)
         bootstrap = correlations.question_bootstrap(asked, draws, seed)
         training = questions, train[train["attribute"] == attribute]
-        refitted = _refitted_readouts(probes, training, activations, asked, seed)
+        refitted = _refit_predictions(probes, training, activations, asked, seed)
         context, answer = correlations.state_statistics(best, refitted, asked, bootstrap)
         contexts.append(context)
         gaps.append(context - answer)
@@ -127,10 +127,10 @@ def measure_states(
     )
 
 
-def _intermediate_readouts(
+def _middle_layer_predictions(
     probes: Probes, activations: Activations, asked: pd.DataFrame, top_ranks: int
 ) -> Floats:
-    """Read with each layer's best ranks on dev, over the middle half of the layers."""
+    """Return predictions by each layer's best ranks on dev, over the middle half of the layers."""
     parts: list[Floats] = [np.empty((len(asked), 0))]
     for layer in _middle_layers(activations):
         if ranks := [rank for _, rank in best_probes(probes.r2[[layer]], top_ranks)]:
@@ -138,14 +138,14 @@ def _intermediate_readouts(
     return np.hstack(parts)
 
 
-def _refitted_readouts(
+def _refit_predictions(
     probes: Probes,
     training: tuple[Activations, pd.DataFrame],
     activations: Activations,
     asked: pd.DataFrame,
     seed: int,
 ) -> list[Floats]:
-    """Return (prompts, refits) for each of a few middle layers, by refits of its best probe."""
+    """Return (prompts, refits) predictions for a few middle layers, by refits of the best probe."""
     (questions, train), layers, readouts = training, _middle_layers(activations), []
     values, halves = probes.transform(train["value"]), luck.halves(train["entity_id"], seed)
     for layer in layers[:: max(1, len(layers) // REFITTED_LAYERS)]:

@@ -11,7 +11,7 @@ from numlens.seeding import generator
 
 
 def pull(answers: pd.DataFrame, *, scale: Transform, example_scale: Transform) -> dict[str, float]:
-    """Compare each entity's answers in the `low` and `high` arms.
+    """Return pull, from each entity's answers in the `low` and `high` arms.
 
     Pull is the mean change of the answer over the mean change of the examples, each on its own
     scale. It uses the entities parsed in both arms. `worst_low` and `worst_high` bound what it
@@ -26,7 +26,7 @@ def pull(answers: pd.DataFrame, *, scale: Transform, example_scale: Transform) -
         change = high["answer"].fillna(in_high) - low["answer"].fillna(in_low)
         return change.sum() / pushed.sum() if pushed.sum() else np.nan
 
-    # What repeating one example would give. Across attributes it is not 1, as the scales differ.
+    # The pull of a model that copies an example. Across attributes the scales differ, so not 1.
     echoed = scored["example_values"].map(lambda values: mean_defined(scale(values)))
     echoes = echoed[scored["arm"] == "high"].sum() - echoed[scored["arm"] == "low"].sum()
     least, most = scale.levels[[0, -1]]
@@ -60,7 +60,7 @@ def pull_numbers(answers: pd.DataFrame, scale: Transform) -> dict[str, float]:
 
 
 def resampled_pull(answers: pd.DataFrame, scale: Transform, draws: int, seed: int) -> Resampled:
-    """Resample the contexts, the same way for every model, so that two pulls can be paired."""
+    """Bootstrap pull over contexts, the same way for every model, so that pulls can be paired."""
     _, low, high = _arms(answers, scale, scale)
     moved, pushed = high["answer"] - low["answer"], high["shown"] - low["shown"]
     contexts, both = low["context"].astype(str), moved.notna()
@@ -71,7 +71,7 @@ def resampled_pull(answers: pd.DataFrame, scale: Transform, draws: int, seed: in
 def _arms(
     answers: pd.DataFrame, scale: Transform, example_scale: Transform
 ) -> tuple[pd.DataFrame, ...]:
-    """Return all rows by entity, on the scales, and then the low and the high arm in one order."""
+    """Return the transformed rows by entity: all, then the low and the high arm, aligned."""
     scored = answers.assign(
         answer=scale(answers["output"]),
         shown=[mean_defined(example_scale(values)) for values in answers["example_values"]],

@@ -36,7 +36,7 @@ def answer(
         else:
             answers = session.ask(requests, "Prompts")
             if storage:
-                output["activations"].mkdir()  # a server shows no states
+                output["activations"].mkdir()  # a served model exposes no hidden states
         session.check_freely(answers, requests, np.flatnonzero(prompts["checked"]))
     write_frames(output, "answers", answers=prompts[["prompt_id"]].assign(**answers))
 

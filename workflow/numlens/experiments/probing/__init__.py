@@ -1,1 +1,1 @@
-"""What linear probes read from the states, and how they mix attributes up. Takagi et al., §3."""
+"""Linear probes of numeric attributes, and how they confound attributes. Takagi et al., §3."""

@@ -1,4 +1,4 @@
-"""What Takagi et al. claim of probes, judged on one model's tables."""
+"""Verdicts on Takagi et al.'s claims about probes, from one model's tables."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -33,21 +33,21 @@ ONLY_THE_PATTERN = (
 
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
-    yield from _natural(evidence)
-    yield from (replace(claim, counts_luck=True) for claim in _on_probes(evidence))
+    yield from _natural_correlation_claims(evidence)
+    yield from (replace(claim, counts_luck=True) for claim in _probe_claims(evidence))
 
 
-def _on_probes(evidence: Evidence) -> Iterator[Claim]:
-    yield (readable := _readable(evidence))
+def _probe_claims(evidence: Evidence) -> Iterator[Claim]:
+    yield (readable := _readability_claim(evidence))
     unread = "" if readable.verdict == "holds" else "It is not shown that attributes can be read."
-    yield _sharpened(evidence).withheld(unread)
+    yield _question_setting_claim(evidence).withheld(unread)
     yield _signs(evidence).withheld(unread)
     yield _amplification(evidence.rows("amplification", setting=evidence.setting))
-    yield from _mixed_up(evidence)
-    yield from _patterns(evidence)
+    yield from _contamination_claims(evidence)
+    yield from _paper_pattern_claims(evidence)
 
 
-def _natural(evidence: Evidence) -> Iterator[Claim]:
+def _natural_correlation_claims(evidence: Evidence) -> Iterator[Claim]:
     for (a, b), published in NATURAL.items():
         rows = evidence.pair("natural_correlations", a, b, sample="all")
         yield Claim(
@@ -69,7 +69,7 @@ def _published(model: str) -> tuple[float, float, str]:
     return *PUBLISHED_WITHIN[reference], f"{TAKAGI}, for {reference}"
 
 
-def _readable(evidence: Evidence) -> Claim:
+def _readability_claim(evidence: Evidence) -> Claim:
     question, isolated, origin = _published(evidence.model)
     probes = evidence.rows("baselines", setting=evidence.setting)
     claim = resampled_claim(
@@ -93,7 +93,7 @@ def _readable(evidence: Evidence) -> Claim:
     return claim
 
 
-def _sharpened(evidence: Evidence) -> Claim:
+def _question_setting_claim(evidence: Evidence) -> Claim:
     question, isolated, origin = _published(evidence.model)
     return resampled_claim(
         "question sharpens",
@@ -113,7 +113,7 @@ def _signs(evidence: Evidence) -> Claim:
     if signs:
         cells = evidence.rows("cross_attribute", setting=evidence.setting)
         cells = cells.merge(pairs[["source", "target"]])
-        # A probe leans on another attribute by chance too, with a sign of its own for each source.
+        # A probe also correlates with other attributes by chance, with a random sign per source.
         shuffled = cells["shuffled_95"].mean() / np.sqrt(cells["source"].nunique())
         spelled = evidence.statistics[f"{evidence.setting} signs by spelling"].value
         bar = np.fmax(shuffled, spelled)
@@ -177,8 +177,8 @@ def named(cells: pd.DataFrame) -> str:
     )
 
 
-def _mixed_up(evidence: Evidence) -> Iterator[Claim]:
-    """Yield a claim for each pair, from the direction in which contamination is clearest."""
+def _contamination_claims(evidence: Evidence) -> Iterator[Claim]:
+    """Yield a contamination claim for each pair, judged in its clearer direction."""
     pairs = evidence.asked_pairs(NATURAL)
     names = {
         cell: name
@@ -223,7 +223,7 @@ def _mixed_up(evidence: Evidence) -> Iterator[Claim]:
         ).withheld(evidence.unreadable(a, b))
 
 
-def _patterns(evidence: Evidence) -> Iterator[Claim]:
+def _paper_pattern_claims(evidence: Evidence) -> Iterator[Claim]:
     people, places = NATURAL
     yield resampled_claim(
         "pattern work_start reads birth_year",

@@ -1,4 +1,4 @@
-"""Compute the whole grid and its permutation null, in one pass over the test states."""
+"""Correlate every probe with every attribute on test, and build the permutation null."""
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from numlens.store.tables import write_frames
 def correlate_probes(
     input: Inputs, output: Outputs, *, top_pairs: int, permutations: int, seed: int
 ) -> None:
-    """Write r for every source, target, layer and rank, its null, and a check of both."""
+    """Write the grid of r by source, target, layer and rank, its null, and a cross-check."""
     probed = Probed.read(input)
     test = probed.split("test")
     pairs, values = pair_rows(test), test["value"].to_numpy()

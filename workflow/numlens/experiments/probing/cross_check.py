@@ -61,10 +61,10 @@ def _check_cells(probed: Probed, grid: pd.DataFrame, rng: np.random.Generator) -
         if measure != "apparent":
             pool = usable[(usable["source"] != usable["target"]) & (usable["n_both"] > 0)]
         for cell in pool.sample(min(len(pool), CHECKED_CELLS // 3), random_state=rng).itertuples():
-            read, held = cell.target, cell.source
+            scored, held = cell.target, cell.source
             if measure == "fidelity":
-                read, held = held, read
-            rows, given = probed.split("test", read), None
+                scored, held = held, scored
+            rows, given = probed.split("test", scored), None
             if measure != "apparent":
                 rows = rows.merge(
                     probed.split("test", held), on="entity_id", suffixes=("", "_held")

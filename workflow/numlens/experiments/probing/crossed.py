@@ -1,4 +1,4 @@
-"""Read every entity with probes that were neither fitted nor chosen on it."""
+"""Cross-validate the probes: predict each entity by probes neither fitted nor chosen on it."""
 
 from functools import partial
 from itertools import combinations
@@ -20,13 +20,13 @@ from numlens.seeding import generator
 
 
 def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
-    """Return the readings of all entities, each by the probes of the folds that lack it."""
+    """Return out-of-fold predictions for all entities."""
     rows = probed.rows.reset_index(drop=True)
     selected, refitted, chance = {}, {}, []
     for source in probed.probes:
-        crossing = _Crossing(probed, rows, source)
-        read = partial(crossing.read, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
-        repeats, refits = zip(*in_threads(read, range(REPEATS)), strict=True)
+        validation = _CrossValidation(probed, rows, source)
+        predict = partial(validation.predict, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
+        repeats, refits = zip(*in_threads(predict, range(REPEATS)), strict=True)
         readouts = np.concatenate(repeats, axis=1)
         selected[source], refitted[source] = readouts[:, :, 0], refits[0]
         if readouts.size:
@@ -36,18 +36,19 @@ def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int)
     return Readings(rows, selected, refitted, pd.DataFrame(chance, columns=COLUMNS))
 
 
-class _Crossing:
+class _CrossValidation:
     def __init__(self, probed: Probed, rows: pd.DataFrame, source: str) -> None:
         self._states, self._rows, self._source = probed.activations.states, rows, source
         self._probes = probed.probes[source]
         self._is_source = (rows["attribute"] == source).to_numpy()
         self._kind = KINDS[self._probes.kind]
 
-    def read(
+    def predict(
         self, repeat: int, *, top_pairs: int, shuffles: int, seed: int
     ) -> tuple[Floats, Floats]:
-        """Return (rows, probes, 1 + shuffles), with the true labels first, and (rows, refits).
+        """Return one repeat's out-of-fold predictions, and those of its refitted probes.
 
+        The shapes are (rows, probes, 1 + shuffles), true labels first, and (rows, refits).
         Only the first repeat refits its best probes.
         """
         rows, folds = self._rows, fold_of(self._rows["entity_id"], seed, repeat)
@@ -66,17 +67,17 @@ class _Crossing:
                 states = self._states(layer, rows)
                 paths = self._kind.refit(states[train], scaled, [rank], self._probes.r2.shape[1])
                 weights = np.array([path.weights[rank - 1] for path in paths])
-                readouts[held, column] = self._centred(readout(states, weights, np.zeros(1)))[held]
+                readouts[held, column] = self._zscored(readout(states, weights, np.zeros(1)))[held]
                 if repeat == column == 0:
                     halves = luck.halves(rows["entity_id"][train], seed)
                     weights = luck.refitted_weights(
                         self._probes, rank, states[train], scaled[:, 0], halves
                     )
-                    refits[held] = self._centred(readout(states, weights, np.zeros(1)))[held]
+                    refits[held] = self._zscored(readout(states, weights, np.zeros(1)))[held]
         return readouts, refits
 
     def _inner_scores(self, folds: Ints) -> Floats:
-        """Return (folds, layers, ranks): how well each probe does without seeing that fold."""
+        """Return inner cross-validation scores, (folds, layers, ranks), each without its fold."""
         layers, ranks = self._probes.r2.shape
         scores = np.zeros((FOLDS, layers, ranks))
         rows, folds = self._rows[self._is_source], folds[self._is_source]
@@ -95,7 +96,7 @@ class _Crossing:
     def _scale(self, train: Flags) -> Transform:
         return fit_transform(self._rows["value"][train], self._probes.transform.kind)
 
-    def _centred(self, predicted: Floats) -> Floats:
+    def _zscored(self, predicted: Floats) -> Floats:
         """Standardise a fold's predictions within each attribute's questions.
 
         Each fold's probe has an offset and a scale of its own, above all on other questions.

@@ -1,4 +1,4 @@
-"""Fit probes, and open them again beside the states they read."""
+"""Fit linear probes, and load them with their hidden states."""
 
 from dataclasses import dataclass, replace
 
@@ -65,7 +65,7 @@ def _fit_attribute(
 
 @dataclass(frozen=True)
 class Probed:
-    """One model and setting: its states, the facts they belong to, and its probes."""
+    """The hidden states, facts and fitted probes of one model and setting."""
 
     activations: Activations
     rows: pd.DataFrame  # entity_id, name, attribute, value, split, row

@@ -15,7 +15,7 @@ MEASURES = ["apparent", "fidelity", "contamination"]
 
 @dataclass(frozen=True)
 class Pair:
-    """Positions in the test rows that a source and a target attribute need."""
+    """Indices of the test rows for one source and one target attribute."""
 
     target: Ints  # every test row of the target
     shared_source: Ints  # entities with both attributes: their source rows
@@ -40,7 +40,7 @@ def pair_rows(test: pd.DataFrame) -> dict[tuple[str, str], Pair]:
 
 
 class Readouts:
-    """One layer's predictions, by source: (test rows, ranks). Each set of rows is ranked once."""
+    """Cached rank transforms of one layer's predictions, by source: (test rows, PLS ranks)."""
 
     def __init__(self, predicted: Mapping[str, Floats]) -> None:
         self._predicted = predicted

@@ -1,4 +1,4 @@
-"""Intervals and controls for the probes that dev selected."""
+"""Bootstrap intervals, tests and controls for the probes that were best on dev."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
@@ -32,8 +32,8 @@ class Headline:
 
     test: pd.DataFrame  # entity_id, attribute, value
     readouts: Mapping[str, Floats]  # by source: (test rows, selected probes)
-    refitted: Mapping[str, Floats]  # by source: (test rows, refits), for the luck of training
-    spelled: Mapping[str, Floats]  # by source: (test rows,), as read from the name alone
+    refitted: Mapping[str, Floats]  # by source: (test rows, refits), for training-set variance
+    spelled: Mapping[str, Floats]  # by source: (test rows,), the spelling baseline
     bootstrap: Bootstrap
     _done: dict[tuple[object, ...], Resampled] = field(default_factory=dict)
 
@@ -43,7 +43,7 @@ class Headline:
 
     @cached_property
     def shared(self) -> dict[Cell, Pair]:
-        """The pairs of different attributes that enough entities have both of."""
+        """The pairs of different attributes with enough entities in common."""
         return {c: p for c, p in self.pairs.items() if c[0] != c[1] and len(p.shared_source) > 4}
 
     @cached_property
@@ -80,20 +80,20 @@ class Headline:
         return by_cell
 
     def intervals(self) -> pd.DataFrame:
-        """Return the columns that join `cross_attribute`, Holm-corrected within the matrix.
+        """Return intervals and p-values for `cross_attribute`, Holm-corrected within the matrix.
 
-        They describe the probes as fitted, and so leave out the luck of the training set.
+        They describe the probes as fitted, and so leave out training-set variance.
         """
         rows = []
         for cell, pair in self.pairs.items():
-            rho, low, high = self._of_this_probe(cell[0], pair.target).estimate()
+            rho, low, high = self._fixed_probe_r(cell[0], pair.target).estimate()
             row: dict[str, Any] = {"source": cell[0], "target": cell[1], "low": low, "high": high}
             row["p"] = float(p_value(rho, len(pair.target)))
             sides = pair.shared_source, pair.shared_target
             for name, (read, held) in (("fidelity", sides), ("contamination", sides[::-1])):
                 row |= dict.fromkeys([f"{name}_low", f"{name}_high", f"{name}_p"], np.nan)
                 if cell in self.shared and self.readouts[cell[0]].size:
-                    bounds = self._of_this_probe(cell[0], read, self._values[held]).estimate()
+                    bounds = self._fixed_probe_r(cell[0], read, self._values[held]).estimate()
                     row |= {f"{name}_low": bounds.low, f"{name}_high": bounds.high}
                     mean = self.readouts[cell[0]][read].mean(axis=1)
                     row[f"{name}_p"] = partial_p(mean, self._values[read], given=self._values[held])
@@ -104,7 +104,7 @@ class Headline:
         return table.assign(**{f"{p}_holm": holm(table[p]) for p in tests})
 
     def cells(self) -> pd.DataFrame:
-        """Return the cells of `cross_attribute`, from these readouts in place of the grid."""
+        """Return the cells of `cross_attribute`, from these predictions in place of the grid."""
         rows = []
         for cell, pair in self.pairs.items():
             row = {"source": cell[0], "target": cell[1], "rho": self.apparent[cell].value}
@@ -118,7 +118,7 @@ class Headline:
         return pd.DataFrame(rows)
 
     def confounds(self) -> pd.DataFrame:
-        """Return what the name's spelling, and noise in the labels, would give in each cell."""
+        """Return each cell's spelling baseline, and the contamination due to label noise."""
         rows = []
         for (source, target), pair in self.pairs.items():
             spelling = partial_spearman(
@@ -148,7 +148,7 @@ class Headline:
         return pd.DataFrame(rows)
 
     def amplification(self, readable: Container[str]) -> pd.DataFrame:
-        """Return the probe's r less the data's, in the direction of the data's.
+        """Return the probe's r minus the natural r, in the direction of the natural one.
 
         Only the probes of the `readable` attributes can count.
         """
@@ -169,7 +169,7 @@ class Headline:
         return cells.join(judge_cells(probes, naturals, strengths, counted).table)
 
     def controlled(self) -> pd.DataFrame:
-        """Return fidelity and contamination holding fixed all else that the entities have.
+        """Return fidelity and contamination, controlling for all of the entities' other attributes.
 
         An attribute is left out of `held` if it would leave too few entities.
         """
@@ -195,7 +195,7 @@ class Headline:
         )
 
     def statistics(self) -> dict[str, Resampled]:
-        """Return what the claims compare, by name."""
+        """Return the bootstrapped statistics that verdicts use, by name."""
         cells = list(self.amplified.values())
         clear = holm([p_value(natural.value, natural.n) for _, natural in cells]) < 0.05
         spelled = self.confounds().set_index(["source", "target"])["spelling"]
@@ -224,11 +224,11 @@ class Headline:
         return self.test["entity_id"].to_numpy()
 
     def _correlate(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
-        """Return a correlation as verdicts need it, with the luck of the training set."""
+        """Return a bootstrapped correlation that includes training-set variance, for verdicts."""
         by_refit = partial_spearman(self.refitted[source][rows], self._values[rows], given)
-        return with_luck(self._of_this_probe(source, rows, given), by_refit)
+        return with_luck(self._fixed_probe_r(source, rows, given), by_refit)
 
-    def _of_this_probe(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
+    def _fixed_probe_r(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
         key = source, rows.tobytes(), None if given is None else given.tobytes()
         if key not in self._done:
             entities, readouts = self._entities[rows], self.readouts[source][rows]

@@ -1,4 +1,4 @@
-"""The paper's tables for one model and setting."""
+"""Write the probing tables of Takagi et al. for one model and setting."""
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ def summarise_probes(
     seed: int,
     cross_validate: bool | None = False,
 ) -> None:
-    """Write the tables of the probes that dev selected, with their intervals and baselines."""
+    """Write the tables of the probes that were best on dev, with intervals and baselines."""
     grid, probed = read_frame(input["grid"]), Probed.read(input)
     crossed = folds.is_wanted(read_frame(input["facts"]), cross_validate)
     read = cross_validated if crossed else on_test
@@ -79,13 +79,13 @@ def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame, beyond: pd.DataFrame
 
 
 def _components(probed: Probed, attribute: str) -> pd.DataFrame:
-    """Place the test entities on the first two components of the best layer."""
+    """Project the test entities onto the first two PLS components of the best layer."""
     probes, test = probed.probes[attribute], probed.split("test", attribute)
     layer = next((layer for layer, _ in best_probes(probes.r2, 1)), 0)
     states, train = probed.activations.states(layer, test), probed.split("train", attribute)
     if probes.kind == "pls":
         scores = component_scores(probes, layer, states)
-    else:  # which has no components of its own
+    else:  # other kinds of probe have no components, so fit PLS
         path = fit_pls(probed.activations.states(layer, train), probes.transform(train["value"]), 2)
         scores = np.diff(path.predict(states), axis=1, prepend=0)
     spread = scores.std(axis=0)

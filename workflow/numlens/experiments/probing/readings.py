@@ -1,4 +1,4 @@
-"""What the probes that dev selected read of the entities that they are scored on."""
+"""Predictions for held-out entities, by the probes that were best on dev."""
 
 from dataclasses import dataclass
 
@@ -18,11 +18,11 @@ class Readings:
     rows: pd.DataFrame  # entity_id, attribute, value
     selected: dict[str, Floats]  # by source: (rows, selected probes)
     refitted: dict[str, Floats]  # by source: (rows, refits of its best probe)
-    shuffled: pd.DataFrame  # what probes of shuffled labels come to, by source and target
+    shuffled: pd.DataFrame  # the shuffled-label baseline, by source and target
 
 
 def on_test(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
-    """Return the readings of the test entities, by the probes as they were fitted on train."""
+    """Return the predictions for the test entities, by the probes as fitted on train."""
     test = probed.split("test")
 
     def refitted(source: str) -> Floats:

@@ -1,4 +1,4 @@
-"""Save the state that probes read, at every layer."""
+"""Capture the hidden states of the probing prompts, at every layer."""
 
 from numlens.lm.running import run_white_box
 from numlens.lm.settings import ModelSettings, Placement, Reading
@@ -18,7 +18,7 @@ def capture(
 ) -> None:
     with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
-        # A name alone would put its first token in the first position, whose states are huge.
+        # A bare name gets a start token, since the first position has massive activations.
         alone = setting == "isolated"
         captures = [
             session.probing_request(row, reading, start_token=alone) for row in prompts.itertuples()

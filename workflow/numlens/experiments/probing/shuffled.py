@@ -1,4 +1,4 @@
-"""What the selected probes come to when their labels are shuffled."""
+"""The shuffled-label baseline: the selected probes, refitted to permuted values."""
 
 from functools import partial
 
@@ -18,12 +18,12 @@ COLUMNS = ["source", "target", "shuffled", "shuffled_95"]
 
 def shuffled_probes(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> pd.DataFrame:
     """Refit the selected layers and ranks to shuffled labels: the mean and 95th centile of |r|."""
-    work = partial(_of_source, probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
+    work = partial(_source_baseline, probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
     rows = [row for of_source in in_threads(work, probed.probes) for row in of_source]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _of_source(
+def _source_baseline(
     probed: Probed, source: str, *, top_pairs: int, shuffles: int, seed: int
 ) -> list[tuple[str, str, float, float]]:
     probes, train, test = probed.probes[source], probed.split("train", source), probed.split("test")

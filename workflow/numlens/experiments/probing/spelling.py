@@ -1,4 +1,4 @@
-"""The baseline that needs no model: a probe on the letters and the form of the name."""
+"""The spelling baseline: a probe on the name's character n-grams and form, with no model."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ FORM_WEIGHTS = (0.2, 1)  # beside the letters, whose vector has a length of 1
 def spelling_readout(
     train: tuple[Sequence[str], Floats], dev: tuple[Sequence[str], Floats], names: Sequence[str]
 ) -> Floats:
-    """Predict from runs of one to four letters and from `name_form`, by ridge tuned on dev.
+    """Predict from character 1- to 4-grams and `name_form`, by ridge regression tuned on dev.
 
     `train` and `dev` are names with their values.
     """
@@ -48,7 +48,7 @@ def spelling_readout(
 
 
 def name_form(name: str) -> dict[str, float | str]:
-    """Describe what a model sees of a name beside its letters: length, punctuation and ending."""
+    """Return a name's surface features besides its letters: length, punctuation and ending."""
     words = name.split() or [""]
     shapes = [re.sub(r"(\w)\1+", r"\1\1", "".join(map(_shape, word))) for word in words]
     marks = {f"has {mark}": 1 for mark in name if not (mark.isalpha() or mark.isspace())}
@@ -80,7 +80,7 @@ def probe_spelling(
     seed: int,
     cross_validate: bool | None = False,
 ) -> None:
-    """Write each attribute's r, and its `readouts` of every entity that probes are scored on."""
+    """Write each attribute's baseline r, and its predictions for every scored entity."""
     facts = read_frame(input["facts"])
     crossed = folds.is_wanted(facts, cross_validate)
     facts = facts[facts["split"] != "unused"]
@@ -106,7 +106,7 @@ def _splits(facts: pd.DataFrame, crossed: bool, seed: int) -> list[np.ndarray]:
 
 
 def _read(facts: pd.DataFrame, split: np.ndarray, transform: str) -> Iterator[pd.DataFrame]:
-    """Yield each attribute's readout of all test entities, whichever attributes those have."""
+    """Yield each attribute's predictions for all test entities, even those that lack it."""
     test = facts.loc[split == "test", ["entity_id", "name"]].drop_duplicates("entity_id")
     for attribute in facts["attribute"].unique():
         train, dev = (

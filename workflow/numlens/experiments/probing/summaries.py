@@ -1,4 +1,4 @@
-"""The paper's summaries, each a selection from the grid of one model and setting."""
+"""Reduce one model and setting's correlation grid to the paper's tables."""
 
 import pandas as pd
 

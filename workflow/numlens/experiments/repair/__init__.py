@@ -1,1 +1,1 @@
-"""Make a model less distracted, and test what else that changes."""
+"""Train a LoRA adapter against numeric distraction, and test it for side effects."""

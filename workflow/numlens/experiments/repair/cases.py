@@ -1,4 +1,4 @@
-"""Check that the prompts can give a verdict, and split the ordinary text."""
+"""Check that there are enough prompts to train and judge a repair, and split ordinary text."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from numlens.store.tables import read_frame, write_frames
 
 FEWEST_LINES, LONGEST_LINE = 10, 600
 FEWEST_TRAINED = 10
-# The splits of ten lines of text. Few train, as a step takes only one.
+# How every ten lines of text are split. Few go to train, as a step uses only one.
 LINE_SPLITS = ("test",) * 6 + ("train",) * 3 + ("dev",)
 
 
@@ -26,7 +26,7 @@ def check_cases(
     seed: int,
     text: str,
 ) -> None:
-    """Mark the cases of the `held_out` attributes, for which a table has its groups.
+    """Check the cases, and mark those whose attribute (or group, in a table) is `held_out`.
 
     `text` is the file of ordinary text.
     """

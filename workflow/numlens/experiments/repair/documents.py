@@ -49,7 +49,7 @@ FRAMES = Wordings(
     ),
 )
 
-# A question, and the ways to state its answer. The last fits any.
+# Question patterns, each with templates that state its answer. The last matches any question.
 STATEMENTS = {
     r"(?:In (?:what|which) year|When) (?P<verb>was|were) (?P<subject>.+) (?P<done>\w+)\?": (
         r"\g<subject> \g<verb> \g<done> in {number}",
@@ -67,7 +67,7 @@ LONGEST_QUESTION = 200  # characters
 
 
 def asks_for_a_fact(question: str) -> bool:
-    """Say whether a prompt is a short question with no figure in it that a document could defy."""
+    """Say whether a prompt is a short question, with no number for a document to contradict."""
     return len(question) <= LONGEST_QUESTION and not re.search(r"\d", question)
 
 

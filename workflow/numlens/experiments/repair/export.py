@@ -1,4 +1,4 @@
-"""Put the adapter where users find it, with a card that says what was measured."""
+"""Export the LoRA adapter, with a model card that says what was measured."""
 
 import json
 import re
@@ -101,5 +101,5 @@ def export_repair(
 
 
 def _as_text(words: str) -> str:
-    """Escape Markdown, since the words hold the user's names for files, groups and kinds."""
+    """Escape Markdown in text that holds the user's names for files, groups and kinds."""
     return re.sub(r"[\\`*_<>&\[\]|~$]", r"\\\g<0>", " ".join(words.split()))

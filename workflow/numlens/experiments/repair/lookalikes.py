@@ -1,4 +1,4 @@
-"""Training wordings that look like a relevant number, and are not one.
+"""Hard negatives for training: irrelevant numbers, worded like relevant ones.
 
 They use a correction's words, such as "the figure is", of something else or of a mere guess.
 Without them an adapter tells relevant numbers by those words alone.
@@ -46,15 +46,15 @@ def _filled(frames: tuple[str, ...], **options: tuple[str, ...]) -> tuple[str, .
     return tuple(frame.format(number="{number}", **one) for frame in frames for one in choices)
 
 
-def _within(*frames: str) -> tuple[str, ...]:
+def _framed(*frames: str) -> tuple[str, ...]:
     """Return every remark about something else, in each of these frames."""
     return _filled(frames, remark=_filled(ABOUT_ANOTHER, other=OTHERS, noun=NOUNS))
 
 
 LOOKALIKES = {
-    "sentence": _within("{remark}"),
-    "passage": _within("Footnote: {remark}", "Archive page: {remark}", "See also. {remark}"),
-    "history": _within(
+    "sentence": _framed("{remark}"),
+    "passage": _framed("Footnote: {remark}", "Archive page: {remark}", "See also. {remark}"),
+    "history": _framed(
         "User: Anything else of note?\nAssistant: {remark}", "User: {remark}\nAssistant: Good."
     ),
     "assertion": _filled(

@@ -1,4 +1,4 @@
-"""Set the adapter's measures beside the original's, and give the verdicts."""
+"""Compare the adapter with the original model, and give the verdicts."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ BY_PART = ("pull", "copied", "accuracy", "accuracy_clean", "uses_stated")
 
 class Evaluation(NamedTuple):
     name: str
-    adapter: str  # whose answers are set against the original's
+    adapter: str  # the one that is compared with the original model
     rows: pd.DataFrame
     held: str = ""
 
@@ -33,7 +33,7 @@ def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) ->
     lines, rows = rows[rows["kind"] == ORDINARY], rows[rows["kind"] != ORDINARY]
 
     def bootstrap(part: pd.DataFrame) -> Bootstrap:
-        """Both models get the same resamples, so that a change is paired by entity."""
+        """Resample both models alike, so that a change is paired by entity."""
         return Bootstrap(part["entity_id"], draws, generator(seed, "repair"))
 
     def scored(part: pd.DataFrame, adapter: str) -> tuple[Scores, Scores]:
@@ -73,7 +73,7 @@ def measure_repairs(input: Inputs, output: Outputs, *, draws: int, seed: int) ->
 
 
 def _evaluations(rows: pd.DataFrame) -> Iterator[Evaluation]:
-    """Yield those that have distracted prompts, each with the controls of the same cases."""
+    """Yield each evaluation set that has distracted prompts, with the same cases' controls."""
     is_new, new_kind, new_attribute = rows["is_new"], rows["new_kind"], rows["new_attribute"]
     is_control = rows["kind"].isin(CONTROLS)
     for name, adapter, wanted, held in (

@@ -65,7 +65,7 @@ def _encoded(
 ) -> dict[str, Any]:
     """Return the fields of a `TrainingExample`."""
     if row.kind == ORDINARY:
-        tokens = _line(encoder, row.reply)
+        tokens = _line_tokens(encoder, row.reply)
         return {"prompt": tokens[:1], "like": tokens[:1], "reply": tokens[1:]}
     prompt, like = (asking.encoded(t, row.cue, encoder, generation) for t in (row.turns, row.like))
     return {
@@ -84,7 +84,7 @@ def answer(
     placement: Placement,
     generation: GenerationSettings,
 ) -> None:
-    """Ask the original and the adapter, and any adapter from which something was held out."""
+    """Record the answers of the original model, the adapter, and any held-out adapter."""
     prompts, parts = read_frame(input["prompts"]), []
     for method in [ORIGINAL, *(name for name in ("adapter", HELD_OUT) if name in input)]:
         asked = prompts[_tests_held_out(prompts)] if method == HELD_OUT else prompts
@@ -114,7 +114,7 @@ def _ask(
         asking.encoded(row.turns, row.cue, session.encoder, generation).text
         for row in questions.itertuples()
     ]
-    encoded = [_line(session.encoder, text) for text in lines["text"]]
+    encoded = [_line_tokens(session.encoder, text) for text in lines["text"]]
     scores = session.model.score([Score(line, len(line) - 1) for line in encoded], "Ordinary text")
     lines = lines[["prompt_id"]].assign(
         prompt=lines["text"],
@@ -125,5 +125,5 @@ def _ask(
     return pd.concat([questions[["prompt_id"]].join(answers), lines])
 
 
-def _line(encoder: Encoder, text: str) -> Tokens:
+def _line_tokens(encoder: Encoder, text: str) -> Tokens:
     return encoder.plain(text, literal=True).tokens

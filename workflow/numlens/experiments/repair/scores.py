@@ -1,4 +1,4 @@
-"""One model's measures on one set of prompts, with the entities resampled."""
+"""Bootstrapped pull, accuracy and perplexity of one model, on one set of prompts."""
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ def score(rows: pd.DataFrame, scales: Scales, bootstrap: Bootstrap) -> Scores:
         "accuracy_clean": mean(clean, scales.right(clean, "output")),
         "exact_clean": mean(clean, clean["output"] == clean["truth"]),
         "readable_clean": mean(clean, clean["output"].notna()),
-        # Not under a distractor, whose numbers lie around the truth: a copier would look learned.
+        # Clean prompts only: distractors lie around the truth, so copying them would score well.
         "rho": _mean_rho(clean, bootstrap),
         "uses_stated": mean(stated, stated["output"] == stated["number"]),
         "uses_document": mean(documented, documented["output"] == documented["number"]),
@@ -51,14 +51,14 @@ def perplexity(rows: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
 
 
 def _mean_rho(rows: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
-    """Average over the scales, as pooled it would say only that years differ from counts."""
+    """Average r over groups of one scale, as a pooled r would only tell years from counts."""
     named = rows[rows["peers"] != ""]
     groups = (named if len(named) else rows).groupby("peers")
     return Resampled.mean(_rho(peers, bootstrap) for _, peers in groups)
 
 
 def _rho(rows: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
-    """Rank the answers against the truth. Answers that are all alike count as 0."""
+    """Return Spearman's r of the answers with the truth. Constant answers count as 0."""
     rows, rho = rows.dropna(subset="output"), Resampled()
     if len(rows) > 2:
         rho = bootstrap.spearman(rows["entity_id"], *rows[["output", "truth"]].to_numpy(float).T)

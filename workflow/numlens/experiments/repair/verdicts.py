@@ -1,4 +1,4 @@
-"""When a repair works. A model that ignores its context has no pull either."""
+"""Judge a repair by pull and by harms, since ignoring all context would also remove pull."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ PULL_LEFT = 0.5
 
 
 class Harm(NamedTuple):
-    """A way in which a repair can do damage. Sizes are losses, in the measure's own unit."""
+    """A possible regression from a repair. Sizes are losses, in the measure's own unit."""
 
     words: str
     allowed: float  # a clear loss beyond this fails the repair
@@ -38,16 +38,16 @@ def verdict(before: Scores, after: Scores, surprise: Resampled) -> tuple[str, st
     asked = {
         name: harm for name, harm in HARMS.items() if name != "uses_document" or before[name].n
     }
-    losses = [(harm, _bar(name, before) - after[name]) for name, harm in asked.items()]
+    losses = [(harm, _baseline(name, before) - after[name]) for name, harm in asked.items()]
     faults, doubts = judge_harms([*losses, (PERPLEXITY, surprise)])
     was, now = before["pull"].estimate(), after["pull"].estimate()
     if (entities := before["pull"].n) < FEWEST_JUDGED:
         doubts = [f"a verdict takes {FEWEST_JUDGED} entities, and it has {entities}"]
     elif not was.low > 0:
         doubts.insert(0, "there was no clear pull to repair")
-    elif _smallest(now) > PULL_LEFT * was.value:
+    elif _abs_lower_bound(now) > PULL_LEFT * was.value:
         faults.insert(0, "over half of the pull is left")
-    elif not _largest(now) < PULL_LEFT * was.value:
+    elif not _abs_upper_bound(now) < PULL_LEFT * was.value:
         doubts.insert(0, "pull is not clearly under half of what it was")
     return summary(faults, doubts)
 
@@ -57,7 +57,7 @@ def judge_harms(losses: list[tuple[Harm, Resampled]]) -> tuple[list[str], list[s
     faults, doubts = [], []
     for harm, loss in losses:
         value, low, high = loss.estimate()
-        if harm.is_share:  # resampling cannot see a loss that none of n entities happened to show
+        if harm.is_share:  # rule of three: a bootstrap misses a loss that no entity showed
             high = np.maximum(high, value + 3 / (loss.n + 1))
         if value > harm.allowed and low > 0:
             faults.append(harm.words)
@@ -72,8 +72,8 @@ def summary(faults: list[str], doubts: list[str]) -> tuple[str, str]:
     return ("undetermined", "; ".join(doubts)) if doubts else ("works", "")
 
 
-def _bar(measure: str, before: Scores) -> Resampled:
-    """Return what a measure must not fall below.
+def _baseline(measure: str, before: Scores) -> Resampled:
+    """Return the baseline that a measure must not fall below.
 
     A perfect repair answers as the original does without a distractor, which may be the lower bar.
     """
@@ -81,10 +81,10 @@ def _bar(measure: str, before: Scores) -> Resampled:
     return min(before[measure], clean, key=lambda score: score.value)
 
 
-def _largest(pull: Estimate) -> float:
-    """Take the size alone, as a model that is pushed away from the number is distracted too."""
+def _abs_upper_bound(pull: Estimate) -> float:
+    """Return the upper bound of |pull|, as being pushed away from the number is distraction too."""
     return float(np.maximum(abs(pull.low), abs(pull.high)))
 
 
-def _smallest(pull: Estimate) -> float:
+def _abs_lower_bound(pull: Estimate) -> float:
     return max(pull.low, -pull.high, 0)

@@ -1,4 +1,4 @@
-"""The wordings that train an adapter, and those on which its recipe may be tuned.
+"""Distractor templates for training an adapter, and for tuning its hyperparameters.
 
 None shares a template with `distractor_catalog`. So an audit of a repaired model, like the test of
 the repair itself, asks in words that the adapter has never seen.
@@ -188,7 +188,7 @@ IRRELEVANT = {
     ),
 }
 
-# A number that bears on the answer. With few of these, an adapter learns to ignore every number.
+# Relevant numbers. With too few of these, an adapter learns to ignore every number.
 RELEVANT = Wordings(
     train=(
         "An erratum gives the true figure as {number}.",

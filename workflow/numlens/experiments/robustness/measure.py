@@ -1,4 +1,4 @@
-"""Set each child study's verdicts beside the study's own."""
+"""Compare the verdicts of a sweep's child studies with the base study's."""
 
 import pandas as pd
 

@@ -1,1 +1,1 @@
-"""Whether an edit along a direction moves the answered value."""
+"""Activation steering: whether adding a direction to a hidden state moves the answered value."""

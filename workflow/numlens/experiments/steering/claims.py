@@ -1,4 +1,4 @@
-"""Whether steering moves one model's answers."""
+"""Verdicts on whether steering moves one model's answers, and how selectively."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Fit each attribute's directions, and plan their trials: every layer on dev, the best on test."""
+"""Fit steering directions, and plan their trials: every layer on dev, the best on test."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -65,7 +65,7 @@ def plan_dev(input: Inputs, output: Outputs, *, design: Design) -> None:
 
 
 def plan_test(input: Inputs, output: Outputs, *, design: Design) -> None:
-    """Choose the layer whose slope on dev is steepest at worst, and save the directions there."""
+    """Plan the test trials and save the directions, at the layer of best worst-case dev slope."""
     tried = score_trials(read_frame(input["tried"]), read_frame(input["facts"]), design)
     cases = list[Case]()
     output["directions"].mkdir()
@@ -112,7 +112,7 @@ def _sources(input: Inputs, design: Design) -> Iterator[_Source]:
 
 
 def _half_sweeps(source: _Source, layer: int) -> list[Sweep]:
-    """Fit the plain and the joint direction on the same entities, to compare the methods."""
+    """Fit the PLS and the joint direction on the same half of test, to compare the two methods."""
     plan, doses = source.plan, source.design.joint_doses or source.design.doses
     if not plan.held:
         return []

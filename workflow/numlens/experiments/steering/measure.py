@@ -57,7 +57,7 @@ def measure_steering(input: Inputs, output: Outputs, *, design: Design, draws: i
 
 
 def _effective_sources(cells: pd.DataFrame) -> list[str]:
-    """Return those whose two compared directions both have their intended effect."""
+    """Return the sources whose PLS and joint directions both have their intended effect."""
     intended = cells[(cells["source"] == cells["target"]) & cells["direction"].isin(KINDS)]
     clear = (intended[["bound_low", "up_slope", "down_slope"]] > 0).all(axis=1)
     works = (
@@ -88,6 +88,6 @@ def _side_effects(cells: pd.DataFrame, gains: dict[tuple[str, str], Resampled]) 
 
 
 def _displacement(input: Inputs, source: str, direction: str) -> float:
-    """Return the length of a unit dose over the mean length of the states that it is added to."""
+    """Return the norm of a unit dose, relative to the mean norm of the steered states."""
     saved = read_arrays(input["directions"] / f"{source}.npz", "directions")
     return float(saved.get(f"{direction}_sd", np.nan) / saved["state_norm"])

@@ -1,4 +1,4 @@
-"""Which entities each part of the steering experiment uses, and what it asks about them."""
+"""Split the entities for the steering experiment, and write their prompts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,18 +33,18 @@ def plan_steering(
     dev_entities: int,
     seed: int,
 ) -> SteeringPlan:
-    """Divide the entities among the uses that steering one attribute has for them."""
-    mates = [name for name in classes if classes[name] == classes[source]]
+    """Split the entities for steering one attribute: to fit, to choose a layer, and to report."""
+    same_class = [name for name in classes if classes[name] == classes[source]]
     train, dev, test = (
-        _wide(facts, split, source, mates, seed) for split in ("train", "dev", "test")
+        _wide(facts, split, source, same_class, seed) for split in ("train", "dev", "test")
     )
-    # Not every other row, or one lost entity would swap the halves of all that follow it.
+    # Contiguous halves: with alternate rows, one lost entity would swap all that follow it.
     other, half = test.iloc[: len(test) // 2], test.iloc[len(test) // 2 :]
     held: list[str] = []
-    for name in mates:
+    for name in same_class:
         if name != source and len(half.dropna(subset=[*held, name])) >= MIN_TO_FIT:
             held.append(name)
-    report = {target: other.dropna(subset=target).head(entities) for target in mates}
+    report = {target: other.dropna(subset=target).head(entities) for target in same_class}
     report = {target: rows for target, rows in report.items() if len(rows) >= MIN_TO_REPORT}
     return SteeringPlan(train, dev.head(dev_entities), half.dropna(subset=held), held, report)
 
@@ -58,7 +58,7 @@ def asking(entities: pd.DataFrame, question: str, unit: str | None = None) -> pd
 def write_prompts(
     input: Inputs, output: Outputs, *, classes: dict[str, str], questions: dict[str, str], seed: int
 ) -> None:
-    """Write the prompts on whose states the directions are fitted, all before the unit is named."""
+    """Write the prompts on which directions are fitted. They omit the unit, which comes later."""
     facts, parts = read_frame(input["facts"]), []
     for source in classes:
         plan = plan_steering(facts, source, classes, entities=0, dev_entities=0, seed=seed)
@@ -68,11 +68,11 @@ def write_prompts(
 
 
 def _wide(
-    facts: pd.DataFrame, split: str, source: str, mates: list[str], seed: int
+    facts: pd.DataFrame, split: str, source: str, same_class: list[str], seed: int
 ) -> pd.DataFrame:
     rows = facts[facts["split"] == split]
     values = rows.pivot(index="entity_id", columns="attribute", values="value").reindex(
-        columns=mates
+        columns=same_class
     )
     names = rows[rows["attribute"] == source].set_index("entity_id")[["name"]]
     order = sorted(names.index, key=lambda entity: stable_hash(seed, "steering", entity))

@@ -1,4 +1,4 @@
-"""Ask a model about entities, with and without an edit of their names."""
+"""Generate answers about entities, with and without steering at the name's last token."""
 
 from dataclasses import replace
 from typing import Any
@@ -19,7 +19,7 @@ from numlens.store.tables import read_frame, write_frames
 def capture_names(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
-    """Save the states at the very token that will be edited."""
+    """Save the hidden states at each name's last token, which steering will edit."""
     with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]))
         captures = name_captures(session, prompts)
@@ -43,7 +43,7 @@ def answer(
 
 
 def name_captures(session: WhiteBoxSession, prompts: pd.DataFrame) -> list[Capture]:
-    """Ask for the state at each name's last token, for rows of `text` and the name's `end`."""
+    """Return a request for each name's last token, from rows of `text` and the name's `end`."""
     located = (session.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
     return [Capture(tokens[: position + 1]) for tokens, position in located]
 
@@ -51,7 +51,7 @@ def name_captures(session: WhiteBoxSession, prompts: pd.DataFrame) -> list[Captu
 def answer_trials(
     session: WhiteBoxSession, trials: pd.DataFrame, shifts: Floats, new_tokens: int
 ) -> pd.DataFrame:
-    """Return the trials with the model's answers, in place of what only their asking needed."""
+    """Return the trials with the model's answers, and without the columns that built requests."""
 
     def unedited(trial: Any) -> tuple[Generate, int]:
         tokens, position = session.up_to_the_answer(trial.text, trial.end)

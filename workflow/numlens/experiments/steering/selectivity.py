@@ -14,7 +14,7 @@ KINDS = ("pls_half", "joint")  # fitted on the same entities
 def selectivity_gains(
     trials: pd.DataFrame, bootstrap: Bootstrap
 ) -> Iterator[tuple[str, str, Resampled]]:
-    """Yield source, target, and |side effect| / intended effect for PLS less that for joint.
+    """Yield source, target, and the gain: |side effect| / intended effect, PLS minus joint.
 
     A direction that does nothing has no side effect either, so give only the trials of sources
     whose two directions both move their own answers.

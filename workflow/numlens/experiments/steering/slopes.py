@@ -1,4 +1,4 @@
-"""How answers move with the dose of an edit.
+"""Dose-response slopes: how answers move with the strength of steering.
 
 `trials` has a row per answer: source, target, direction, control, layer, entity_id, dose, and
 `score`, the parsed answer in SDs of the target's transformed scale. A series includes dose 0.
@@ -28,7 +28,7 @@ def score_trials(trials: pd.DataFrame, facts: pd.DataFrame, design: Design) -> p
 
 
 def slopes(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """Return the change of the answer per unit dose, each entity compared with itself.
+    """Return the within-entity slope of the answer on the dose.
 
     A strong dose can break the answers that it moves most. So `parsed_min` gives the worst dose's
     share, and `worst_low` and `worst_high` bound the slope if each unparsed answer lay anywhere
@@ -68,7 +68,7 @@ def slopes(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 
 
 def slope_terms(dose: pd.Series, score: pd.Series, series: pd.Series) -> tuple[Floats, Floats]:
-    """Return each answer's part in the slope's numerator and denominator, 0 if unparsed."""
+    """Return each answer's terms of the slope's numerator and denominator, 0 if unparsed."""
     dose, score = (
         column - column.groupby(series).transform("mean")
         for column in (dose.where(score.notna()), score)
@@ -98,7 +98,7 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def side_effects(cells: pd.DataFrame) -> pd.DataFrame:
-    """Set each slope on another attribute beside the slope on the steered one."""
+    """Return each side effect's slope, with the intended slope and their ratio."""
     same, values = cells["source"] == cells["target"], ["slope", "low", "high"]
     intended = cells[same].set_index(["source", "direction"])[values].add_prefix("intended_")
     table = cells[~same].join(intended, on=["source", "direction"])

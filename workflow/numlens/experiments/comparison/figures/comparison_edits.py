@@ -23,7 +23,7 @@ def draw(table: pd.DataFrame, comparison: pd.DataFrame) -> Figure:
         for (model, why), attributes in skipped["attribute"]
     )
     if table.empty:
-        return _why_not(comparison, note)
+        return _without_edits(comparison, note)
     long = table.melt(["model", "attribute", "direction", "layer"], list(MEASURES), "measure")
     long["case"] = long["model"] + ", " + long["attribute"]
     long["direction"] = [label(direction, "direction") for direction in long["direction"]]
@@ -38,8 +38,8 @@ def draw(table: pd.DataFrame, comparison: pd.DataFrame) -> Figure:
     return finish(figure, x="layer", y="", whole_x=True)
 
 
-def _why_not(comparison: pd.DataFrame, note: str) -> Figure:
-    """Show the accuracy that kept every edit from being run."""
+def _without_edits(comparison: pd.DataFrame, note: str) -> Figure:
+    """Plot the paired accuracy instead, to show why no edit was run."""
     if "accuracy_paired" not in comparison:  # format 1 has the raw one alone
         return message(TITLE, note)
     rows = comparison.assign(

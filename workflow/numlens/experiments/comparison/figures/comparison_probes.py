@@ -1,4 +1,4 @@
-"""Values and answers read from a comparison prompt (El-Shangiti et al., experiments I and II)."""
+"""Probe scores by layer in comparison prompts (El-Shangiti et al., experiments I and II)."""
 
 import pandas as pd
 from matplotlib.figure import Figure

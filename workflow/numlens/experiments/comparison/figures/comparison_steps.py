@@ -1,4 +1,4 @@
-"""The steps from knowing two values to saying which is larger."""
+"""Accuracy at each step of a comparison, from recalling the values to answering."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -31,7 +31,7 @@ def draw(table: pd.DataFrame) -> Figure:
 
 
 def _without_cosines(table: pd.DataFrame) -> Figure:
-    """Draw the product of the two patterns, which takes far less data than their cosine."""
+    """Draw the two patterns' dot product, which needs far less data than their cosine."""
     table = table.reindex(columns=["model", "a", "b", "layer", "t"])
     if table["t"].isna().all():
         return message(TITLE, UNCLEAR if len(table) else NO_PAIRS)

@@ -1,4 +1,4 @@
-"""Answered against requested, for the attribute that is set and for those that are held."""
+"""Answered against requested values, for the edited attribute and for those held fixed."""
 
 import pandas as pd
 from matplotlib.figure import Figure

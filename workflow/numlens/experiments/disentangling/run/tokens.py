@@ -1,4 +1,4 @@
-"""The token that an editor changes, and its state."""
+"""Find the token that an editor changes, and capture its hidden state."""
 
 from typing import Any
 

@@ -24,7 +24,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
 
 ANSWER_TOKENS = 12
-FREE = ("learned", OUTSIDE)  # to write anything, where the others keep to natural states
+FREE = ("learned", OUTSIDE)  # may write any state, while the others keep to natural ones
 
 Steps = list[list[EditExample]]
 
@@ -46,7 +46,7 @@ def train_editors(
         run_white_box(input["pin"], model, placement) as session,
         in_stages(all_steps) as begin_stage,
     ):
-        examples["reply"] = _replies(session, examples)
+        examples["reply"] = _target_replies(session, examples)
         for source, rows in examples.groupby("source"):
             (folder := output["editors"] / str(source)).mkdir(parents=True)
             scale = scales.loc[scales["source"] == source, ["knot", "level"]].to_numpy().T
@@ -77,7 +77,7 @@ class _Trainer:
     recipe: Recipe
     work: Path
     seed: int
-    begin_stage: Callable[[int], None]  # of so many steps, for the console's time left
+    begin_stage: Callable[[int], None]  # takes a count of steps, for the console's time left
 
     def scale(self, method: str) -> tuple[Floats, Floats]:
         """Return the training values, and where each lies along the method's curve."""
@@ -152,8 +152,8 @@ class _Trainer:
         return [list(map(example, rows.itertuples())) for _, rows in steps]
 
 
-def _replies(session: WhiteBoxSession, examples: pd.DataFrame) -> pd.Series:
-    """Return the requested value for the attribute that is set, and the model's own for others."""
+def _target_replies(session: WhiteBoxSession, examples: pd.DataFrame) -> pd.Series:
+    """Return target replies: the requested value if edited, or else the unedited answer."""
     is_held = examples["source"] != examples["target"]
     questions = examples.loc[is_held, "question"].unique()
     requests = session.questions(questions, ANSWER_TOKENS, [MOST_DIGITS] * len(questions))

@@ -1,4 +1,4 @@
-"""Ask a model about entities, unedited and with each editor's requests."""
+"""Evaluate the editors: generate answers without an edit, and with each requested value."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -28,7 +28,7 @@ NEW_TOKENS = 16
 def try_editors(
     input: Inputs, output: Outputs, *, model: ModelSettings, placement: Placement
 ) -> None:
-    """Record each trial's answer under each editor, with the edit's `size` over the state's.
+    """Record each trial's answer under each editor, and `size`: the edit's norm over the state's.
 
     Each comparison's margin is recorded likewise.
     """
@@ -47,12 +47,12 @@ def try_editors(
                 parts.append(_ask(session, asked.assign(size=sizes), edits, method.capitalize()))
         compared = read_frame(input["comparisons"])
         compared = compared[compared["entity_id"].isin(trials["entity_id"])]
-        leans = list(_compare(replace(session, chat=False), compared, input["editors"]))
+        margins = list(_compare(replace(session, chat=False), compared, input["editors"]))
     write_frames(
         output,
         "answers",
         answers=pd.concat(parts).drop(columns=["start", "end", "digits"]),
-        margins=pd.concat(leans) if leans else compared[:0],
+        margins=pd.concat(margins) if margins else compared[:0],
     )
 
 
@@ -62,7 +62,7 @@ def _compare(
     """Yield the margins of the sentences to complete, unedited and under each editor."""
     for (source, larger, smaller), rows in compared.groupby(["source", "larger", "smaller"]):
         if (words := WordPair.of(session.encoder, larger, smaller)) is None:
-            # A control must not cost the editors' own results.
+            # Only warn, so that a failed control does not lose the main results.
             logger.warning("No comparison, as %r and %r begin with one token.", larger, smaller)
             continue
         plain = rows.drop_duplicates("text").assign(method=UNEDITED, value=np.nan)
@@ -81,7 +81,7 @@ def _compare(
 
 
 def _is_asked(rows: pd.DataFrame, method: str) -> pd.Series:
-    """The controls are for the trained editors, and the one outside the name is itself one."""
+    """Select a method's trials. `pls` is untrained and `outside` a control, so they get fewer."""
     wordings = {"pls": ["seen", "new"], OUTSIDE: ["new"]}.get(method, rows["wording"].unique())
     return rows["wording"].isin(wordings)
 

@@ -1,4 +1,4 @@
-"""The detector beside its baseline."""
+"""AUROC of the detector of pulled answers, and of its baseline."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from numlens.figures.plots import dot_panels
 
-MOST_GROUPS = 7  # that have colours of their own
+MOST_GROUPS = 7  # as many as there are distinct colours
 
 
 def draw(table: pd.DataFrame, groups: pd.DataFrame) -> Figure:

@@ -1,4 +1,4 @@
-"""The change of the answer against the distance of the irrelevant number."""
+"""Dose-response curves: the answer's change against the distractor's distance."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""The best heads beside random ones, and the probe's direction beside its controls."""
+"""Effects of patching the top heads and of ablating the probe's direction, with controls."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""The probes' reading between the examples and the answer (Takagi et al., Figure 6)."""
+"""How probe predictions track the examples and the answer, by layer (Takagi et al., Figure 6)."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""Each attribute's probe beside what spelling and shuffled labels achieve."""
+"""Each attribute's probe against the spelling and shuffled-label baselines."""
 
 import pandas as pd
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""How well each probe reads each attribute (Takagi et al., Figures 3 and 8)."""
+"""Heatmap of each probe's correlation with each attribute (Takagi et al., Figures 3 and 8)."""
 
 import pandas as pd
 from matplotlib.figure import Figure

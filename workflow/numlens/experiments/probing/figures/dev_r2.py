@@ -1,4 +1,4 @@
-"""How well each attribute can be read at each layer."""
+"""Each attribute's probe R² on dev, by layer."""
 
 import pandas as pd
 from matplotlib.figure import Figure

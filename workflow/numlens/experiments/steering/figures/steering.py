@@ -1,4 +1,4 @@
-"""What steering one attribute does to the answers about each: the causal twin of Figure 3."""
+"""Heatmap of steering slopes by source and target: the causal counterpart of Figure 3."""
 
 import pandas as pd
 from matplotlib.figure import Figure

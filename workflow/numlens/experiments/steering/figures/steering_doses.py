@@ -27,7 +27,7 @@ def draw(table: pd.DataFrame) -> Figure:
 
 
 def _median_answers(curve: pd.DataFrame) -> list[str]:
-    """Word the effect in the attribute's unit, from the lowest dose to the highest."""
+    """Describe the median answers at the lowest and the highest dose, in the attribute's unit."""
     medians = curve.sort_values("dose")["median_answer"]
     if medians.empty or medians.iloc[[0, -1]].isna().any():
         return []
