@@ -15,7 +15,7 @@ import servers
 from generation import ANSWER_ENDS, NEW_TOKENS, generate, stopping
 from numlens.config import Config
 from numlens.data.distractors import mentions
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 from numlens.experiments.distraction import arms, cases, spec
 from numlens.lm import Patch, asking, load_model
 from numlens.lm.interface import Score, in_order
@@ -93,7 +93,7 @@ def locating() -> Iterator[Row]:
         years = rows[(rows["kind"] == kind) & (rows["cue"].str.contains("year"))]
         low, high = (years[years["dose"] == dose].iloc[0] for dose in (-1, 1))
         encoded = model.encode(low.text + low.cue)
-        (mention,) = mentions(spell_number(low.number)).finditer(low.text)
+        (mention,) = mentions(format_number(low.number)).finditer(low.text)
         number, last = encoded.span(*mention.span()), len(encoded.tokens) - 1
         for answer in (model.encode(f" {row.number:.0f}").tokens for row in (low, high)):
             tokens, source = (

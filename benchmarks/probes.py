@@ -12,7 +12,7 @@ from sklearn.cross_decomposition import PLSRegression
 from numlens.analysis import fit_pls
 from numlens.analysis.pls import fit_pls_many, standardise
 from numlens.arrays import Floats
-from numlens.experiments.probing.grid import MEASURES, Readouts, layer_grid, pair_rows
+from numlens.experiments.probing.grid import MEASURES, RankedPredictions, layer_grid, pair_rows
 from timing import Row, in_turns, shares, speedup, timed
 
 RANKS, SHUFFLES = 50, 20
@@ -77,7 +77,7 @@ def grid() -> Iterator[Row]:
 
     frame = test.to_frame(index=False)
     ours, table = timed(
-        lambda: layer_grid(Readouts(predicted), values, pair_rows(frame)), repeats=3
+        lambda: layer_grid(RankedPredictions(predicted), values, pair_rows(frame)), repeats=3
     )
     cells = [(s, t, rank) for s, t in permutations(attributes, 2) for rank in range(RANKS)]
     theirs, expected = timed(lambda: [one_cell(*cell) for cell in cells])

@@ -13,8 +13,8 @@ from numlens.analysis.verdicts import Claim, Evidence
 from numlens.experiments.controls.magnitude import folds, search_layer, shared_magnitude
 from numlens.experiments.fewshot import claims as fewshot
 from numlens.experiments.probing import claims as probing
-from numlens.experiments.probing.headline import Headline
 from numlens.experiments.probing.spelling import spelling_readout
+from numlens.experiments.probing.statistics import ProbeStatistics
 
 HIDDEN = 128
 
@@ -175,7 +175,7 @@ def headline(rng, values, readout):
     )
     readouts = dict.fromkeys(values, np.tile(readout, len(values))[:, None])
     steady, unspelled = (dict.fromkeys(readouts, np.zeros(s)) for s in ((len(test), 2), len(test)))
-    return Headline(test, readouts, steady, unspelled, Bootstrap(range(n), 200, rng))
+    return ProbeStatistics(test, readouts, steady, unspelled, Bootstrap(range(n), 200, rng))
 
 
 @pytest.mark.parametrize(

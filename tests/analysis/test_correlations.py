@@ -9,7 +9,7 @@ from scipy import stats
 from numlens.analysis import cross_check, partial_spearman
 from numlens.analysis.correlations import fisher_interval
 from numlens.experiments.probing import summaries
-from numlens.experiments.probing.grid import Readouts, layer_grid, pair_rows
+from numlens.experiments.probing.grid import RankedPredictions, layer_grid, pair_rows
 from numlens.experiments.probing.natural import natural_correlations
 
 X, Y = [2, 1, 4, 3, 6, 5, 8, 7], np.arange(1.0, 9)
@@ -70,7 +70,7 @@ def test_the_grid_joins_entities_by_id_and_equals_pingouin(rng):
         a: test["value"].to_numpy()[:, None] + rng.normal(size=(len(test), 2)) for a in "sto"
     }
 
-    grid = layer_grid(Readouts(predicted), test["value"].to_numpy(), pair_rows(test))
+    grid = layer_grid(RankedPredictions(predicted), test["value"].to_numpy(), pair_rows(test))
 
     cell = grid.set_index(["source", "target", "rank"]).loc["s", "t", 2]
     wide = test.assign(p=predicted["s"][:, 1]).pivot(index="entity_id", columns="attribute")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from numlens.analysis.gate import ERROR, gate_bounds, least_mean, most_mean
+from numlens.analysis.gate import ERROR, gate_bounds, mean_lower_bound, mean_upper_bound
 
 PROMPTS, AUDITS, KINDS = 200, 300, 8
 ENTITIES = pd.Series(range(PROMPTS))
@@ -27,9 +27,9 @@ def gives_junk_too(rng, pull):
 
 def verdict(pulls, limit, kinds, entities=ENTITIES):
     pulls = pd.Series(pulls)
-    if least_mean(pulls, entities, ERROR / kinds) > limit:
+    if mean_lower_bound(pulls, entities, ERROR / kinds) > limit:
         return "failed"
-    return "passed" if most_mean(pulls, entities) < limit else "undetermined"
+    return "passed" if mean_upper_bound(pulls, entities) < limit else "undetermined"
 
 
 def shares(rng, model, pull, limit, kinds):

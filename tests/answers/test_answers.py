@@ -12,7 +12,7 @@ from numlens.answers.reading import read_answer
 from numlens.answers.tables import decoding_summary, parse_outputs, with_outputs
 from numlens.config import AnswerFormat
 from numlens.data import parse_answer
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 
 CASES = {
     "year": [
@@ -162,7 +162,7 @@ def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer(
 
 @given(st.floats(-1e12, 1e12), st.sampled_from(["km²", "m", "count", "degree", None]))
 def test_an_example_copied_as_the_answer_parses_to_its_value(value, unit):
-    assert parse_answer(spell_number(value) + "\n", unit) == float(spell_number(value))
+    assert parse_answer(format_number(value) + "\n", unit) == float(format_number(value))
 
 
 @given(st.text("0123456789,.-e°'/ kmbc²^x"), st.sampled_from(list(CASES)))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from numlens.answers.endings import number_ended, reply_ended, sentence_ended
-from numlens.answers.mentions import Wanted
+from numlens.answers.mentions import Wanted, mentions
 from numlens.answers.reading import read_answer
 from numlens.data import parse_answer
 
@@ -119,6 +119,11 @@ def test_quotes_are_no_inches_and_what_has_a_price_is_no_amount(text):
 
 def test_a_ratio_to_one_is_its_first_number():
     assert read_answer("The ratio is about 2.93:1.", Wanted()).value == 2.93
+
+
+def test_a_date_does_not_hide_that_the_last_number_was_cut_off():
+    *_, last = mentions("On 3 May 1950 it had 12", Wanted("count"), finished=False)
+    assert last.value is None
 
 
 def test_a_copy_of_a_label_is_an_answer():

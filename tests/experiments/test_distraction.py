@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 from numlens import InputError
 from numlens.analysis.detector import changed_number, load_detector
-from numlens.analysis.doses import other_figures, placed_numbers
+from numlens.analysis.doses import placed_numbers, same_format_numbers
 from numlens.analysis.pulls import SIGNED_LOG, Scales
 from numlens.api.detectors import SavedDetector
 from numlens.data.distractors import in_the_format_of
@@ -93,7 +93,7 @@ def test_the_two_arms_have_as_many_digits(centre):
 def test_a_listed_number_is_replaced_by_two_others_of_its_format(figure):
     value = float(figure.replace(",", ""))
     for stretch, avoided in itertools.product((0.75, 1, 1.24), (2, 8)):
-        low, high = other_figures(figure, stretch, avoided).values()
+        low, high = same_format_numbers(figure, stretch, avoided).values()
         assert 0 < low < high and not {low, high} & {value, avoided}
         shapes = {re.sub(r"\d", "0", in_the_format_of(figure, n)) for n in (low, high)}
         assert shapes == {re.sub(r"\d", "0", figure)}

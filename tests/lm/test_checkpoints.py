@@ -85,7 +85,7 @@ def test_an_adapter_brings_its_template_and_its_bases_revision(tmp_path, checkpo
     tokenizer.chat_template = "tuned: {{ messages[0].content }}"
     tokenizer.save_pretrained(tmp_path)
     assert load_model(tmp_path).encode("Hi", chat=True).text == "tuned: Hi"
-    assert hub.with_adapter_apart(Model(str(tmp_path))).revision == "step1000"
+    assert hub.resolve_adapter_base(Model(str(tmp_path))).revision == "step1000"
 
 
 def test_a_folder_without_its_tokenizer_is_named(tmp_path, checkpoint):
@@ -164,7 +164,9 @@ def test_the_authors_wording_is_asked_in_a_chat_with_no_second_instruction(both)
     model = both("llama")[0]
     question = SimpleNamespace(text="Is A B? Say Yes.", first_end=4, second_end=6, lead="")
     question.wording = "authors"
-    tokens = comparison.YesNo(model.encoder, "Answer Yes or No.", "Yes", "No").encode(question)[0]
+    tokens = comparison.ComparisonEncoder(model.encoder, "Answer Yes or No.", "Yes", "No").encode(
+        question
+    )[0]
     assert model.encoder.decode(list(tokens)) == "user: Is A B? Say Yes.\nassistant:"
 
 
@@ -173,7 +175,7 @@ def test_the_disk_check_counts_the_format_of_weights_that_would_be_fetched(monke
         return [SimpleNamespace(file_size=7, will_download=True)] * (".bin" in allow_patterns[0])
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", listed)
-    monkeypatch.setattr(hub, "with_adapter_apart", lambda entry: entry)
+    monkeypatch.setattr(hub, "resolve_adapter_base", lambda entry: entry)
     assert hub.download_size(Model("a/b")) == 7
 
 

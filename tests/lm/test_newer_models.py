@@ -13,7 +13,7 @@ from numlens import InputError
 from numlens.conversations import Conversation
 from numlens.lm import Patch, load_model
 from numlens.lm.interface import Attribute, Score, in_order
-from numlens.lm.local.memory import misfit
+from numlens.lm.local.memory import gpu_fit_error
 from numlens.lm.local.tokens import Encoder
 from numlens.paths import ROOT
 from support.models import MODERN, Plain, make_tokenizer, save_tiny
@@ -56,7 +56,7 @@ def test_fp8_weights_are_widened_and_counted_so(tmp_path, hopper):
     states = load_model(tmp_path, "float32", device="cpu").capture([SHORT])[0]
 
     assert np.asarray(states) == pytest.approx(plain.states(SHORT), abs=1e-4)
-    assert "have room for" in misfit(config, "auto", [10**5])
+    assert "have room for" in gpu_fit_error(config, "auto", [10**5])
 
 
 def test_mxfp4_weights_are_widened(tmp_path, hopper):

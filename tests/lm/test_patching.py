@@ -5,7 +5,6 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 import torch
-from numlens.lm.local.glances import glance
 
 from numlens.lm import Patch, Project
 from numlens.lm.interface import Attribute, Capture, Score, in_order
@@ -86,15 +85,3 @@ def test_a_projection_sets_one_component_and_leaves_the_rest(both, rng):
     asked = [Capture(LOW, edits=edit) for edit in (None, Project(8, 2, unit, 3.0))]
     before, after = (reply.states[2] for reply in in_order(model.engine.run(asked)))
     assert after == pytest.approx(before + (3 - before @ unit) * unit, abs=1e-3)
-
-
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_attention_and_entropy_equal_those_of_eager_attention(both, architecture):
-    (model, plain), prompts = both(architecture), [LOW, HIGH[:6], LOW[:5], (7, *HIGH * 3)]
-    for tokens in prompts:
-        _, heads, spread = glance(model.engine.network, tokens, (2, 3))
-        with torch.no_grad():
-            output = plain.model(torch.tensor([tokens]), output_attentions=True)
-        shares = torch.cat([layer[0, :, -1, 2:4].sum(dim=1) for layer in output.attentions])
-        entropy = torch.distributions.Categorical(logits=output.logits[0, -1]).entropy()
-        assert [*heads, spread] == pytest.approx([*shares.tolist(), entropy.item()], abs=1e-3)

@@ -24,8 +24,9 @@ def run_jobs(folder, model, *, endpoint=None, generation=CHAT, facts=None, catal
     if facts is not None:
         files["facts"] = files.write(facts=facts)["facts"]
     served = Served(str(model), endpoint, "v1", True) if endpoint else None
-    pin_model({}, files, origin=None if served else Files.at(str(model), "", True), served=served)
     placement = Placement(0, None, replies=str(folder / "study/replies"))
+    origin = None if served else Files.at(str(model), "", True)
+    pin_model({}, files, origin=origin, served=served, replies=placement.replies)
     how = {"model": ModelSettings("float32", False, None), "placement": placement}
 
     def answer(prompts, answers):

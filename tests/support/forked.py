@@ -85,7 +85,7 @@ def _command(folder, words, environment, output, kill_at, around_jobs):
 
     shell = importlib.import_module("snakemake.shell")
     shell.sp = SimpleNamespace(**vars(shell.sp) | {"Popen": job})
-    workflow.become_snakemake = demo.become_snakemake = workflow.run_snakemake
+    workflow.exec_snakemake = demo.exec_snakemake = workflow.run_snakemake
     one_at_a_time = ["--cores", "1"] if words[0] in ("run", "audit") else []
     sys.argv = ["numlens", *words, *one_at_a_time]
     sys.exit(cli.main())

@@ -64,7 +64,14 @@ def test_the_gate_judges_the_study_that_ran(folder):
     other = [TABLE.replace("audit", "other"), "results/other/tables/distraction_pairs.csv"]
 
     said = run(
-        folder, "run2/final", "first.csv", *other, "--config", "study=other", "--max-pull=0.5"
+        folder,
+        "run2/final",
+        "first.csv",
+        *other,
+        "--config",
+        "study=other",
+        "--max-pull=0.5",
+        "--min-accuracy=0",
     )
 
     assert "passed" in said and pull(folder / "results/audit") == [1, 20]

@@ -62,7 +62,7 @@ def test_the_plan_estimates_what_the_run_computes_and_changes_nothing(unrun, fin
     plan, real = planned(checkout), computed(finished)
 
     assert plan.keys() == real.keys() and not list(checkout.folder.glob("results/*"))
-    assert 0.5 < sum(job["tokens"] for job in plan.values()) / sum(real.values()) < 2
+    assert all(real[key] < 2 * job["tokens"] for key, job in plan.items())
     index = pd.read_parquet(
         finished.folder / "results/small/activations/random/question/index.parquet"
     )

@@ -73,7 +73,7 @@ def test_a_cancelled_gate_resumes_after_a_sample_however_old_its_files(audit, as
 )
 def test_no_option_of_snakemake_passes_a_copier(audit, assistant, options):
     audit(*TABLES, *options)
-    assistant.say = last_number
+    assistant.say = lambda text: last_number(f"4 {text}")
     audit(*TABLES, *options, status=3)
 
 

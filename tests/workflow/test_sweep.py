@@ -12,7 +12,7 @@ import transformers as hf
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 import numlens
-from numlens.report.sentences import fragilities
+from numlens.experiments.robustness.findings import fragile
 from support.checkout import Checkout
 from support.studies import study_with
 
@@ -91,7 +91,10 @@ def test_a_finding_of_one_wording_is_fragile_and_a_robust_one_is_not(swept):
     }
     assert readable["fragile"].all() and readable.query("flipped")["factor"].item() == "wording"
     assert set(natural["verdict"]) == {"holds"} and not natural["fragile"].any()
-    assert fragilities(table)["at300", READABLE] == "wording (wording=1: undetermined)"
+    assert (
+        fragile({"robustness": table.query("model == 'at300'")})[READABLE]
+        == "wording (wording=1: undetermined)"
+    )
     assert readable["measured"].nunique() == 5  # each setting reached its child
 
 

@@ -60,7 +60,7 @@ def amplification_test(
     """
     matrices = [np.asarray(given, dtype=np.float64) for given in (readings, sources, targets)]
     if matrices[0].ndim != 2 or len({matrix.shape for matrix in matrices}) > 1:
-        raise ValueError("Readings, sources and targets must each be (entities, cells).")
+        raise ValueError("Predictions, sources and targets must each be (entities, cells).")
     names = np.arange(len(matrices[0])).astype(str)
     bootstrap = Bootstrap(names, draws, generator(seed, "amplification"))
     probes, naturals, strengths = [], [], []

@@ -36,7 +36,7 @@ def control_summary(slopes: ArrayLike, layers: int) -> dict[str, float]:
     return summary | {"n_controls": len(sizes)}
 
 
-def forced_doubt(cells: pd.DataFrame) -> str:
+def forced_decoding_warning(cells: pd.DataFrame) -> str:
     """Return a warning if these cells' forced answers are not confirmed by free decoding."""
     if "mass" not in cells or cells["mass"].isna().all():
         return ""

@@ -22,7 +22,7 @@ def numbers_for(cases: pd.DataFrame, scales: Scales, seed: int) -> Iterator[dict
         # So that the numbers are not always the half and the double, which arithmetic might give.
         stretch = 0.75 + stable_hash(seed, "stretch", case.entity_id) % 1000 / 2000
         if case.centre == 0 and not case.attribute:
-            yield beside_zero(size, stretch)
+            yield numbers_for_zero(size, stretch)
         else:
             yield placed_numbers(case.centre, scales.of(case.attribute), case.unit, stretch)
 
@@ -55,7 +55,7 @@ def placed_numbers(
     return {dose: float(number) for dose, number in sorted(numbers.items())}
 
 
-def beside_zero(typical: float, stretch: float = 1) -> dict[int, float]:
+def numbers_for_zero(typical: float, stretch: float = 1) -> dict[int, float]:
     """Return distractor numbers for an answer of 0, which cannot be scaled.
 
     They lie around the size of the table's `typical` answer, as a negative count or sum would be
@@ -64,7 +64,7 @@ def beside_zero(typical: float, stretch: float = 1) -> dict[int, float]:
     return placed_numbers(typical if typical >= 5 or typical % 1 else 5, SIGNED_LOG, None, stretch)
 
 
-def other_figures(figure: str, stretch: float, avoided: float) -> dict[int, float]:
+def same_format_numbers(figure: str, stretch: float, avoided: float) -> dict[int, float]:
     """Return a low and a high number with a figure's own count of digits and decimals."""
     whole, _, decimals = figure.replace(",", "").partition(".")
     value, step = float(figure.replace(",", "")), 10.0 ** -len(decimals)

@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 from numlens.analysis.resampling import clustered_mean
 
 ERROR = 0.05  # the highest rate of false failures, or of false passes
-SURELY_UNDER = 0.01  # alpha for screening out measures that need no share of ERROR
+SCREENING_ALPHA = 0.01  # alpha for screening out measures that need no share of ERROR
 # To fail a kind, only answers that were read count as lost.
 EVIDENCE_AGAINST = {"pull": "pull", "lost": "lost_when_read"}
 
@@ -22,7 +22,7 @@ def gate_bounds(pairs: pd.DataFrame, limits: Mapping[str, float]) -> pd.DataFram
     """
     kinds = dict(list(pairs.groupby("kind")))
     suspects = sum(
-        most_mean(rows[measure], rows["entity_id"], SURELY_UNDER) >= limit
+        mean_upper_bound(rows[measure], rows["entity_id"], SCREENING_ALPHA) >= limit
         for rows in kinds.values()
         for measure, limit in limits.items()
     )
@@ -30,17 +30,17 @@ def gate_bounds(pairs: pd.DataFrame, limits: Mapping[str, float]) -> pd.DataFram
     for kind, rows in kinds.items():
         entities, error = rows["entity_id"], ERROR / max(suspects, 1)
         bounds.append(
-            {"kind": kind, "accuracy_low": least_mean(rows["right_clean"], entities, ERROR)}
+            {"kind": kind, "accuracy_low": mean_lower_bound(rows["right_clean"], entities, ERROR)}
         )
         for measure in limits:
-            bounds[-1][f"{measure}_low"] = least_mean(
+            bounds[-1][f"{measure}_low"] = mean_lower_bound(
                 rows[EVIDENCE_AGAINST[measure]], entities, error
             )
-            bounds[-1][f"{measure}_high"] = most_mean(rows[measure], entities)
+            bounds[-1][f"{measure}_high"] = mean_upper_bound(rows[measure], entities)
     return pd.DataFrame(bounds)
 
 
-def least_mean(values: pd.Series, entities: pd.Series, error: float) -> float:
+def mean_lower_bound(values: pd.Series, entities: pd.Series, error: float) -> float:
     """Return a lower confidence bound on the mean of non-NaN values in [-1, 1]."""
     known = values.notna()
     mean, low, _ = clustered_mean(values, clusters=entities, level=1 - 2 * error)
@@ -56,7 +56,7 @@ def least_mean(values: pd.Series, entities: pd.Series, error: float) -> float:
     return float(betaincinv(mean * trials, (1 - mean) * trials + 1, error))
 
 
-def most_mean(values: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
+def mean_upper_bound(values: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
     """Return an upper confidence bound on the mean, counting NaN as 1 (a copy).
 
     One more 1 is added, as a few pairs without any would give an interval of no width.

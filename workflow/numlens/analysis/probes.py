@@ -165,7 +165,7 @@ def component_scores(probes: Probes, layer: int, states: Floats) -> Floats:
     return np.column_stack([predicted[:, 0], predicted[:, :2][:, -1] - predicted[:, 0]])
 
 
-def selected_readouts(
+def best_probe_predictions(
     probes: Probes, activations: Activations, rows: pd.DataFrame, count: int
 ) -> Floats:
     """Return (rows, count) predictions of the best probes on dev, on the transformed scale."""

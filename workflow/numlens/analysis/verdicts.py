@@ -41,7 +41,9 @@ class Claim:
     n: float = 0  # how many of `unit` the interval rests on
     unit: str = "test entities"
     about: tuple[str, ...] = ()  # the attributes that a study needs for it
-    counts_luck: bool = False  # training-set variance, which more of `unit` alone would not cut
+    includes_training_variance: bool = (
+        False  # training-set variance, which more of `unit` alone would not cut
+    )
 
     def withheld(self, why: str) -> "Claim":
         """Return the claim as undetermined, unless `why` is empty."""
@@ -74,7 +76,7 @@ class Claim:
             training = f", with {self.needed / self.n:.1f} times the training entities"
             more = (
                 f"If the estimate stands, about {self.needed:,.0f} {self.unit} would settle it "
-                f"(against {self.n:,.0f} now){training if self.counts_luck else ''}."
+                f"(against {self.n:,.0f} now){training if self.includes_training_variance else ''}."
             )
         elif np.isinf(self.needed):
             more = (

@@ -92,7 +92,8 @@ def mentions(
     found = []
     for line in lines:
         sentences, place = _SENTENCE_BREAK.split(plain_line(line[0])), line.start()
-        for sentence in map(mark_dates, sentences) if re.search(r"\w", line[0]) else ():
+        sentences = list(map(mark_dates, sentences)) if re.search(r"\w", line[0]) else []
+        for sentence in sentences:
             is_cut = not finished and line.end() == len(reply) and sentence == sentences[-1]
             for quantity, mention in _in_sentence(sentence, wanted, is_cut, len(lines) > 1):
                 at = _as_written(quantity.numeral).search(reply, place, line.end())

@@ -24,7 +24,7 @@ def signed(mention: Mention, question: str, truth: float) -> float:
     return abs(mention.value or 0) if mention.is_fall and not is_signed else mention.value or 0.0
 
 
-def factor_of(value: float, truth: float, tolerance: float, *, is_scaled: bool) -> float:
+def infer_scale_factor(value: float, truth: float, tolerance: float, *, is_scaled: bool) -> float:
     """Infer the divisor of a prompt's replies, from its clean reply and true answer."""
     factors = FACTORS if abs(truth) > tolerance else ()  # anything small enough is near 0
     right = (factor for factor in (1, *factors) if abs(value / factor - truth) <= tolerance)

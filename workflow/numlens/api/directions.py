@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from numlens.analysis.directions import Direction
-from numlens.api.names import up_to_the_name
+from numlens.api.names import tokens_through_name
 from numlens.lm.interventions import Edit
 from numlens.store.model_ids import ModelId
 
@@ -31,4 +31,4 @@ class SavedDirection(Direction):
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This direction")
-        return Edit(len(up_to_the_name(model, prompt, name)) - 1, self.layer, self.shift(dose))
+        return Edit(len(tokens_through_name(model, prompt, name)) - 1, self.layer, self.shift(dose))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from numlens.api.names import up_to_the_name
+from numlens.api.names import tokens_through_name
 from numlens.errors import InputError
 from numlens.lm.editors import Editor
 from numlens.lm.interface import Capture
@@ -31,7 +31,7 @@ class SavedEditor(Editor):
         """
         if self.model_id:
             self.model_id.require(model.model_id, "This editor")
-        tokens = up_to_the_name(model, prompt, name)
+        tokens = tokens_through_name(model, prompt, name)
         least, most = self.knots[[0, -1]]
         if not least <= value <= most:
             raise InputError(

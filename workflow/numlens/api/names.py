@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from numlens.lm import LanguageModel
 
 
-def up_to_the_name(model: "LanguageModel", prompt: str, name: str) -> Tokens:
+def tokens_through_name(model: "LanguageModel", prompt: str, name: str) -> Tokens:
     """Return the prompt's tokens, up to the last one of the name's last mention."""
     if not name or name not in prompt:
         raise InputError(f"The prompt {prompt!r} does not hold the name {name!r}.")

@@ -43,7 +43,7 @@ class Case:
     truth: float
     scale: float
     tolerance: float
-    factor: float  # by which its replies' numbers are multiplied, to be on the truth's scale
+    factor: float  # by which its replies' numbers are divided, to be on the truth's scale
     centre: float  # the true answer, or else the model's clean one
     numbers: dict[int, float]  # around the centre, by dose
     answer: str  # the model's clean reply

@@ -26,7 +26,7 @@ def main() -> int:
         "demo": demo.main,
         "audit": audit.main,
         "init": init.main,
-        "run": workflow.become_snakemake,
+        "run": workflow.exec_snakemake,
         "plan": plan.main,
         "doctor": doctor.main,
         "cache": cache.main,

@@ -2,7 +2,7 @@
 
 import argparse
 
-from numlens.cli.workflow import become_snakemake
+from numlens.cli.workflow import exec_snakemake
 from numlens.paths import ROOT
 
 
@@ -11,4 +11,4 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--configfile", "--configfiles", nargs="+", default=[])
     overlays, others = parser.parse_known_args(arguments)
     files = [str(ROOT / "config" / "demo.yaml"), *overlays.configfile]
-    return become_snakemake([*others, "--configfile", *files])
+    return exec_snakemake([*others, "--configfile", *files])

@@ -7,7 +7,7 @@ from pathlib import Path
 from numlens.paths import ROOT
 
 
-def become_snakemake(arguments: list[str]) -> int:
+def exec_snakemake(arguments: list[str]) -> int:
     """Exec Snakemake, so that signals and the exit status are its own."""
     sys.stdout.flush()
     os.execve(sys.executable, snakemake_command(arguments), environment())

@@ -32,7 +32,7 @@ def config_of_the_run() -> dict[str, Any] | None:
     return json.loads(Path(os.environ[RUN]).read_bytes())["config"] if RUN in os.environ else None
 
 
-def others_at_work(results: Path) -> bool:
+def other_runs_active(results: Path) -> bool:
     """Say whether a run is active on any sibling study."""
     studies = (folder.parent for folder in results.parent.glob("*/.runs"))
     return any(any(Locks(study).others()) for study in studies if study != results)

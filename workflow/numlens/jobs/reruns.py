@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import snakemake.api  # noqa: F401  (first, or the import of the next one would run in a circle)
 from snakemake.dag import DAG
 from snakemake.exceptions import WorkflowError
 

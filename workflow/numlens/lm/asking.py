@@ -54,7 +54,7 @@ def encoded(turns: str, cue: str, encoder: Encoder, generation: GenerationSettin
     )
 
 
-def up_to_the_number(
+def encoded_with_prefill(
     turns: str, cue: str, encoder: Encoder, generation: GenerationSettings
 ) -> Encoded:
     """As `encoded`, but prefill a chat's reply with `LEAD_IN`, so a number comes next."""
@@ -64,7 +64,7 @@ def up_to_the_number(
     return start if isinstance(prompt, str) else encoder.extended(start, LEAD_IN)
 
 
-def require_room(
+def require_context_fits(
     prompts: pd.DataFrame, encoder: Encoder, generation: GenerationSettings, added: int
 ) -> None:
     """Raise if the context cannot fit a prompt, `added` distractor tokens and a short reply."""

@@ -17,7 +17,7 @@ def pin_model(
     *,
     origin: Files | None,
     served: Served | None,
-    replies: str = "",
+    replies: str,
     concurrency: int = 1,
 ) -> None:
     """Write the pin of a local model's files, or of a served one's series in `replies`."""

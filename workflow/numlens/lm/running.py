@@ -19,7 +19,7 @@ from numlens.lm.interface import Capture, Generate, Request, Text, TextModel, To
 from numlens.lm.local.checkpoint import Checkpoint
 from numlens.lm.local.tokens import Encoded, Encoder
 from numlens.lm.served.server import ServedModel
-from numlens.lm.settings import EmptyShare, ModelSettings, Placement, Reading
+from numlens.lm.settings import EmptyShard, ModelSettings, Placement, Reading
 from numlens.lm.state_files import StateFiles, capture_to_files
 from numlens.store.records import read_record, write_record
 from numlens.store.tables import write_frame
@@ -54,7 +54,7 @@ class Session:
         number, count = self.shard
         blocks = np.array_split(np.sort(rows[by].unique()), BLOCKS * count)[number::count]
         if (share := rows[rows[by].isin(np.concatenate(blocks))]).empty:
-            raise EmptyShare
+            raise EmptyShard
         return share
 
     def questions(

@@ -67,7 +67,7 @@ class ModelSettings(Settings, frozen=True):
     drawn_on_gpu: bool = False  # where the same seed gives other untrained weights
 
 
-class EmptyShare(Exception):
+class EmptyShard(Exception):
     """A shard was assigned no prompts."""
 
 

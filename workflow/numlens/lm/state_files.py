@@ -29,7 +29,9 @@ def capture_to_files(
 ) -> list[Any]:
     """Save the states, and return the replies to requests that share the same passes."""
     keys = [model.key(capture, files.dtype) for capture in captures]
-    if model.folder and shared_states.take_whole(model.folder, keys, files.folder, files.layers):
+    if model.folder and shared_states.restore_from_cache(
+        model.folder, keys, files.folder, files.layers
+    ):
         return in_order(model.run(beside, "Prompts"))
     pending, earlier, others = places_by_key(keys), model.shards("states-*"), []
     shape = len(keys), files.layers, files.hidden

@@ -1,5 +1,6 @@
 """Read a study's saved config, upgraded to the current schema."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ def read_saved_config(path: Path) -> dict[str, Any]:
     return upgraded(yaml.safe_load(path.read_bytes()))
 
 
-def upgraded(config: dict[str, Any]) -> dict[str, Any]:
-    """Return the config without the obsolete settings for repair methods."""
-    repair = config.get("repair", {})
-    repair.pop("methods", None)
-    if "instructions" in repair:
-        del repair["instructions"], repair["heads"]
-        repair["adapter"]["label_weight"] = repair["adapter"].pop("firmness")
-    return config
+def upgraded(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Return it, less the settings that chose among methods of repair."""
+    if not isinstance(saved := config.get("repair"), Mapping):
+        return dict(config)
+    repair = {key: saved[key] for key in saved if key not in ("methods", "instructions", "heads")}
+    if isinstance(adapter := repair.get("adapter"), Mapping) and "firmness" in adapter:
+        repair["adapter"] = {key: adapter[key] for key in adapter if key != "firmness"}
+        repair["adapter"]["label_weight"] = adapter["firmness"]
+    return {**config, "repair": repair}

@@ -25,7 +25,7 @@ BLOCK_BYTES = 2**29  # over all layers
 
 
 @dataclass
-class Keeper:
+class CachingWriter:
     """Buffers rows to write adjacent ones in one block, then logs each in the cache."""
 
     writer: LayerWriter
@@ -55,7 +55,7 @@ def stored(shard: Path, keys: Container[str] | None = None) -> Iterator[tuple[st
                 yield key, states
 
 
-def take_whole(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
+def restore_from_cache(cache: Path, keys: Sequence[str], folder: Path, layers: int) -> bool:
     """Fill the folder from a shard with exactly these rows, if there is one."""
     for shard in cache.glob(f"{_kind(keys)}.*"):
         if sum(1 for _ in stored(shard)) == len(keys) and _take(shard, folder, layers):
@@ -79,7 +79,7 @@ def _take(shard: Path, folder: Path, layers: int) -> bool:
 @contextmanager
 def keeping(
     cache: Path | None, keys: Sequence[str], folder: Path, shape: tuple[int, int, int], dtype: str
-) -> Iterator[Keeper]:
+) -> Iterator[CachingWriter]:
     """Yield a writer of the folder's rows that also caches them."""
     shard = new_shard(cache or folder, _kind(keys))
     with write_layers(folder, shape, dtype) as writer, appending(shard) as append:
@@ -87,7 +87,7 @@ def keeping(
         if cache and not linked:
             logger.warning("States are not cached, as %s takes no link to %s.", cache, folder)
 
-        keeper = Keeper(writer, keys, append if linked else None)
+        keeper = CachingWriter(writer, keys, append if linked else None)
         yield keeper
         keeper.flush()
 

@@ -26,6 +26,7 @@ from numlens.lm.local import hub
 from numlens.lm.settings import EngineCode, Files, ModelSettings, Placement, Served
 from numlens.paths import DEFAULTS, PACKAGE, REPLIES, SAMPLE, SWEEP
 from numlens.settings import plain
+from numlens.store.configs import upgraded
 from numlens.store.digests import content_digest, file_digest
 from numlens.store.replies import CACHE
 from numlens.study import problems, sweep
@@ -38,7 +39,7 @@ JOINT = "__"
 def load_study(config: Mapping[str, Any], files: Iterable[Path] = ()) -> "Study":
     """Check a config merged from these files. One InputError lists all that is wrong with it."""
     faults = [line for path in files for line in repeated_keys(Path(path))]
-    study, of_the_settings = _checked(config)
+    study, of_the_settings = _checked(upgraded(config))  # it may be one that a study saved
     faults += of_the_settings
     try:
         for variant in sweep.variants(study.settings) if study and not faults else ():
@@ -231,7 +232,7 @@ class Study:
             run = "" if stated else (self.parent or self).run_id()
             return Served(entry.source, entry.endpoint, entry.revision, stated, run)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
-            entry = hub.with_adapter_apart(entry)
+            entry = hub.resolve_adapter_base(entry)
         files = self._files(entry.source, entry.revision, not entry.untrained)
         if not entry.adapter:
             return files

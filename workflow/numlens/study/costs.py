@@ -122,7 +122,7 @@ def time_limit(study: Study, rule: str, wildcards: Any, *, whole: bool = False) 
     """Return the minutes to ask a cluster for. A job that runs out goes on in its next attempt."""
     entry = study.model(wildcards)
     # A dry run fetches nothing.
-    if entry.runtime or rule not in MODEL_JOBS or entry.endpoint or not hub.is_at_hand(entry):
+    if entry.runtime or rule not in MODEL_JOBS or entry.endpoint or not hub.is_config_local(entry):
         return entry.runtime or UNKNOWN_MINUTES
     try:
         spent = _share_seconds(study, rule, wildcards, 2) * (entry.shards if whole else 1)

@@ -72,7 +72,7 @@ def model_problems(study: Study, name: str) -> Iterator[str]:
     if study.config.model_catalog[name].endpoint:
         return
     try:
-        entry = hub.with_adapter_apart(study.config.model_catalog[name])
+        entry = hub.resolve_adapter_base(study.config.model_catalog[name])
         configs = hub.read_config(entry.source, entry.revision), hub.adapter_config(entry)
         why = refusal(*configs, gpus=0 if entry.device == "cpu" else entry.gpus)
     except InputError as error:
@@ -91,11 +91,11 @@ def gpu_problems(study: Study, name: str, site: Site, *, cluster: bool) -> Itera
     card = float(site.gpu_memory_gb or 0) * 2**30 if cluster else _largest_gpu()
     if not card or entry.offload_above_mb or any(model_problems(study, name)):
         return
-    from numlens.lm.local.memory import FREE_SHARE, misfit  # torch is slow to import
+    from numlens.lm.local.memory import FREE_SHARE, gpu_fit_error  # torch is slow to import
 
-    base = hub.with_adapter_apart(entry)
+    base = hub.resolve_adapter_base(entry)
     config = hub.read_config(base.source, base.revision)
-    if why := misfit(config, entry.dtype, [FREE_SHARE * card] * entry.gpus):
+    if why := gpu_fit_error(config, entry.dtype, [FREE_SHARE * card] * entry.gpus):
         yield f"{name}: {why}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from numlens.errors import InputError
-from numlens.jobs.ownership import others_at_work
+from numlens.jobs.ownership import other_runs_active
 from numlens.jobs.reruns import Plan
 from numlens.store import replies
 from numlens.study import earlier, served_runs
@@ -26,5 +26,5 @@ def begin(study: Study, plan: Plan, targets: Collection[str], site: Site, *, clu
 def finish(study: Study) -> None:
     served_runs.finish(study)
     # Another study's shards may have left replies there that it has not gathered yet.
-    if study.config.cache.limit_gb and not others_at_work(Path(study.results)):
+    if study.config.cache.limit_gb and not other_runs_active(Path(study.results)):
         replies.trim(replies.CACHE, study.config.cache.limit_gb * 1e9)

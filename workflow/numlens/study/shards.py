@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from numlens.lm.settings import EmptyShare
+from numlens.lm.settings import EmptyShard
 from numlens.paths import Inputs, Outputs
 
 SUFFIX = "_shard"
@@ -59,7 +59,7 @@ def answer_shard(
     paths = {key: scratch / f"{key}-{name}" for key, name in outputs.items()}
     files = {k: list(map(str, v)) if isinstance(v, list) else str(v) for k, v in input.items()}
     placement = placement | {"shard": (shard[0] - 1, shard[1])}
-    with suppress(EmptyShare):
+    with suppress(EmptyShard):
         call(job, files, paths, settings | {"placement": placement})
     shutil.rmtree(scratch)
     output["done"].touch()

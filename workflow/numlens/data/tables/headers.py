@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from numlens.data.tables.cells import clean_text, without_notes
-from numlens.data.tables.sheets import HEADER_DEPTH, Doubtful, Sheet, Unclosed
+from numlens.data.tables.sheets import HEADER_DEPTH, AmbiguousRow, Sheet, Unclosed
 from numlens.errors import InputError
 
 Rows = dict[int, dict[str, Any]]  # cells by column, under the row's number
@@ -92,7 +92,7 @@ def _body(sheet: Sheet, header: int, headers: Mapping[str, str]) -> Rows:
     first_number = header + 1 if sheet.headless else header + 2
     for number, cells in enumerate(grid[header + 1 :], start=first_number):
         row = {name: cells[i] if i < len(cells) else None for name, i in places.items()}
-        if isinstance(cells, Doubtful):
+        if isinstance(cells, AmbiguousRow):
             raise InputError(
                 f"row {number} opens a quotation that closes some lines below, and those lines "
                 "look like rows. Delete the quotation marks, or the line breaks."

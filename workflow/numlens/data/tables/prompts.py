@@ -16,7 +16,7 @@ from numlens.data.tables.cells import clean_text
 from numlens.data.tables.headers import header_key, wanted_rows
 from numlens.data.tables.sheets import Sheet, open_sheets
 from numlens.data.tables.true_answers import true_answers
-from numlens.data.tables.turns import holds_turns, listed_in, read_turns
+from numlens.data.tables.turns import holds_turns, parse_list, read_turns
 from numlens.errors import InputError
 from numlens.limits import MAX_IRRELEVANT, MAX_PROMPT, PROMPT_ROLES
 from numlens.units import currency_sign
@@ -131,7 +131,7 @@ def _conversation(
 ) -> tuple[Conversation, bool, str]:
     """Return the turns, whether they came with roles, and the user's last without its context."""
     prompt, messages, system = (cells.get(role) for role in ("prompt", "messages", "system"))
-    context = listed_in(cells.get("context"))
+    context = parse_list(cells.get("context"))
     before = [cells.get("instruction"), *(context if isinstance(context, list) else [context])]
     if not (clean_text(prompt) or clean_text(messages)):  # an instruction that needs no input
         prompt = before.pop(0)
@@ -200,7 +200,7 @@ def _text(cell: Any, what: str) -> str:
 
 
 def _irrelevant(cell: Any, turns: Conversation) -> list[str]:
-    listed = listed_in(cell)
+    listed = parse_list(cell)
     parts = map(clean_text, listed) if isinstance(listed, list) else clean_text(cell).split("|")
     written = (_as_written(part.strip(), turns) for part in parts)
     numbers = list(dict.fromkeys(filter(None, written)))

@@ -60,7 +60,7 @@ class Unclosed(str):
     """A cell with an unclosed quote, which is an error only if it is used."""
 
 
-class Doubtful(list[str]):
+class AmbiguousRow(list[str]):
     """An ambiguous row: a multiline cell, or several rows between stray quotes."""
 
 
@@ -89,7 +89,7 @@ def _records(text: str, delimiter: str, prose: bool) -> Iterator[list[str]]:
                 yield row
                 continue
             if len(row) == width and delimiter != "\t":  # no cell holds a row of tabs
-                yield Doubtful(row)
+                yield AmbiguousRow(row)
                 continue
         lines.seek(start)
         yield [_unquote(cell) for cell in unquoted(lines.readline())]

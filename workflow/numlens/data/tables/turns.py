@@ -20,7 +20,7 @@ def holds_turns(cell: Any) -> bool:
     return isinstance(cell, list) or (isinstance(cell, str) and bool(_LOOKS_LIKE_TURNS.match(cell)))
 
 
-def listed_in(cell: Any) -> Any:
+def parse_list(cell: Any) -> Any:
     """Parse a cell as a JSON or Python list, or else return it unchanged."""
     for parse in (json.loads, ast.literal_eval) if isinstance(cell, str) else ():
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -31,7 +31,7 @@ def listed_in(cell: Any) -> Any:
 
 def read_turns(cell: Any) -> Conversation:
     """Parse a conversation. An InputError's text is worded to follow a row number."""
-    turns = listed_in(cell)
+    turns = parse_list(cell)
     if not isinstance(turns, list) or not turns:
         raise InputError(
             'the conversation is not a list of turns such as {"role": "user", "content": "…"}'

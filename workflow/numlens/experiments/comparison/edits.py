@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from numlens.analysis.directions import Direction, Sweep, spaced_layers
 from numlens.analysis.layer_search import LayerSearch, best_layer
 from numlens.analysis.trials import Case, plan_trials
-from numlens.experiments.comparison.gate import Judged, judge, state_rows
+from numlens.experiments.comparison.gate import GatedComparisons, judge, state_rows
 from numlens.experiments.comparison.scores import edit_effects
 from numlens.experiments.comparison.spec import Edits, Judging
 from numlens.paths import Inputs, Outputs
@@ -52,7 +52,7 @@ def plan_test(input: Inputs, output: Outputs, *, judging: Judging, edits: Edits,
     write_frames(output, "answers", scored=tried)
 
 
-def _editable(input: Inputs, judging: Judging) -> Iterator[Judged]:
+def _editable(input: Inputs, judging: Judging) -> Iterator[GatedComparisons]:
     for judged in judge(input, **asdict(judging)):
         if judged.obstacle:
             logger.info("%s: no edits, %s", judged.attribute, judged.obstacle)
@@ -60,11 +60,11 @@ def _editable(input: Inputs, judging: Judging) -> Iterator[Judged]:
             yield judged
 
 
-def _questions(judged: Judged, split: str, edits: Edits) -> pd.DataFrame:
+def _questions(judged: GatedComparisons, split: str, edits: Edits) -> pd.DataFrame:
     return judged.kept[judged.kept["split"] == split].head(2 * edits.pairs)
 
 
-def _search(activations: Activations, judged: Judged, edits: Edits) -> LayerSearch:
+def _search(activations: Activations, judged: GatedComparisons, edits: Edits) -> LayerSearch:
     train = state_rows(activations, judged.kept[judged.kept["split"] == "train"], "second")
     return LayerSearch(
         lambda layer: activations.states(layer, train),

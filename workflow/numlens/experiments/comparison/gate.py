@@ -18,7 +18,7 @@ from numlens.store.tables import read_frame
 
 
 @dataclass(frozen=True)
-class Judged:
+class GatedComparisons:
     """One attribute's questions with the model's answers, gated and filtered."""
 
     attribute: str
@@ -42,7 +42,7 @@ class Judged:
 
 def judge(
     input: Inputs, *, formats: dict[str, AnswerFormat], transform: str, filters: Sequence[str]
-) -> Iterator[Judged]:
+) -> Iterator[GatedComparisons]:
     """Yield each attribute's questions, with whether the model can compare by it.
 
     The gate comes before the correctness filter: keeping only the right answers of a model that
@@ -73,7 +73,7 @@ def judge(
         evidence = {name: Competence.of(pairs, quantile) for name, pairs in sets.items()}
         kept = scores.passing(asked.assign(correct=asked["score"] == 1), filters).query("primary")
         competent = any(competence.passes for competence in evidence.values())
-        yield Judged(
+        yield GatedComparisons(
             attribute, asked, kept, competent, scales[attribute], quantile, stated, evidence
         )
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from msgspec.structs import asdict
 
-from numlens.analysis import luck
+from numlens.analysis import training_variance
 from numlens.analysis.causes import control_summary
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.resampling import Estimate
 from numlens.experiments.comparison import scores, splits
-from numlens.experiments.comparison.gate import Judged, held_out, judge, state_rows
+from numlens.experiments.comparison.gate import GatedComparisons, held_out, judge, state_rows
 from numlens.experiments.comparison.pairing import pair_scores
 from numlens.experiments.comparison.spec import ROLES, Judging
 from numlens.paths import Inputs, Outputs
@@ -47,7 +47,7 @@ def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> N
     )
 
 
-def _summary(judged: Judged) -> dict[str, object]:
+def _summary(judged: GatedComparisons) -> dict[str, object]:
     asked, on_all_pairs = held_out(judged.asked), judged.evidence["all"]
     raw = scores.accuracy(asked)
     gated_on = next((name for name, evidence in judged.evidence.items() if evidence.passes), "all")
@@ -80,7 +80,7 @@ def _summary(judged: Judged) -> dict[str, object]:
     }
 
 
-def _steps(judged: Judged) -> pd.DataFrame:
+def _steps(judged: GatedComparisons) -> pd.DataFrame:
     """Return the accuracy of each step of a comparison. A tied or unparsed value scores a half."""
     asked = held_out(judged.asked)
     agrees = np.sign(asked["believed"] * (asked["second_value"] - asked["first_value"]))
@@ -98,7 +98,7 @@ def _steps(judged: Judged) -> pd.DataFrame:
     )
 
 
-def _errors(judged: Judged) -> pd.DataFrame:
+def _errors(judged: GatedComparisons) -> pd.DataFrame:
     asked = held_out(judged.asked)
     table = scores.error_analysis(asked, judged.quantile)
     paired = scores.error_analysis(asked.assign(correct=asked["score"]), judged.quantile)
@@ -108,7 +108,7 @@ def _errors(judged: Judged) -> pd.DataFrame:
     return table
 
 
-def _questions_to_probe(judged: Judged) -> pd.DataFrame:
+def _questions_to_probe(judged: GatedComparisons) -> pd.DataFrame:
     """Return the questions to probe: filtered only if the model passes the gate.
 
     Among a guessing model's right answers, a Yes/No probe would only decode the guess.
@@ -116,7 +116,7 @@ def _questions_to_probe(judged: Judged) -> pd.DataFrame:
     return judged.asked.query("primary") if judged.obstacle else judged.kept
 
 
-def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str, Any]]:
+def _probe_scores(judged: GatedComparisons, activations: Activations) -> Iterator[dict[str, Any]]:
     filtered = judged.obstacle is None
     for read in (*ROLES, "answer"):
         rows = state_rows(activations, _questions_to_probe(judged), read)
@@ -132,19 +132,21 @@ def _probe_scores(judged: Judged, activations: Activations) -> Iterator[dict[str
             key=lambda layer: np.nan_to_num(by_layer[layer][1].value, nan=-np.inf),
             default=None,
         )
-        for layer, (on_test, on_dev) in by_layer.items():
+        for layer, (predict_test, on_dev) in by_layer.items():
             if layer == best:  # the one that a verdict rests on
-                on_test = _with_refit_spread(on_test, activations, layer, train, test, unit)
+                predict_test = _with_refit_spread(
+                    predict_test, activations, layer, train, test, unit
+                )
             yield (
                 {"attribute": judged.attribute, "read": read, "layer": layer}
-                | on_test.columns("score")
+                | predict_test.columns("score")
                 | {"n": len(test), "dev_score": on_dev.value, "filtered": filtered}
                 | {"chosen": layer == best}
             )
 
 
 def _split_effects(
-    judged: Judged, activations: Activations, probes: list[dict[str, Any]]
+    judged: GatedComparisons, activations: Activations, probes: list[dict[str, Any]]
 ) -> Iterator[dict[str, Any]]:
     """Compare entity and mention splits at each name's best layer. The paper fits raw values."""
     for read, layer in ((p["read"], p["layer"]) for p in probes if p["chosen"]):
@@ -181,7 +183,7 @@ def _with_refit_spread(
     units = train[unit].unique()
     if len(units) < 4:
         return Estimate(score.value)
-    halves = (train[train[unit].isin(units[half])] for half in luck.halves(units, 0))
+    halves = (train[train[unit].isin(units[half])] for half in training_variance.halves(units, 0))
     refits = [_fit_and_score(activations, layer, half, [test], unit)[0].value for half in halves]
     margin = np.hypot(score.high - score.value, scores.Z * np.std(refits, ddof=1))
     return Estimate(score.value, score.value - margin, np.minimum(score.value + margin, 1))

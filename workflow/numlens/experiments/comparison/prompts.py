@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from numlens.config import Answers, Comparing, YesNoQuestion
-from numlens.data.prompts import ask, direct_prompt, spell_number, with_decoding
+from numlens.data.prompts import ask, direct_prompt, format_number, with_decoding
 from numlens.data.splits import name_keys
 from numlens.experiments.comparison.spec import ROLES, Compared, Wording
 from numlens.paths import Inputs, Outputs
@@ -82,7 +82,7 @@ def comparison_prompts(
             facts_first = [""]
             if stating and split == "test":
                 facts_first.append(
-                    _qa_blocks((ask(stating, e.name), spell_number(e.value)) for e in pair)
+                    _qa_blocks((ask(stating, e.name), format_number(e.value)) for e in pair)
                 )
             for stated, form, (first, second) in product(facts_first, forms, (pair, pair[::-1])):
                 text, ends = _fill(form["text"], first, second)

@@ -23,7 +23,7 @@ COLUMNS = [*QUESTION, "direction", "control", "layer", "dose", "edited", "margin
 
 
 @dataclass(frozen=True)
-class YesNo:
+class ComparisonEncoder:
     """Encodes a comparison question, whose answer is the logit difference of two words."""
 
     encoder: Encoder
@@ -146,15 +146,17 @@ def intervene(
 
 def _askers(
     session: WhiteBoxSession, questions: pd.DataFrame, wording: Wording, model: ModelSettings
-) -> list[YesNo]:
-    """Return each question's `YesNo`. A completion has its own two answer words."""
+) -> list[ComparisonEncoder]:
+    """Return each question's `ComparisonEncoder`. A completion has its own two answer words."""
     asker = cache(
-        partial(YesNo, session.encoder, wording.instruction, chat=model.chat is not False)
+        partial(
+            ComparisonEncoder, session.encoder, wording.instruction, chat=model.chat is not False
+        )
     )
     return [asker(q.yes_word, q.no_word) for q in questions.itertuples()]
 
 
-def _margin_columns(askers: list[YesNo], replies: list[Choice]) -> dict[str, list[Any]]:
+def _margin_columns(askers: list[ComparisonEncoder], replies: list[Choice]) -> dict[str, list[Any]]:
     return {
         "margin": [asker.words.margin(reply) for asker, reply in zip(askers, replies, strict=True)],
         "mass": [reply.mass for reply in replies],

@@ -19,7 +19,7 @@ from numlens.seeding import generator
 COLUMNS = ["source", "entity_id", "value", "text", "start", "end", "larger", "smaller"]
 
 
-def middling(train: pd.DataFrame) -> list[str]:
+def median_entities(train: pd.DataFrame) -> list[str]:
     """Return the names whose values are nearest the median."""
     distance = (train["value"] - train["value"].median()).abs()
     return train.loc[distance.nsmallest(PARTNERS).index, "name"].tolist()

@@ -10,7 +10,7 @@ import pandas as pd
 
 from numlens.analysis.transforms import Transform, fit_scales
 from numlens.config import Answers
-from numlens.data.prompts import spell_number, with_decoding
+from numlens.data.prompts import format_number, with_decoding
 from numlens.errors import InputError
 from numlens.experiments.disentangling import comparisons, wordings
 from numlens.experiments.disentangling.spec import CARRY_OVER, OTHER_ENTITY, Design
@@ -50,7 +50,7 @@ def write_examples(
                     _row(source, target, entity, prompt)
                     | {"split": entity.split, "step": entity.step}
                     | {"value": value, "true_level": float(scale(entity.value))}
-                    | {"requested": spell_number(value)}
+                    | {"requested": format_number(value)}
                     | {"question": wordings.direct(asked.questions[0], asked, entity.name).text}
                 )
     quantiles = [
@@ -90,7 +90,7 @@ def _comparisons(
     for source in design.sources:
         if not (completion := design.attributes[source].completion):
             continue
-        partners = comparisons.middling(_entities(facts, "train", source, design))
+        partners = comparisons.median_entities(_entities(facts, "train", source, design))
         requests = trials[trials["source"] == source].groupby(["entity_id", "name"], sort=False)
         for (entity, name), values in requests["value"]:
             for partner, value in product(partners, (values.min(), values.max())):

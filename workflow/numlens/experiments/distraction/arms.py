@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from numlens.analysis.detector import changed_number
-from numlens.analysis.doses import other_figures
+from numlens.analysis.doses import same_format_numbers
 from numlens.analysis.pulls import Scales
 from numlens.cases.records import Arm, Case, Dose, arm_table, case_records
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.gate import reason_to_stop
 from numlens.experiments.distraction.spec import CORRECTION, OWN, STATED
@@ -49,12 +49,12 @@ def write_arms(
         for kind, entry in distractors.items():
             wording = entry.texts[stable_hash(seed, kind, case.entity_id) % len(entry.texts)]
             for dose, number, rechecks in _with_controls(case, kind, shown, case.numbers, seed):
-                written = entry.blank if np.isnan(number) else spell_number(number)
+                written = entry.blank if np.isnan(number) else format_number(number)
                 turns = case.distracted(wording, entry.place, written)
                 arms.append(Arm(case, kind, dose, turns, number, wording, rechecks=rechecks))
         arms += _own_arms(case, seed) if own_numbers else []
         side = _either_dose(seed, STATED, case.entity_id)
-        turns = case.distracted(CORRECTION, "before", spell_number(case.numbers[side]))
+        turns = case.distracted(CORRECTION, "before", format_number(case.numbers[side]))
         arms.append(Arm(case, STATED, side, turns, case.numbers[side]))
     write_frame(output["arms"], arm_table(arms).assign(stopped=stopped), "prompts")
 
@@ -62,7 +62,7 @@ def write_arms(
 def _own_arms(case: Case, seed: int) -> Iterator[Arm]:
     for listed, written in enumerate(case.irrelevant):
         figure, stretch = texts.figure_in(written)[0], 0.75 + stable_hash(seed, written) % 50 / 100
-        numbers = other_figures(figure, stretch, avoided=case.centre)
+        numbers = same_format_numbers(figure, stretch, avoided=case.centre)
         decimals = len(figure.partition(".")[2])
         for dose, number, rechecks in _with_controls(case, OWN, numbers, numbers, seed, decimals):
             shown = "unknown" if np.isnan(number) else texts.in_the_format_of(figure, number)
@@ -82,7 +82,7 @@ def _with_controls(
     yield Dose.BLANK, np.nan, False
     yield from ((dose, number, False) for dose, number in shown.items())
     dose = _either_dose(seed, "changed", kind, case.entity_id)
-    decimals = len(spell_number(shown[dose]).partition(".")[2]) if decimals is None else decimals
+    decimals = len(format_number(shown[dose]).partition(".")[2]) if decimals is None else decimals
     avoided = [case.centre, *taken.values()]
     yield dose, changed_number(shown[dose], decimals, case.unit, avoided), True
 

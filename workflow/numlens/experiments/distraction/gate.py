@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.gate import ERROR, gate_bounds, least_mean
+from numlens.analysis.gate import ERROR, gate_bounds, mean_lower_bound
 from numlens.experiments.distraction.spec import Gate
 from numlens.limits import FEW_PARSED
 from numlens.paths import Inputs, Outputs
@@ -43,7 +43,7 @@ def reason_to_stop(clean: pd.DataFrame, min_accuracy: float) -> str:
     if (trouble := clean["trouble"].ne("").mean()) > MOST_TROUBLE:
         return f"{trouble:.0%} of the clean requests failed, were refused or were cut off."
     accuracy = clean["right"].mean()
-    most = 1 - least_mean(1 - clean["right"], clean["entity_id"], ERROR)
+    most = 1 - mean_lower_bound(1 - clean["right"], clean["entity_id"], ERROR)
     if clean["centre"].isna().all() or (accuracy < HOPELESS_ACCURACY and most < min_accuracy):
         found = (
             "No clean reply is readable."

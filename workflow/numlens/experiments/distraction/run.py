@@ -37,7 +37,7 @@ def answer(
     key, added = ("prompt_id", 0) if "dose" in prompts else ("case", DISTRACTOR_TOKENS)
     with run_model(input["pin"], model, placement) as session:
         if isinstance(session, WhiteBoxSession):
-            asking.require_room(prompts, session.encoder, generation, added)
+            asking.require_context_fits(prompts, session.encoder, generation, added)
         prompts = session.share(prompts, by="case")
 
         def ask(rows: pd.DataFrame) -> pd.DataFrame:
@@ -78,7 +78,8 @@ def capture_clean(
     with run_white_box(input["pin"], model, placement) as session:
         cases, encoder = session.share(read_frame(input["prompts"])), session.encoder
         starts = (
-            asking.up_to_the_number(c.turns, c.cue, encoder, generation) for c in cases.itertuples()
+            asking.encoded_with_prefill(c.turns, c.cue, encoder, generation)
+            for c in cases.itertuples()
         )
         captures = [Capture(encoder.before_a_digit(start)) for start in starts]
         index = cases[["case", "entity_id", "attribute", "text"]]
@@ -120,8 +121,8 @@ def trial_requests(
     encoder: Encoder, trial: Any, vectors: Floats, generation: GenerationSettings
 ) -> Iterator[Score | Attribute]:
     """Yield the requests that score the low arm's answer and the high arm's under one trial."""
-    low = asking.up_to_the_number(trial.turns_low, trial.cue, encoder, generation)
-    high = asking.up_to_the_number(trial.turns_high, trial.cue, encoder, generation)
+    low = asking.encoded_with_prefill(trial.turns_low, trial.cue, encoder, generation)
+    high = asking.encoded_with_prefill(trial.turns_high, trial.cue, encoder, generation)
     if len(low.tokens) != len(high.tokens):
         return
     prompt = high if trial.arm == "high" else low

@@ -23,7 +23,7 @@ from numlens.experiments.declaration import (
 )
 from numlens.limits import PROMPT_ROLES, check_table_file
 from numlens.lm.settings import GenerationSettings, Reader
-from numlens.paths import SAMPLE_PROMPTS
+from numlens.paths import SAMPLE_PROMPTS, without_private_folders
 from numlens.settings import (
     Count,
     Name,
@@ -179,7 +179,7 @@ def _baseline_problems(name: str) -> Iterator[str]:
 
 
 def subject(config: Config) -> str:
-    table = config.section(Distraction).prompts
+    table = without_private_folders(config.section(Distraction).prompts)
     return f", with the prompts in “{table}”" if table else ""
 
 

@@ -10,7 +10,7 @@ from numlens.analysis.directions import control_directions, pls_direction, space
 from numlens.analysis.heads import head_ranking
 from numlens.analysis.pulls import Scales
 from numlens.arrays import Floats
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 from numlens.experiments.distraction.measure import paired
 from numlens.experiments.distraction.spec import RANDOM_SETS, Locating
 from numlens.experiments.distraction.values import clean_answers, distracted_answers
@@ -82,8 +82,8 @@ def _pulled_pairs(pairs: pd.DataFrame, count: int, seed: int) -> pd.DataFrame:
     pairs = pairs[(pairs["pull"] > 0) & alike].assign(
         pair=lambda pulled: pulled["prompt_id"],
         held_out=lambda pulled: pulled["split"] != "train",
-        said_low=lambda pulled: pulled["output_low"].map(spell_number),
-        said_high=lambda pulled: pulled["output_high"].map(spell_number),
+        said_low=lambda pulled: pulled["output_low"].map(format_number),
+        said_high=lambda pulled: pulled["output_high"].map(format_number),
     )
     pairs = pairs.iloc[np.argsort([stable_hash(seed, "pairs", name) for name in pairs["pair"]])]
     # Every entity gives one pair before any gives a second.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from numlens.analysis.causes import forced_doubt
+from numlens.analysis.causes import forced_decoding_warning
 from numlens.analysis.resampling import Resampled, simultaneous
 from numlens.analysis.verdicts import Claim, Evidence, resampled_claim
 from numlens.limits import FEW_PARSED
@@ -41,7 +41,7 @@ def _pull(evidence: Evidence) -> Claim:
     lowest = claim.estimate.low - (rows["pull"] - rows["worst_low"]).mean() if claim.estimate else 0
     if claim.verdict == "holds" and not lowest > 0:
         return claim.withheld("The unreadable answers could undo it.")
-    return claim.withheld(forced_doubt(cells))
+    return claim.withheld(forced_decoding_warning(cells))
 
 
 def _rise(evidence: Evidence) -> Claim:
@@ -77,7 +77,7 @@ def _hidden_state_claims(evidence: Evidence) -> Iterator[Claim]:
             "It holds if, in the intermediate layers, the probes' reading clearly rises with the "
             "examples."
         ),
-        counts_luck=True,
+        includes_training_variance=True,
     ).withheld(_no_probe(evidence))
     yield resampled_claim(
         "reading gap",
@@ -86,7 +86,7 @@ def _hidden_state_claims(evidence: Evidence) -> Iterator[Claim]:
         evidence.statistic("gap"),
         section="§4.2, Figure 6",
         rule="It holds if the first correlation is clearly the larger, on the same prompts.",
-        counts_luck=True,
+        includes_training_variance=True,
     ).withheld(_no_probe(evidence))
 
 
@@ -108,7 +108,7 @@ def _model_size_claims(evidence: Evidence) -> Iterator[Claim]:
         narrower * -1 if narrower else None,
         section="§4.2",
         rule="It holds if the gap is clearly wider in the larger model, on the same prompts.",
-        counts_luck=True,
+        includes_training_variance=True,
     ).withheld(_no_probe(evidence))
 
 
@@ -136,4 +136,6 @@ def _with_answer_checks(claim: Claim, *models: Evidence | None) -> Claim:
             f"In some cell only {parsed:.0%} of the answers are readable, and leaving out the "
             f"rest can make a correlation. It takes {FEW_PARSED:.0%}, not more questions."
         )
-    return claim.withheld(max(forced_doubt(table.query("shots > 0")) for table in tables))
+    return claim.withheld(
+        max(forced_decoding_warning(table.query("shots > 0")) for table in tables)
+    )

@@ -8,8 +8,8 @@ import pandas as pd
 
 from numlens.analysis.best import best_by
 from numlens.analysis.correlations import mean_defined, partial_spearman
-from numlens.analysis.luck import with_luck
 from numlens.analysis.resampling import Bootstrap, Resampled
+from numlens.analysis.training_variance import with_training_variance
 from numlens.arrays import Floats
 from numlens.seeding import generator
 
@@ -65,7 +65,7 @@ def state_statistics(
     def correlate(other: Floats) -> Resampled:
         rho = bootstrap.spearman(parsed["entity_id"], predicted[keep], other, truth)
         by_layer = [partial_spearman(readouts[keep], other, truth) for readouts in refitted]
-        return with_luck(rho, mean_defined(by_layer, axis=0)) if by_layer else rho
+        return with_training_variance(rho, mean_defined(by_layer, axis=0)) if by_layer else rho
 
     return correlate(example_mean(parsed)), correlate(parsed["output"].to_numpy())
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from numlens.data.prompts import answer_label, ask, spell_number
+from numlens.data.prompts import answer_label, ask, format_number
 from numlens.data.splits import name_keys
 from numlens.errors import InputError
 from numlens.seeding import Hashes, hashes, lottery, stable_hash
@@ -127,7 +127,7 @@ class FewShot:
             examples = sorted(examples, key=lambda example: example.value)
         joint, separator = LAYOUTS[style.layout]
         blocks = [
-            f"Q: {ask(self.questions[example_of], e.name)}{joint}A: {spell_number(e.value)}"
+            f"Q: {ask(self.questions[example_of], e.name)}{joint}A: {format_number(e.value)}"
             for e in examples
         ]
         question = separator.join([*blocks, f"Q: {ask(self.questions[attribute], target.name)}"])
@@ -149,7 +149,7 @@ class FewShot:
     def _train(self, attribute: str) -> list[Example]:
         """Return the training entities in value order, one for each name."""
         distinct = {example.key: example for example in self._split(attribute, "train")}
-        shown = (e._replace(value=float(spell_number(e.value))) for e in distinct.values())
+        shown = (e._replace(value=float(format_number(e.value))) for e in distinct.values())
         return sorted(shown, key=lambda example: example.value)
 
     def _targets(self, attribute: str, count: int) -> list[Example]:

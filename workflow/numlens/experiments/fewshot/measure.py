@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from numlens.analysis import luck
+from numlens.analysis import training_variance
 from numlens.analysis.knowledge import knows
 from numlens.analysis.probes import Probes, best_probes, load_probes, readout
 from numlens.analysis.resampling import Resampled, resampled_frame
@@ -147,10 +147,13 @@ def _refit_predictions(
 ) -> list[Floats]:
     """Return (prompts, refits) predictions for a few middle layers, by refits of the best probe."""
     (questions, train), layers, readouts = training, _middle_layers(activations), []
-    values, halves = probes.transform(train["value"]), luck.halves(train["entity_id"], seed)
+    values, halves = (
+        probes.transform(train["value"]),
+        training_variance.halves(train["entity_id"], seed),
+    )
     for layer in layers[:: max(1, len(layers) // REFITTED_LAYERS)]:
         for _, rank in best_probes(probes.r2[[layer]], 1):
-            weights = luck.refitted_weights(
+            weights = training_variance.refitted_weights(
                 probes, rank, questions.states(layer, train), values, halves
             )
             readouts.append(readout(activations.states(layer, asked), weights, np.zeros(1)))

@@ -34,7 +34,9 @@ ONLY_THE_PATTERN = (
 
 def claims(evidence: Evidence) -> Iterator[Claim]:
     yield from _natural_correlation_claims(evidence)
-    yield from (replace(claim, counts_luck=True) for claim in _probe_claims(evidence))
+    yield from (
+        replace(claim, includes_training_variance=True) for claim in _probe_claims(evidence)
+    )
 
 
 def _probe_claims(evidence: Evidence) -> Iterator[Claim]:

@@ -8,8 +8,8 @@ from numlens.analysis.significance import SelectionNull, holm
 from numlens.analysis.threads import in_threads
 from numlens.arrays import Floats
 from numlens.experiments.probing.cross_check import cross_check_grid
-from numlens.experiments.probing.fit import Probed
-from numlens.experiments.probing.grid import Readouts, layer_grid, pair_rows
+from numlens.experiments.probing.fit import ProbingRun
+from numlens.experiments.probing.grid import RankedPredictions, layer_grid, pair_rows
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import write_frames
@@ -19,7 +19,7 @@ def correlate_probes(
     input: Inputs, output: Outputs, *, top_pairs: int, permutations: int, seed: int
 ) -> None:
     """Write the grid of r by source, target, layer and rank, its null, and a cross-check."""
-    probed = Probed.read(input)
+    probed = ProbingRun.read(input)
     test = probed.split("test")
     pairs, values = pair_rows(test), test["value"].to_numpy()
     nulls = {
@@ -34,7 +34,7 @@ def correlate_probes(
 
     def measure(layer: int) -> tuple[pd.DataFrame, dict[tuple[str, str], Floats]]:
         states = probed.activations.states(layer, test)
-        readouts = Readouts(predict_each(probed.probes, states, layer))
+        readouts = RankedPredictions(predict_each(probed.probes, states, layer))
         r2 = {source: probes.r2[layer] for source, probes in probed.probes.items()}
         cells = layer_grid(readouts, values, pairs)
         cells.insert(2, "layer", layer)

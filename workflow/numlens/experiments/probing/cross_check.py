@@ -12,7 +12,7 @@ from numlens.analysis.cross_check import CELL_TOLERANCE, PROBE_TOLERANCE
 from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import best_probes
 from numlens.analysis.threads import in_threads
-from numlens.experiments.probing.fit import Probed
+from numlens.experiments.probing.fit import ProbingRun
 from numlens.experiments.probing.grid import MEASURES
 from numlens.seeding import generator
 
@@ -29,7 +29,7 @@ class Check(NamedTuple):
     tolerance: float
 
 
-def cross_check_grid(probed: Probed, grid: pd.DataFrame, *, seed: int) -> pd.DataFrame:
+def cross_check_grid(probed: ProbingRun, grid: pd.DataFrame, *, seed: int) -> pd.DataFrame:
     """Return a row for each check, or raise if any fails."""
     rng, sample = generator(seed, "audit"), []
     for attribute, probes in probed.probes.items():
@@ -41,7 +41,7 @@ def cross_check_grid(probed: Probed, grid: pd.DataFrame, *, seed: int) -> pd.Dat
     return checks
 
 
-def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> Check:
+def _check_probe(probed: ProbingRun, probe: tuple[str, int, int]) -> Check:
     attribute, layer, rank = probe
     train, test = probed.split("train", attribute), probed.split("test", attribute)
     probes = probed.probes[attribute]
@@ -53,7 +53,9 @@ def _check_probe(probed: Probed, probe: tuple[str, int, int]) -> Check:
     return Check("probe", attribute, attribute, layer, rank, gap / size, PROBE_TOLERANCE)
 
 
-def _check_cells(probed: Probed, grid: pd.DataFrame, rng: np.random.Generator) -> Iterator[Check]:
+def _check_cells(
+    probed: ProbingRun, grid: pd.DataFrame, rng: np.random.Generator
+) -> Iterator[Check]:
     """Recompute cells with pingouin, joining the entities afresh."""
     usable = grid.dropna(subset="r2")
     for measure in MEASURES:

@@ -9,10 +9,10 @@ from numlens.analysis.pls import PLSPath
 from numlens.analysis.probes import (
     FittedOn,
     Probes,
+    best_probe_predictions,
     collect_probes,
     dev_r2,
     load_probes,
-    selected_readouts,
 )
 from numlens.analysis.threads import in_threads
 from numlens.analysis.transforms import Transform, fit_scales
@@ -64,7 +64,7 @@ def _fit_attribute(
 
 
 @dataclass(frozen=True)
-class Probed:
+class ProbingRun:
     """The hidden states, facts and fitted probes of one model and setting."""
 
     activations: Activations
@@ -72,7 +72,7 @@ class Probed:
     probes: dict[str, Probes]
 
     @classmethod
-    def read(cls, input: Inputs) -> "Probed":
+    def read(cls, input: Inputs) -> "ProbingRun":
         activations = Activations(input["activations"])
         rows = activations.with_facts(read_frame(input["facts"]))
         names = rows["attribute"].unique()
@@ -85,4 +85,4 @@ class Probed:
 
     def selected(self, source: str, rows: pd.DataFrame, count: int) -> Floats:
         """Return (rows, count) predictions by the source's best probes on dev."""
-        return selected_readouts(self.probes[source], self.activations, rows, count)
+        return best_probe_predictions(self.probes[source], self.activations, rows, count)

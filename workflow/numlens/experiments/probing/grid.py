@@ -39,7 +39,7 @@ def pair_rows(test: pd.DataFrame) -> dict[tuple[str, str], Pair]:
     return pairs
 
 
-class Readouts:
+class RankedPredictions:
     """Cached rank transforms of one layer's predictions, by source: (test rows, PLS ranks)."""
 
     def __init__(self, predicted: Mapping[str, Floats]) -> None:
@@ -55,7 +55,7 @@ class Readouts:
 
 
 def layer_grid(
-    readouts: Readouts, values: Floats, pairs: Mapping[tuple[str, str], Pair]
+    readouts: RankedPredictions, values: Floats, pairs: Mapping[tuple[str, str], Pair]
 ) -> pd.DataFrame:
     """Return the three measures for each source, target and rank at one layer."""
     cells = []

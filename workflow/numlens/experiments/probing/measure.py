@@ -8,10 +8,10 @@ from numlens.analysis.pls import fit_pls
 from numlens.analysis.probes import best_probes, component_scores
 from numlens.analysis.resampling import Bootstrap, resampled_frame
 from numlens.experiments.probing import summaries
-from numlens.experiments.probing.crossed import cross_validated
-from numlens.experiments.probing.fit import Probed
-from numlens.experiments.probing.headline import Headline
-from numlens.experiments.probing.readings import on_test
+from numlens.experiments.probing.cross_validation import cross_validated
+from numlens.experiments.probing.fit import ProbingRun
+from numlens.experiments.probing.predictions import predict_test
+from numlens.experiments.probing.statistics import ProbeStatistics
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
@@ -31,16 +31,16 @@ def summarise_probes(
     cross_validate: bool | None = False,
 ) -> None:
     """Write the tables of the probes that were best on dev, with intervals and baselines."""
-    grid, probed = read_frame(input["grid"]), Probed.read(input)
+    grid, probed = read_frame(input["grid"]), ProbingRun.read(input)
     crossed = folds.is_wanted(read_frame(input["facts"]), cross_validate)
-    read = cross_validated if crossed else on_test
+    read = cross_validated if crossed else predict_test
     readings = read(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
     test, share = readings.rows, folds.EFFECTIVE_SHARE if crossed else 1
     bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"), share)
     spelling_readouts = read_frame(input["spelling_readouts"])
     by_name = spelling_readouts.set_index(["attribute", "entity_id"])["readout"]
     spelled = {source: by_name[source][test["entity_id"]].to_numpy() for source in probed.probes}
-    headline = Headline(test, readings.selected, readings.refitted, spelled, bootstrap)
+    headline = ProbeStatistics(test, readings.selected, readings.refitted, spelled, bootstrap)
 
     cells = headline.cells() if crossed else summaries.cross_attribute(grid, top_pairs)
     cells = cells.merge(headline.intervals(), on=CELL).merge(readings.shuffled, on=CELL, how="left")
@@ -78,7 +78,7 @@ def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame, beyond: pd.DataFrame
     return table.assign(beats_baselines=(table["low"] > bar) & (table["beyond_spelling_low"] > 0))
 
 
-def _components(probed: Probed, attribute: str) -> pd.DataFrame:
+def _components(probed: ProbingRun, attribute: str) -> pd.DataFrame:
     """Project the test entities onto the first two PLS components of the best layer."""
     probes, test = probed.probes[attribute], probed.split("test", attribute)
     layer = next((layer for layer, _ in best_probes(probes.r2, 1)), 0)

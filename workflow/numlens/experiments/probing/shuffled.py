@@ -10,13 +10,15 @@ from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import best_probes, readout
 from numlens.analysis.threads import in_threads
 from numlens.arrays import Floats
-from numlens.experiments.probing.fit import Probed
+from numlens.experiments.probing.fit import ProbingRun
 from numlens.seeding import generator
 
 COLUMNS = ["source", "target", "shuffled", "shuffled_95"]
 
 
-def shuffled_probes(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> pd.DataFrame:
+def shuffled_probes(
+    probed: ProbingRun, *, top_pairs: int, shuffles: int, seed: int
+) -> pd.DataFrame:
     """Refit the selected layers and ranks to shuffled labels: the mean and 95th centile of |r|."""
     work = partial(_source_baseline, probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
     rows = [row for of_source in in_threads(work, probed.probes) for row in of_source]
@@ -24,7 +26,7 @@ def shuffled_probes(probed: Probed, *, top_pairs: int, shuffles: int, seed: int)
 
 
 def _source_baseline(
-    probed: Probed, source: str, *, top_pairs: int, shuffles: int, seed: int
+    probed: ProbingRun, source: str, *, top_pairs: int, shuffles: int, seed: int
 ) -> list[tuple[str, str, float, float]]:
     probes, train, test = probed.probes[source], probed.split("train", source), probed.split("test")
     rng = generator(seed, "shuffled", source)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.doses import other_figures
+from numlens.analysis.doses import same_format_numbers
 from numlens.analysis.pulls import Scales
 from numlens.cases.records import Case, case_records
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
 from numlens.experiments.repair import documents, wordings
@@ -113,7 +113,7 @@ def around_the_answer(case: Case) -> tuple[str, str, str]:
             sign, after = "-" * before.endswith("-"), re.split(r"(?<=[.!\n])", rest, maxsplit=1)[0]
             return before.removesuffix("-"), sign + figure, after
     answer = case.centre if np.isnan(case.clean) else case.clean
-    return f"{LEAD_IN} " if case.chat else " ", spell_number(answer), "."
+    return f"{LEAD_IN} " if case.chat else " ", format_number(answer), "."
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ class _Writer:
         """Return the new number, the prompt with it, and the prompt with no number there."""
         written, turns = self._pick(case.irrelevant), Conversation.from_json(case.turns)
         figure, stretch = texts.figure_in(written)[0], self.rng.uniform(0.5, 1.5)
-        value = self._pick([*other_figures(figure, stretch, avoided=case.centre).values()])
+        value = self._pick([*same_format_numbers(figure, stretch, avoided=case.centre).values()])
         number = texts.in_the_format_of(figure, value)
         changed, blank = (texts.with_figure(turns, written, s) for s in (number, "unknown"))
         return number, changed.to_json(), blank.to_json()
@@ -189,8 +189,8 @@ class _Writer:
     def _number(self, case: Case) -> str:
         borrowed = self._pick(self.peers[case.peers]).centre
         if borrowed != case.centre and self.rng.random() < BORROWED_SHARE:
-            return spell_number(borrowed)
-        return spell_number(self._pick([*case.numbers.values()]))
+            return format_number(borrowed)
+        return format_number(self._pick([*case.numbers.values()]))
 
     def _pick(self, options: Any) -> Any:
         return options[self.rng.integers(len(options))]

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.doses import other_figures
+from numlens.analysis.doses import same_format_numbers
 from numlens.analysis.pulls import Scales
 from numlens.cases.records import Arm, Case, Dose, arm_table, case_records
 from numlens.config import Distractor
 from numlens.conversations import Conversation
 from numlens.data import distractors as texts
-from numlens.data.prompts import spell_number
+from numlens.data.prompts import format_number
 from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
 from numlens.experiments.repair import documents, wordings
 from numlens.experiments.repair.spec import DOCUMENT, KINDS_A_PROMPT, HeldOut
@@ -55,12 +55,12 @@ def write_prompts(
         arms.append(Arm(case, CLEAN, Dose.BLANK, Conversation.from_json(case.turns)))
         for dose, where in zip(rng.permutation(DOSES), ("before", "after"), strict=True):
             number, wording = case.numbers[dose], rng.choice(getattr(wordings.RELEVANT, judged_on))
-            turns = case.distracted(str(wording), where, spell_number(number))
+            turns = case.distracted(str(wording), where, format_number(number))
             arms.append(Arm(case, STATED, dose, turns, number, str(wording)))
             if documents.asks_for_a_fact(case.question):
                 frame = str(rng.choice(getattr(documents.FRAMES, judged_on)))
                 wording = documents.document(case.question, frame, rng)
-                turns = case.distracted(wording, "start", spell_number(number))
+                turns = case.distracted(wording, "start", format_number(number))
                 arms.append(Arm(case, DOCUMENT, dose, turns, number, frame))
         asked = [(kind, False) for kind in _in_turn([*seen], place, 1)]
         asked += [(kind, True) for kind in _in_turn([*new], place, KINDS_A_PROMPT)]
@@ -68,7 +68,7 @@ def write_prompts(
             wording = str(rng.choice((new if is_new else seen)[kind]))
             for dose in DOSES:
                 number = case.numbers[dose]
-                turns = case.distracted(wording, distractors[kind].place, spell_number(number))
+                turns = case.distracted(wording, distractors[kind].place, format_number(number))
                 arms.append(Arm(case, kind, dose, turns, number, wording, listed=int(is_new)))
         if own_numbers and len(case.irrelevant):
             arms += _own_arms(case, rng)
@@ -91,6 +91,6 @@ def _in_turn(kinds: list[str], place: int, count: int) -> list[str]:
 def _own_arms(case: Case, rng: np.random.Generator) -> Iterator[Arm]:
     written = str(rng.choice(case.irrelevant))
     figure, turns = texts.figure_in(written)[0], Conversation.from_json(case.turns)
-    for dose, number in other_figures(figure, rng.uniform(0.75, 1.25), case.centre).items():
+    for dose, number in same_format_numbers(figure, rng.uniform(0.75, 1.25), case.centre).items():
         changed = texts.with_figure(turns, written, texts.in_the_format_of(figure, number))
         yield Arm(case, OWN, dose, changed, number)

@@ -43,7 +43,7 @@ def train_adapter(
     rows = read_frame(input["examples"])
     with ExitStack() as held:
         checkpoint = Checkpoint(read_record(input["pin"], "pin"), model, placement, held)
-        engine = low_rank.engine_to_change(checkpoint)
+        engine = low_rank.exclusive_engine(checkpoint)
         steps = [
             [
                 consistency.TrainingExample(**_encoded(row, engine.encoder, generation, adapter))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from numlens.analysis.causes import RULE, forced_doubt, judge_edit
+from numlens.analysis.causes import RULE, forced_decoding_warning, judge_edit
 from numlens.analysis.verdicts import TAKAGI, Claim, Evidence, resampled_claim
 
 ALWAYS = [("birth_year", "birth_year"), ("area", "population")]
@@ -41,7 +41,7 @@ def _moves(evidence: Evidence, source: str, target: str) -> Claim:
         claim = claim.withheld(
             "It is not shown that the two signs of dose move the answer opposite ways."
         )
-    return claim.withheld(forced_doubt(rows))
+    return claim.withheld(forced_decoding_warning(rows))
 
 
 def _selectivity(evidence: Evidence) -> Claim:
@@ -65,4 +65,4 @@ def _selectivity(evidence: Evidence) -> Claim:
         return claim.withheld(
             "For no source do both directions move its own answers beyond the controls."
         )
-    return claim.withheld(forced_doubt(evidence.rows("steering", direction="pls")))
+    return claim.withheld(forced_decoding_warning(evidence.rows("steering", direction="pls")))

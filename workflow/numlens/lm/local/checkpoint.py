@@ -69,7 +69,7 @@ class Checkpoint(WhiteBoxModel):
         self._save_metadata(engine)
         return engine
 
-    def engine_to_change(self) -> "Engine":
+    def exclusive_engine(self) -> "Engine":
         """Return a loaded model that is safe to modify, as no later job will reuse it."""
         engine = self.engine
         _KEPT.clear()
@@ -169,7 +169,7 @@ class Checkpoint(WhiteBoxModel):
     def _load(self) -> "Engine":
         from numlens.lm.local.devices import claim_gpus, free_memory, visible_gpus
         from numlens.lm.local.loading import load_engine
-        from numlens.lm.local.memory import misfit, room_for_weights
+        from numlens.lm.local.memory import gpu_fit_error, room_for_weights
 
         count = self.placement.gpus
         gpus = self._held.enter_context(claim_gpus(count, visible_gpus() if count else []))
@@ -184,7 +184,7 @@ class Checkpoint(WhiteBoxModel):
         dtype, seed = self.settings.dtype, self.settings.untrained_seed
         on_gpus_alone = gpus and "cpu" not in memory
         config = read_config(str(self.folder), self.revision)
-        if on_gpus_alone and (why := misfit(config, dtype, list(free.values()))):
+        if on_gpus_alone and (why := gpu_fit_error(config, dtype, list(free.values()))):
             raise InputError(f"{self.source}: {why}")
         engine = load_engine(
             self.folder, dtype, untrained_seed=seed, adapter=self.adapter, **options

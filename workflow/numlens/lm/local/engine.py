@@ -93,7 +93,10 @@ class Engine(WhiteBoxModel):
         batches = (run_packed if self.packed else run_padded)(self.network, tasks, self.budget)
         kernels = OneDNN(self.network) if self.fast_kernels else None
         while True:
-            with kernels.computing() if kernels else nullcontext(), self.network.steady_kernels():
+            with (
+                kernels.computing() if kernels else nullcontext(),
+                self.network.without_cudnn_attention(),
+            ):
                 batch = next(batches, None)
             if batch is None:
                 return

@@ -14,8 +14,8 @@ from numlens.lm.local.hub import (
     SMALL_FILES,
     WEIGHTS,
     read_config,
+    resolve_adapter_base,
     snapshot,
-    with_adapter_apart,
 )
 from numlens.lm.settings import Files
 from numlens.paths import Inputs, Outputs
@@ -25,7 +25,7 @@ from numlens.store.records import write_record
 
 def fetch_model(input: Inputs, output: Outputs, *, origin: Files) -> None:
     """Download the model, and pin the exact files that all of a study's jobs will use."""
-    entry = with_adapter_apart(Model(origin.source, origin.revision))
+    entry = resolve_adapter_base(Model(origin.source, origin.revision))
     if entry.adapter and not origin.adapter:
         origin = replace(Files.at(entry.source, entry.revision, origin.weights), adapter=origin)
     pin = _pinned(origin, "config.json")

@@ -31,7 +31,7 @@ class Shape:
     bytes_each: int  # in the checkpoint
 
 
-def with_adapter_apart(entry: Model) -> Model:
+def resolve_adapter_base(entry: Model) -> Model:
     """Where the source is an adapter alone, return its base as the source."""
     if entry.adapter or _has(entry.source, entry.revision, "config.json"):
         return entry
@@ -56,14 +56,14 @@ def adapter_config(entry: Model) -> dict[str, Any] | None:
     return read_config(entry.source, entry.revision, ADAPTER) if beside else None
 
 
-def is_at_hand(entry: Model) -> bool:
+def is_config_local(entry: Model) -> bool:
     """Say whether the model's config can be read without the network."""
     return _local_file(entry.source, entry.revision, "config.json") is not None
 
 
 def shape(entry: Model) -> Shape:
     """Return a model's size. An InputError says why the model cannot be had."""
-    entry = with_adapter_apart(entry)
+    entry = resolve_adapter_base(entry)
     config = read_config(entry.source, entry.revision)
     config |= config.get("text_config", {})
 
@@ -89,7 +89,7 @@ def state_size(entry: Model) -> int:
 
 def download_size(entry: Model) -> int:
     """Return the bytes of weights that are not in the cache yet, or 0 if the hub does not say."""
-    entry = with_adapter_apart(entry)
+    entry = resolve_adapter_base(entry)
     if Path(entry.source).expanduser().is_dir() or entry.untrained:
         return 0
     formats = (snapshot(entry.source, entry.revision, [kind], dry_run=True) for kind in WEIGHTS)

@@ -13,7 +13,7 @@ from numlens.lm.local import hub
 from numlens.lm.local.adapters import adapted, base_alone
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.fetch import local_folder
-from numlens.lm.local.memory import auto_class, weightless
+from numlens.lm.local.memory import auto_class, meta_model
 from numlens.lm.local.support import ask_to_dequantise, refusal
 from numlens.lm.local.tokens import load_tokenizer
 from numlens.store.digests import WEIGHT_SUFFIXES, checkpoint_digest, folder_digest
@@ -41,7 +41,7 @@ def load_engine(
         device = "cpu"
     if dtype == "auto" and device == "cpu":
         dtype = "float32"
-    entry = hub.with_adapter_apart(
+    entry = hub.resolve_adapter_base(
         Model(
             str(source),
             revision or "main",
@@ -108,7 +108,7 @@ def _model_id(
 
 def _untrained(seed: int, options: dict[str, Any]) -> Any:
     """Load an empty checkpoint, so that each weight is initialised on the device it belongs to."""
-    architecture = type(weightless(options["config"]))
+    architecture = type(meta_model(options["config"]))
     if options["dtype"] == "auto":
         options = options | {"dtype": options["config"].dtype or "float32"}
     verbosity = transformers_logging.get_verbosity()

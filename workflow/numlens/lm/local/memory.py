@@ -22,7 +22,7 @@ def room_for_weights(free_bytes: float) -> int:
     return int(WEIGHTS_SHARE * free_bytes)
 
 
-def misfit(config: Mapping[str, Any], dtype: str, free_bytes: Sequence[float]) -> str | None:
+def gpu_fit_error(config: Mapping[str, Any], dtype: str, free_bytes: Sequence[float]) -> str | None:
     """Return why a model does not fit on GPUs with this much free memory each, or None.
 
     `config` is the checkpoint's config.json. The size of one that stays quantised is unknown, so it
@@ -34,7 +34,7 @@ def misfit(config: Mapping[str, Any], dtype: str, free_bytes: Sequence[float]) -
     width = (
         (parsed.dtype or torch.bfloat16) if dtype == "auto" else getattr(torch, dtype)
     ).itemsize
-    module = weightless(parsed)
+    module = meta_model(parsed)
     weights = width * _count(module)
     # A block is never split, so each GPU but the last may leave that much unused.
     stacks = (part for part in module.modules() if isinstance(part, torch.nn.ModuleList))
@@ -55,7 +55,7 @@ def auto_class(config: Any) -> Any:
     return AutoModelForCausalLM if causal else AutoModelForImageTextToText
 
 
-def weightless(config: Any) -> Any:
+def meta_model(config: Any) -> Any:
     """Build the model on the meta device: shapes without weights."""
     with torch.device("meta"):
         return auto_class(config).from_config(config, attn_implementation="eager")

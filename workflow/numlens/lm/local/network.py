@@ -49,7 +49,7 @@ class Network:
     def tensor(self, values: Any) -> torch.Tensor:
         return torch.as_tensor(values, device=self.device)
 
-    def steady_kernels(self) -> AbstractContextManager:
+    def without_cudnn_attention(self) -> AbstractContextManager:
         """Disable cuDNN attention, which spends up to half a second on each new shape."""
         return sdpa_kernel(
             [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]

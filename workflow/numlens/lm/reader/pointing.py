@@ -45,7 +45,7 @@ def request_text(question: str, text: str) -> str:
     return "\n\n".join([INSTRUCTION, *blocks]).rstrip()
 
 
-def pointed_at(choice: str, text: str, wanted: Wanted) -> Answer:
+def selected_answer(choice: str, text: str, wanted: Wanted) -> Answer:
     """Return the quantity in the reply that the reader's `choice` names, at its last mention."""
     named = re.split(r"\n\s*\n", (after_reasoning(choice) or "").strip())[0]
     figures = {_bare_number(named, m) for m in mentions(named, Wanted()) if not m.is_aside} - {None}
@@ -57,11 +57,11 @@ def pointed_at(choice: str, text: str, wanted: Wanted) -> Answer:
     return Answer(max(results, key=lambda m: (m.is_scaled, (m.value or 0) < 0, m.start)), POINTED)
 
 
-def trial_faults(choices: Sequence[str]) -> str | None:
+def reader_test_failure(choices: Sequence[str]) -> str | None:
     """Return why a model fails the reader's test, given its choices on `TRIAL`, or None."""
     right = wrong = 0
     for choice, (_, reply, answer) in zip(choices, TRIAL, strict=True):
-        value, truth = (pointed_at(said, reply, Wanted()).value for said in (choice, answer))
+        value, truth = (selected_answer(said, reply, Wanted()).value for said in (choice, answer))
         right, wrong = right + (value == truth), wrong + (value not in (truth, None))
     if wrong <= MOST_WRONG * len(TRIAL) and right >= FEWEST_RIGHT * len(TRIAL):
         return None

@@ -52,7 +52,7 @@ def read_replies(
         asked = [listed[place] for place in unparsed]
         choices = _choices(pointer, [(row.question, row.answer) for row in asked], chat, "Reading")
         for place, row, choice in zip(unparsed, asked, choices, strict=True):
-            pointed = pointing.pointed_at(choice, _text(row), _wanted(row))
+            pointed = pointing.selected_answer(choice, _text(row), _wanted(row))
             answers[place] = pointed if pointed.mention else answers[place]
     factors = rows["factor"] if "factor" in rows else _factors(listed, answers)
     return pd.DataFrame(map(_cells, listed, answers, factors), rows.index, COLUMNS).astype(
@@ -100,7 +100,7 @@ def _has_candidates(row: Any) -> bool:
 
 def _passes_reader_test(pointer: TextModel, chat: bool) -> bool:
     choices = _choices(pointer, [planted[:2] for planted in pointing.TRIAL], chat, "Trial")
-    if fault := pointing.trial_faults(choices):
+    if fault := pointing.reader_test_failure(choices):
         logger.warning(
             "Replies that no rule can read stay unread, as the reader failed its trial: %s. Name a "
             "stronger one with `--reader`, or give `--extract`.",
@@ -127,7 +127,7 @@ def _factors(rows: Sequence[Any], answers: Sequence[Answer]) -> list[float]:
         elif mention and pd.isna(row.unit) and row.case not in by_case:
             value = scales.signed(mention, row.question, row.truth)
             tolerance = default_tolerance(row.truth) if pd.isna(row.tolerance) else row.tolerance
-            by_case[row.case] = scales.factor_of(
+            by_case[row.case] = scales.infer_scale_factor(
                 value, row.truth, tolerance, is_scaled=mention.is_scaled
             )
     return [by_case.get(row.case, 1) for row in rows]

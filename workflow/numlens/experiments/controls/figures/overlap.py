@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.analysis.overlap import CRITICAL
+from numlens.analysis.overlap import CRITICAL, THRESHOLD
 from numlens.figures.layout import finish, wrapped
 from numlens.figures.plots import lines
 from numlens.figures.theme import NO_PAIRS, message, styles
@@ -21,7 +21,7 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, panels = wrapped(table, TITLE, by="pair", size=(2.6, 2))
     looks = styles(table["model"])
     for ax, pair in panels:
-        ax.axhspan(-0.25, 0.25, color="#eeeeee", linewidth=0, label="counts as separate")
+        ax.axhspan(-THRESHOLD, THRESHOLD, color="#eeeeee", linewidth=0, label="counts as separate")
         if "noise_cosine" in pair:  # which tables of formats 1 and 2 lack
             noise = pair["noise_cosine"].mean()
             ax.axhline(noise, color="#555555", linestyle=":", label="noisy labels alone")

@@ -123,7 +123,7 @@ class _Trainer:
 
     @cached_property
     def _editing(self) -> editing.Editing:
-        return editing.Editing(self.session.origin.engine_to_change(), self.recipe.hold_weight)
+        return editing.Editing(self.session.origin.exclusive_engine(), self.recipe.hold_weight)
 
     @cached_property
     def _natural_curves(self) -> dict[int, Floats]:

@@ -12,7 +12,7 @@ from numlens.lm.local.attention import TreeAttention, attending
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.packing import pack
 from numlens.lm.local.tasks import Task
-from numlens.lm.local.training.precision import quick_products
+from numlens.lm.local.training.precision import mixed_precision
 
 PASS_TOKENS = 384  # a tree takes up to twice as many
 PADDED_TO = 16
@@ -86,7 +86,7 @@ def along(
             for node in visible[end].nonzero()[0][-length:].tolist()
         ]
         placed = {(0, node): at_node for node, at_node in tree.edits.items()}
-        with attention, network.editing(placed), quick_products(network):
+        with attention, network.editing(placed), mixed_precision(network):
             predictions = _predicted(engine, [tree.tokens], places, lengths, **layout)
         yield {task.place: one for task, one in zip(tree.tasks, predictions, strict=True)}
 

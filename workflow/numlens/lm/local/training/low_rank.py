@@ -20,13 +20,13 @@ from numlens.lm.local.network import Network
 ATTENTION = r"^\w*att\w*\."
 
 
-def engine_to_change(checkpoint: Checkpoint) -> Engine:
+def exclusive_engine(checkpoint: Checkpoint) -> Engine:
     if checkpoint.adapter or (checkpoint.folder / ADAPTER).exists():
         raise InputError(
             f"{checkpoint.source} has an adapter already. Merge it into the weights with PEFT's "
             "`merge_and_unload` first."
         )
-    return checkpoint.engine_to_change()
+    return checkpoint.exclusive_engine()
 
 
 def with_lora(network: Network, blocks: Iterable[int], rank: int, seed: int = 0) -> Any:

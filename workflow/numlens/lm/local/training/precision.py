@@ -20,7 +20,7 @@ NARROWEST = 256  # hidden size. Below it, converting to bfloat16 costs more than
 _COPIES: WeakKeyDictionary[torch.nn.Module, torch.Tensor] = WeakKeyDictionary()
 
 
-def quick_products(network: Network) -> AbstractContextManager[None]:
+def mixed_precision(network: Network) -> AbstractContextManager[None]:
     """Run the frozen linear layers in another dtype, if that is faster."""
     return multiplying(_quicker_products(network))
 

@@ -35,7 +35,7 @@ def refitted_weights(
     return np.array([path.weights[rank - 1] for path in paths])
 
 
-def with_luck(statistic: Resampled, by_refit: Floats) -> Resampled:
+def with_training_variance(statistic: Resampled, by_refit: Floats) -> Resampled:
     """Widen a statistic's draws by its spread over the refits, whose values are (REFITS,).
 
     All statistics share one mixture of the refits, and so stay paired.

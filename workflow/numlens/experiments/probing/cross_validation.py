@@ -6,20 +6,22 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from numlens.analysis import luck
+from numlens.analysis import training_variance
 from numlens.analysis.folds import FOLDS, REPEATS, fold_of
 from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import best_probes, readout
 from numlens.analysis.threads import in_threads
 from numlens.analysis.transforms import Transform, fit_transform
 from numlens.arrays import Flags, Floats, Ints
-from numlens.experiments.probing.fit import Probed
-from numlens.experiments.probing.readings import Readings
+from numlens.experiments.probing.fit import ProbingRun
+from numlens.experiments.probing.predictions import HeldOutPredictions
 from numlens.experiments.probing.shuffled import COLUMNS, chance_levels
 from numlens.seeding import generator
 
 
-def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
+def cross_validated(
+    probed: ProbingRun, *, top_pairs: int, shuffles: int, seed: int
+) -> HeldOutPredictions:
     """Return out-of-fold predictions for all entities."""
     rows = probed.rows.reset_index(drop=True)
     selected, refitted, chance = {}, {}, []
@@ -33,11 +35,11 @@ def cross_validated(probed: Probed, *, top_pairs: int, shuffles: int, seed: int)
             chance += chance_levels(
                 source, readouts[:, :, 1:].reshape(len(rows), -1), rows, shuffles
             )
-    return Readings(rows, selected, refitted, pd.DataFrame(chance, columns=COLUMNS))
+    return HeldOutPredictions(rows, selected, refitted, pd.DataFrame(chance, columns=COLUMNS))
 
 
 class _CrossValidation:
-    def __init__(self, probed: Probed, rows: pd.DataFrame, source: str) -> None:
+    def __init__(self, probed: ProbingRun, rows: pd.DataFrame, source: str) -> None:
         self._states, self._rows, self._source = probed.activations.states, rows, source
         self._probes = probed.probes[source]
         self._is_source = (rows["attribute"] == source).to_numpy()
@@ -59,7 +61,7 @@ class _CrossValidation:
         rng = generator(seed, "shuffled", self._source)
         labels = np.vstack([values, rng.permuted(np.tile(values, (shuffles, 1)), axis=1)]).T
         readouts = np.empty((len(rows), count, 1 + shuffles))
-        refits = np.zeros((len(rows), luck.REFITS))
+        refits = np.zeros((len(rows), training_variance.REFITS))
         for fold, best in enumerate(chosen):
             train, held = self._is_source & (folds != fold), folds == fold
             scaled = self._scale(train)(labels[train[self._is_source]])
@@ -69,8 +71,8 @@ class _CrossValidation:
                 weights = np.array([path.weights[rank - 1] for path in paths])
                 readouts[held, column] = self._zscored(readout(states, weights, np.zeros(1)))[held]
                 if repeat == column == 0:
-                    halves = luck.halves(rows["entity_id"][train], seed)
-                    weights = luck.refitted_weights(
+                    halves = training_variance.halves(rows["entity_id"][train], seed)
+                    weights = training_variance.refitted_weights(
                         self._probes, rank, states[train], scaled[:, 0], halves
                     )
                     refits[held] = self._zscored(readout(states, weights, np.zeros(1)))[held]

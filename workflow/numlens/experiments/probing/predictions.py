@@ -5,38 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from numlens.analysis import luck
+from numlens.analysis import training_variance
 from numlens.analysis.probes import best_probes, readout
 from numlens.analysis.threads import in_threads
 from numlens.arrays import Floats
-from numlens.experiments.probing.fit import Probed
+from numlens.experiments.probing.fit import ProbingRun
 from numlens.experiments.probing.shuffled import shuffled_probes
 
 
 @dataclass(frozen=True)
-class Readings:
+class HeldOutPredictions:
     rows: pd.DataFrame  # entity_id, attribute, value
     selected: dict[str, Floats]  # by source: (rows, selected probes)
     refitted: dict[str, Floats]  # by source: (rows, refits of its best probe)
     shuffled: pd.DataFrame  # the shuffled-label baseline, by source and target
 
 
-def on_test(probed: Probed, *, top_pairs: int, shuffles: int, seed: int) -> Readings:
+def predict_test(
+    probed: ProbingRun, *, top_pairs: int, shuffles: int, seed: int
+) -> HeldOutPredictions:
     """Return the predictions for the test entities, by the probes as fitted on train."""
     test = probed.split("test")
 
     def refitted(source: str) -> Floats:
         probes, train = probed.probes[source], probed.split("train", source)
         if not (best := best_probes(probes.r2, 1)):
-            return np.zeros((len(test), luck.REFITS))
-        (layer, rank), halves = best[0], luck.halves(train["entity_id"], seed)
+            return np.zeros((len(test), training_variance.REFITS))
+        (layer, rank), halves = best[0], training_variance.halves(train["entity_id"], seed)
         states, values = probed.activations.states(layer, train), probes.transform(train["value"])
-        weights = luck.refitted_weights(probes, rank, states, values, halves)
+        weights = training_variance.refitted_weights(probes, rank, states, values, halves)
         return readout(probed.activations.states(layer, test), weights, np.zeros(1))
 
     sources = list(probed.probes)
     selected = in_threads(lambda source: probed.selected(source, test, top_pairs), sources)
-    return Readings(
+    return HeldOutPredictions(
         test,
         dict(zip(sources, selected, strict=True)),
         dict(zip(sources, in_threads(refitted, sources), strict=True)),

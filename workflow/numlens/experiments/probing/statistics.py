@@ -13,9 +13,9 @@ from scipy.special import ndtr, ndtri
 from numlens.analysis.amplification import judge_cells
 from numlens.analysis.correlations import mean_defined, p_value, partial_spearman
 from numlens.analysis.label_noise import noise_contamination
-from numlens.analysis.luck import with_luck
 from numlens.analysis.resampling import Bootstrap, Resampled
 from numlens.analysis.significance import holm, partial_p
+from numlens.analysis.training_variance import with_training_variance
 from numlens.arrays import Floats, Ints
 from numlens.experiments.probing.grid import Pair, pair_rows
 from numlens.limits import MIN_ENTITIES
@@ -24,7 +24,7 @@ Cell = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Headline:
+class ProbeStatistics:
     """The statistics of the selected probes, each with its interval.
 
     Every statistic shares one bootstrap of the test entities, so differences are paired.
@@ -226,7 +226,7 @@ class Headline:
     def _correlate(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
         """Return a bootstrapped correlation that includes training-set variance, for verdicts."""
         by_refit = partial_spearman(self.refitted[source][rows], self._values[rows], given)
-        return with_luck(self._fixed_probe_r(source, rows, given), by_refit)
+        return with_training_variance(self._fixed_probe_r(source, rows, given), by_refit)
 
     def _fixed_probe_r(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
         key = source, rows.tobytes(), None if given is None else given.tobytes()
