@@ -6,7 +6,7 @@ PINS := .venv/constraints.txt
 # How workflow/study.smk has memory allocated.
 AS_IN_A_RUN := THP_MEM_ALLOC_ENABLE=1 MALLOC_MMAP_THRESHOLD_=2097152 MALLOC_TRIM_THRESHOLD_=268435456
 
-.PHONY: always install demo test test-quick test-slurm test-gpu lint benchmark calibration reference
+.PHONY: always install demo test test-slow test-quick test-slurm test-gpu lint benchmark calibration reference
 
 install: $(INSTALLED)
 
@@ -22,7 +22,11 @@ demo: $(INSTALLED)
 	@$(BIN)/numlens demo --cores $(CORES)
 
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not (slow or slurm or gpu)"
+
+# What is slow by nature: the wheel, the manual's runs, and studies that are killed or repeated.
+test-slow: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m slow
 
 # The tests that load no model and start no workflow.
 test-quick: $(INSTALLED)

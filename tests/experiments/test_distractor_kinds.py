@@ -220,6 +220,7 @@ def test_the_detector_finds_answers_that_are_pulled_but_not_copied_on_a_server(t
     assert swayed > 0.9 > 0.1 > steady and any("Za. INV-0910?" in t for t in assistant.asked)
 
 
+@pytest.mark.slow
 def test_a_real_server_gives_the_same_audit_as_the_local_engine(tmp_path):
     model = save_copier(tmp_path / "model")
     prompts = [f"{name} has 7. How many?" for name in "ABCDE"] + ["F has no fewer than"]

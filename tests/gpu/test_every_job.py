@@ -82,6 +82,7 @@ def test_every_model_job_runs_there_and_finds_what_was_planted(unrun, config, tm
 
 
 @pytest.mark.xdist_group("finished")
+@pytest.mark.slow
 def test_every_model_job_runs_split_over_two_gpus_that_hold_the_model_once(
     unrun, finished, config, tmp_path
 ):

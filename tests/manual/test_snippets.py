@@ -17,7 +17,7 @@ from support.checkout import BIN, Checkout
 from support.models import save_tiny
 from support.studies import study_with
 
-pytestmark = pytest.mark.xdist_group("manual")
+pytestmark = [pytest.mark.xdist_group("manual"), pytest.mark.slow]
 
 PAGES = ["README.md", "config/README.md", *(f"docs/{p.name}" for p in (ROOT / "docs").glob("*.md"))]
 SMALL = {

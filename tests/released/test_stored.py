@@ -96,6 +96,7 @@ def test_answers_to_the_old_prompts_open_with_a_warning(format_1, recwarn):
     }.items(),
     indirect=["study"],
 )
+@pytest.mark.slow
 def test_every_figure_is_drawn_from_the_tables(study, count):
     assert len(study.figures) == count
     for name in study.figures:

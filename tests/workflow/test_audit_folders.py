@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import numlens
-from support.checkout import BIN, audit
+from support import forked
+from support.checkout import BIN
 from support.copier import save_copier
 
 pytestmark = pytest.mark.xdist_group("audit folders")
@@ -33,9 +34,7 @@ def folder(tmp_path):
 
 
 def run(folder, *arguments):
-    done = audit(folder, *arguments, "--configfile", "quick.yaml")
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return forked.numlens(folder, "audit", *arguments, "--configfile", "quick.yaml")
 
 
 def pull(folder):
@@ -82,7 +81,7 @@ def test_an_audit_of_another_model_moves_the_earlier_one_but_a_mistyped_one_does
     run(folder, "run1/final", "first.csv", TABLE)
     (results / "notes.txt").write_text("Mine.")
 
-    assert audit(folder, "run3/final", "second.csv").returncode == 1
+    forked.numlens(folder, "audit", "run3/final", "second.csv", status=1)
     assert "dry-run" in run(folder, "run2/final", "second.csv", "-np")
     assert not list(folder.glob("results/audit-*"))
     said = run(folder, "run2/final", "second.csv", TABLE)
@@ -92,6 +91,7 @@ def test_an_audit_of_another_model_moves_the_earlier_one_but_a_mistyped_one_does
     assert (pull(moved), pull(results)) == ([1, 20], [0, 6])
 
 
+@pytest.mark.slow
 def test_of_two_audits_at_once_each_does_what_it_was_asked_or_is_refused(folder):
     asked = {("run1/final", "first.csv"): [1, 20], ("run2/final", "second.csv"): [0, 6]}
     options = {"cwd": folder, "stderr": subprocess.PIPE, "text": True}

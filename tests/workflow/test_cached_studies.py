@@ -36,6 +36,7 @@ def computed(checkout, study="small"):
     return found
 
 
+@pytest.mark.slow
 def test_a_second_study_computes_nothing_and_has_the_same_tables(moved, config):
     moved.configure(**config | {"study": "second"})
     with (moved.folder / "workflow/numlens/answers/reading.py").open("a") as file:

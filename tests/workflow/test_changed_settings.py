@@ -9,6 +9,7 @@ import pytest
 from snakemake.utils import update_config
 
 import numlens
+from support import forked
 from support.checkout import Checkout
 from support.models import save_adapter, save_tiny
 
@@ -50,13 +51,17 @@ PAIRS += [tuple(DRAWS.sample(list(CHANGES), 2))]
 ANSWERS = "results/small/tables/fewshot_answers.csv"
 
 
+def run(checkout, *files):
+    forked.numlens(checkout.folder, "run", *files, "--configfile", "my.yaml")
+
+
 @pytest.fixture(scope="module")
 def earlier(tmp_path_factory):
     checkout = Checkout.fresh(tmp_path_factory.mktemp("settings") / "clone")
     save_adapter(checkout.folder / "lora", save_tiny(checkout.folder / "first"))
     save_tiny(checkout.folder / "second", seed=1)
     checkout.configure(**CONFIG)
-    checkout.run(ANSWERS, "results/small/tables/splits.csv")
+    run(checkout, ANSWERS, "results/small/tables/splits.csv")
     return checkout
 
 
@@ -71,10 +76,10 @@ def changed(*names):
 def test_two_settings_changed_at_once_give_a_fresh_runs_result(earlier, tmp_path, pair):
     checkout, config = earlier.copy(tmp_path / "again"), changed(*pair)
     checkout.configure(**config)
-    checkout.run(ANSWERS)
+    run(checkout, ANSWERS)
     shutil.move(checkout.folder / "results", checkout.folder / "rerun")
 
-    checkout.run(ANSWERS)
+    run(checkout, ANSWERS)
 
     rerun = pd.read_csv(checkout.folder / ANSWERS.replace("results", "rerun"))
     pd.testing.assert_frame_equal(rerun, checkout.table("fewshot_answers"), rtol=1e-3)
@@ -87,10 +92,10 @@ def test_what_earlier_settings_made_is_not_listed_until_it_is_made_again(earlier
     assert {"pull", "splits"} <= set(study.tables)
     checkout.configure(**changed("seed"))
 
-    checkout.run("results/small/tables/splits.csv")
+    run(checkout, "results/small/tables/splits.csv")
 
     assert study.tables == ["dropped", "splits"]
     with pytest.raises(numlens.InputError, match="earlier settings"):
         study.table("pull")
-    checkout.run(ANSWERS)
+    run(checkout, ANSWERS)
     assert "pull" in study.tables

@@ -15,7 +15,7 @@ from numlens.paths import ROOT
 from support.checkout import Checkout
 from support.models import save_tiny
 
-pytestmark = pytest.mark.xdist_group("installed")
+pytestmark = [pytest.mark.xdist_group("installed"), pytest.mark.slow]
 
 SIZES = {"train": 40, "dev": 20, "test": 20}
 

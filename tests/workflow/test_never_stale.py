@@ -19,7 +19,7 @@ from support import forked
 from support.models import save_tiny
 from support.world import CATALOG, invent_entities
 
-pytestmark = pytest.mark.xdist_group("never stale")
+pytestmark = [pytest.mark.xdist_group("never stale"), pytest.mark.slow]
 
 SEQUENCES, STEPS = int(os.environ.get("NUMLENS_TEST_SEQUENCES", 3)), 7
 FILES = ["facts.parquet", "models/mine.json", "activations/mine/question", "probes/mine/question"]

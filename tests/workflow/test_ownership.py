@@ -107,6 +107,7 @@ def test_what_a_job_left_after_a_kill_is_not_taken_for_the_earlier_result(runs):
     assert (runs.folder / "results/a/facts.parquet").read_text() == "1"
 
 
+@pytest.mark.slow
 def test_a_killed_study_resumes_beside_a_live_one_whose_lock_nothing_removes(runs):
     (live, _), (killed, _) = runs.at_work("live", 1), runs.at_work("killed", 2)
     os.killpg(killed.pid, signal.SIGKILL)

@@ -13,7 +13,7 @@ import pytest
 import numlens
 from numlens.errors import InputError
 from numlens.study.planning import plan
-from support.checkout import audit
+from support import forked
 from support.copier import save_copier
 from support.studies import study_with
 
@@ -35,13 +35,14 @@ def repaired(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repair")
     save_copier(folder / "copier")
     names = ["".join(letters) for letters in itertools.product("BDGKL", "aeio", "lmnrs")]
-    table = {"prompt": [f"{name} has some. How many?" for name in names], "answer": [3, 4] * 50}
+    # Too long to get documents, which a model this small could not tell from distractors.
+    prompts = [f"{'Hm. ' * 50}{name} has some. How many?" for name in names]
+    table = {"prompt": prompts, "answer": [3, 4] * 50}
     pd.DataFrame(table).to_csv(folder / "prompts.csv", index=False)
     (folder / "more.yaml").write_text(SETTINGS)
     targets = [ADAPTER, *(f"results/audit/{name}" for name in ("tables/repair.csv", "config.yaml"))]
-    done = audit(folder, "copier", "prompts.csv", "--repair", *targets, "--configfile", "more.yaml")
-    assert done.returncode == 0, done.stderr
-    return folder / "results/audit", done.stdout
+    words = ["audit", "copier", "prompts.csv", "--repair", *targets, "--configfile", "more.yaml"]
+    return folder / "results/audit", forked.numlens(folder, *words)
 
 
 @pytest.fixture(scope="module")

@@ -170,6 +170,7 @@ def test_a_new_dtype_or_revision_reruns_that_model_alone(moved, config, change):
     )
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_no_result_and_the_same_command_gives_the_same_tables(
     unrun, finished, tmp_path
 ):

@@ -13,7 +13,7 @@ from numlens.lm.settings import KEY
 from support import forked
 from support.assistants import MODEL, last_number
 
-pytestmark = pytest.mark.xdist_group("served runs")
+pytestmark = [pytest.mark.xdist_group("served runs"), pytest.mark.slow]
 
 TABLES = [f"results/audit/tables/{name}.csv" for name in ("distraction", "distraction_pairs")]
 

@@ -8,7 +8,7 @@ import pytest
 from numlens.study import costs
 from support.studies import study_with
 
-pytestmark = pytest.mark.xdist_group("finished")
+pytestmark = [pytest.mark.xdist_group("finished"), pytest.mark.slow]
 
 
 def test_shards_do_all_the_work_and_give_the_same_tables(unrun, finished, config, tmp_path):

@@ -16,7 +16,7 @@ from numlens.experiments.robustness.findings import fragile
 from support.checkout import Checkout
 from support.studies import study_with
 
-pytestmark = pytest.mark.xdist_group("sweep")
+pytestmark = [pytest.mark.xdist_group("sweep"), pytest.mark.slow]
 
 READABLE, NATURAL = "Attributes can be read from hidden states", "In the data, area and population"
 STEPS = (0, 40, 300)
