@@ -108,6 +108,7 @@ def test_of_two_audits_at_once_each_does_what_it_was_asked_or_is_refused(folder)
     assert pull(folder / "results/audit") == list(asked.values())[finished]
 
 
+@pytest.mark.slow
 def test_an_audit_runs_in_another_directory_and_without_a_home_to_write_to(folder):
     (folder / "home").write_text("Not even root can make a folder in a file.")
     env = {

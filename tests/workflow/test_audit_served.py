@@ -113,6 +113,7 @@ def test_the_key_is_in_no_file_though_the_server_repeats_it(runs):
     assert answers["answer"].str.contains(KEY).all() and SECRET not in runs.resumed.said
 
 
+@pytest.mark.slow
 def test_few_shot_answers_can_come_from_a_server_which_a_redraw_does_not_ask_again(
     tmp_path, assistant
 ):

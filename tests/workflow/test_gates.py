@@ -188,6 +188,7 @@ def test_a_reader_that_fails_its_trial_is_not_used(tmp_path, assistant, caplog):
         ("own_reader:read", "3;{}".format),
     ],
 )
+@pytest.mark.slow
 def test_a_misreading_is_fixed_by_extract_without_paying_again(tmp_path, assistant, how, reply):
     (tmp_path / "own_reader.py").write_text("def read(text):\n    return int(text.split(';')[1])")
     assistant.say = behaving(lambda truth, _: reply(truth))

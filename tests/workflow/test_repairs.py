@@ -23,7 +23,7 @@ SETTINGS = """
 distraction: {kinds: [sentence, anchor], dose_prompts: 0}
 repair:
   held_out: {kinds: [anchor]}
-  adapter: {steps: 30, batch: 4, from_depth: 0, learning_rate: 0.03, label_weight: 0}
+  adapter: {steps: 60, batch: 4, from_depth: 0, learning_rate: 0.03, label_weight: 0}
 statistics: {bootstrap: 100}
 """
 ADAPTER = "results/audit/repairs/copier/adapter"
@@ -35,8 +35,9 @@ def repaired(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repair")
     save_copier(folder / "copier")
     names = ["".join(letters) for letters in itertools.product("BDGKL", "aeio", "lmnrs")]
-    # Too long to get documents, which a model this small could not tell from distractors.
-    prompts = [f"{'Hm. ' * 50}{name} has some. How many?" for name in names]
+    # A prompt with a numeral gets no documents, which a model this small takes for distractors.
+    # The copier knows only the digits 0 to 9.
+    prompts = [f"{name} ٣ has some. How many?" for name in names]
     table = {"prompt": prompts, "answer": [3, 4] * 50}
     pd.DataFrame(table).to_csv(folder / "prompts.csv", index=False)
     (folder / "more.yaml").write_text(SETTINGS)

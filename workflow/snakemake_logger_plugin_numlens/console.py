@@ -34,7 +34,7 @@ class Console(LogHandlerBase):
         self._jobs: dict[int, tuple[str, str]] = {}  # the name and log of each one started
         self._failures: dict[int, str] = {}
         self._errors: list[str] = []
-        self._terminal, self._closed = sys.stderr.isatty(), threading.Event()
+        self._terminal, self._run_ended = sys.stderr.isatty(), threading.Event()
         if self.writes_to_stream:
             os.environ["NUMLENS_QUIET"] = "1"  # so that jobs write to their logs alone
 
@@ -65,8 +65,8 @@ class Console(LogHandlerBase):
             self._print(record.getMessage())  # such as the output of --unlock
 
     def close(self) -> None:
-        if self.writes_to_stream and not self._closed.is_set():
-            self._closed.set()
+        if self.writes_to_stream and not self._run_ended.is_set():
+            self._run_ended.set()
             self._conclude()
         super().close()
 
@@ -92,7 +92,7 @@ class Console(LogHandlerBase):
 
     def _show_progress(self) -> None:
         last = time.monotonic() - LINE_EVERY + 5
-        while not self._closed.wait(1):
+        while not self._run_ended.wait(1):
             running = {job: self._jobs[job] for job in self._progress.running()}
             shares = {job: job_logs.share_done(log) for job, (_, log) in running.items()}
             names = [name for name, _ in running.values()]
