@@ -11,8 +11,9 @@ COMPARED = dict(
 )
 
 
-use rule local_job as write_comparison_prompts with:
+use rule job as write_comparison_prompts with:
     """Pairs of entities in both orders, in every wording."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
@@ -45,8 +46,9 @@ use rule model_job as try_wordings with:
         ),
 
 
-use rule local_job as choose_wording with:
+use rule job as choose_wording with:
     """Keep the prompts of each attribute's best wording."""
+    localrule: True
     input:
         prompts="<results>/prompts/comparison.parquet",
         margins="<results>/answers/{model}/comparison_wordings.parquet",
@@ -129,8 +131,9 @@ use rule try_edit_layers as intervene with:
         trials="<results>/answers/{model}/comparison_edits.parquet",
 
 
-use rule local_job as measure_edits with:
+use rule job as measure_edits with:
     """Changed answers, directed flips and logit slopes."""
+    localrule: True
     input:
         trials="<results>/answers/{model}/comparison_edits.parquet",
     output:

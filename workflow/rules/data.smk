@@ -1,5 +1,6 @@
-use rule local_job as download_corpus with:
+use rule job as download_corpus with:
     """Fetch the corpus files into data/corpus and check them against their checksums."""
+    localrule: True
     output:
         corpus="<results>/sources/corpus.parquet",
     params:
@@ -10,8 +11,9 @@ use rule local_job as download_corpus with:
         ),
 
 
-use rule local_job as crawl_wikidata with:
+use rule job as crawl_wikidata with:
     """Crawl the best-known entities until the splits are full. Responses are cached in data/."""
+    localrule: True
     input:
         **{name: f"<results>/sources/{name}.parquet" for name in STUDY.fetched_sources() if name == "corpus"},
     output:
@@ -30,8 +32,9 @@ use rule local_job as crawl_wikidata with:
         ),
 
 
-use rule local_job as build_facts with:
+use rule job as build_facts with:
     """Read the sources and split their entities."""
+    localrule: True
     input:
         **{name: f"<results>/sources/{name}.parquet" for name in STUDY.fetched_sources()},
     output:

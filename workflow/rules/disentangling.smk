@@ -3,8 +3,9 @@ from numlens.experiments.disentangling import spec as disentangling
 EDITING = disentangling.design(CONFIG)
 
 
-use rule local_job as write_editor_examples with:
+use rule job as write_editor_examples with:
     """The prompts and requests of each step of training."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
@@ -35,8 +36,9 @@ use rule model_job as train_editors with:
         **model_job("disentangling.run.train.train_editors", recipe=CONFIG.disentangling.training, seed=CONFIG.seed),
 
 
-use rule local_job as write_editor_trials with:
+use rule job as write_editor_trials with:
     """The prompts and requests that judge the editors."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:

@@ -17,8 +17,9 @@ DISTRACTED = dict(
 )
 
 
-use rule local_job as write_cases with:
+use rule job as write_cases with:
     """Read and check the clean prompts."""
+    localrule: True
     input:
         **ABOUT,
     output:
@@ -68,8 +69,9 @@ use rule model_job as read_clean with:
         ),
 
 
-use rule local_job as write_arms with:
+use rule job as write_arms with:
     """Put numbers around each true answer, or around the clean one."""
+    localrule: True
     input:
         **CLEAN,
     output:
@@ -102,8 +104,9 @@ use rule read_clean as read_distracted with:
         readings="<results>/readings/{audited}/{model}/distraction.parquet",
 
 
-use rule local_job as measure_distraction with:
+use rule job as measure_distraction with:
     """Pull by kind, group and dose, and the worst prompts."""
+    localrule: True
     input:
         **DISTRACTED,
     output:
@@ -112,8 +115,9 @@ use rule local_job as measure_distraction with:
         **job("distraction.measure.measure_distraction"),
 
 
-use rule local_job as judge_gate with:
+use rule job as judge_gate with:
     """Whether each kind is clearly under the limits, and why."""
+    localrule: True
     input:
         **catalog.paths(["distraction", "distraction_pairs"]),
     output:
@@ -122,8 +126,9 @@ use rule local_job as judge_gate with:
         **job("distraction.gate.judge_kinds", gate=DISTRACTION.gate),
 
 
-use rule local_job as measure_change with:
+use rule job as measure_change with:
     """The paired difference from a baseline."""
+    localrule: True
     input:
         pairs="<results>/tables/distraction_pairs.csv",
     output:
@@ -165,8 +170,9 @@ use rule model_job as patch_layers with:
         **model_job("distraction.run.patch", **ASKED),
 
 
-use rule local_job as plan_head_patches with:
+use rule job as plan_head_patches with:
     """Take the heads that the gradient ranks best, and as many at random."""
+    localrule: True
     input:
         activations="<results>/activations/{model}/distraction_clean",
         edits="<results>/edits/{model}/distraction_layers",
@@ -185,8 +191,9 @@ use rule patch_layers as patch_heads with:
         trials="<results>/answers/{model}/distraction_heads.parquet",
 
 
-use rule local_job as measure_patches with:
+use rule job as measure_patches with:
     """Effects by layer and position, by head, and of the removed directions."""
+    localrule: True
     input:
         activations="<results>/activations/{model}/distraction_clean",
         patched="<results>/answers/{model}/distraction_layers.parquet",
@@ -197,8 +204,9 @@ use rule local_job as measure_patches with:
         **job("distraction.locate.measure_patches"),
 
 
-use rule local_job as fit_detectors with:
+use rule job as fit_detectors with:
     """The detector of pulled answers, and its baseline."""
+    localrule: True
     input:
         **DISTRACTED,
     output:

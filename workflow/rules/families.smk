@@ -1,8 +1,9 @@
 from numlens.experiments.families import spec as families
 
 
-use rule local_job as trace_families with:
+use rule job as trace_families with:
     """Each measure over a family's steps, and its paired change since the first."""
+    localrule: True
     input:
         resamples=list(catalog.resamples(STUDY)),
         **catalog.paths([t for t in ("baselines", "overlap", "pull") if t in catalog.measured_tables(STUDY)]),

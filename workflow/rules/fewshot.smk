@@ -3,8 +3,9 @@ from numlens.experiments.fewshot import spec as fewshot
 FEWSHOT = CONFIG.fewshot
 
 
-use rule local_job as write_fewshot_prompts with:
+use rule job as write_fewshot_prompts with:
     """Each question after 0 or more true examples, and after low and high ones."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
@@ -76,6 +77,7 @@ use rule cpu_job as measure_fewshot_states with:
 
 
 use rule write_fewshot_prompts as write_ablation_prompts with:
+    localrule: True
     output:
         prompts="<results>/prompts/ablation.parquet",
     params:

@@ -1,8 +1,9 @@
 from numlens.lm.local import hub
 
 
-use rule local_job as fetch_model with:
+use rule job as fetch_model with:
     """Download a model's weights, and pin the revision that all its jobs will use."""
+    localrule: True
     input:
         inherited=STUDY.inherited_pin,
         # Bad data stops the study before a long download, and a sweep's children wait for the study

@@ -8,8 +8,9 @@ PROBED = dict(
 )
 
 
-use rule local_job as correlate_facts with:
+use rule job as correlate_facts with:
     """How the attributes correlate in the data itself."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
@@ -18,8 +19,9 @@ use rule local_job as correlate_facts with:
         **job("probing.natural.correlate_facts", classes=CONFIG.classes(), **RESAMPLING),
 
 
-use rule local_job as write_prompts with:
+use rule job as write_prompts with:
     """One probing prompt for each fact in use."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
@@ -84,8 +86,9 @@ use rule cpu_job as correlate_probes with:
         ),
 
 
-use rule local_job as probe_spelling with:
+use rule job as probe_spelling with:
     """The baseline that reads the name's letters and form alone."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:

@@ -17,8 +17,9 @@ for name, part in catalog.PARTS.items():
             RUN
 
 
-use rule local_job as draw_figure with:
+use rule job as draw_figure with:
     """One figure, from saved tables alone."""
+    localrule: True
     input:
         tables=lambda w: [f"<results>/tables/{table}.csv" for table in catalog.FIGURES[w.figure].tables],
     output:
@@ -37,8 +38,9 @@ use rule local_job as draw_figure with:
         ),
 
 
-use rule local_job as record_provenance with:
+use rule job as record_provenance with:
     """The resolved config, package versions, model revisions and data checksums."""
+    localrule: True
     input:
         facts=catalog.checked_first(STUDY),
         sources=expand("<results>/sources/{name}.parquet", name=STUDY.fetched_sources()),

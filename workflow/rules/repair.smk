@@ -11,8 +11,9 @@ REPAIRED = dict(
 KINDS = dict(distractors=distraction.distractors(CONFIG), own_numbers=distraction.OWN in DISTRACTION.kinds)
 
 
-use rule local_job as check_repair_cases with:
+use rule job as check_repair_cases with:
     """Refuse too few prompts for a verdict, and split the ordinary text."""
+    localrule: True
     input:
         cases="<results>/prompts/distraction.parquet",
     output:
@@ -30,8 +31,9 @@ use rule local_job as check_repair_cases with:
         ),
 
 
-use rule local_job as write_examples with:
+use rule job as write_examples with:
     """The prompts of each step of training."""
+    localrule: True
     input:
         **REPAIRED,
     output:
@@ -59,8 +61,9 @@ use rule model_job as train_adapter with:
         **model_job("repair.run.train_adapter", **ASKED, adapter=REPAIR.adapter, seed=CONFIG.seed),
 
 
-use rule local_job as write_repair_prompts with:
+use rule job as write_repair_prompts with:
     """The prompts that judge the adapter."""
+    localrule: True
     input:
         **REPAIRED,
     output:
@@ -96,8 +99,9 @@ use rule read_clean as read_repair with:
         readings="<results>/readings/{audited}/{model}/repair_test.parquet",
 
 
-use rule local_job as measure_repairs with:
+use rule job as measure_repairs with:
     """Before and after, and the verdicts."""
+    localrule: True
     input:
         **ABOUT,
         prompts="<results>/prompts/{model}/repair_test.parquet",
@@ -108,8 +112,9 @@ use rule local_job as measure_repairs with:
         **job("repair.measure.measure_repairs", **RESAMPLING),
 
 
-use rule local_job as export_repair with:
+use rule job as export_repair with:
     """The adapter, with its model card."""
+    localrule: True
     input:
         adapter="<results>/repairs/{model}/trained/adapter",
         cases="<results>/prompts/repair_cases.parquet",

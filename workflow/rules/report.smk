@@ -1,5 +1,6 @@
-use rule local_job as judge_claims with:
+use rule job as judge_claims with:
     """The papers' claims, each judged by a stated rule."""
+    localrule: True
     input:
         resamples=list(catalog.resamples(STUDY)),
         sized=catalog.activations(STUDY, most=1),
@@ -19,8 +20,9 @@ use rule local_job as judge_claims with:
         ),
 
 
-use rule local_job as write_latex with:
+use rule job as write_latex with:
     """The summary tables for a paper."""
+    localrule: True
     input:
         **catalog.paths([*catalog.measured_tables(STUDY), *catalog.latex_tables(STUDY)]),
     output:
@@ -29,8 +31,9 @@ use rule local_job as write_latex with:
         **job("report.jobs.write_latex", labels=Labels.of(CONFIG)),
 
 
-use rule local_job as write_report with:
+use rule job as write_report with:
     """One page that opens offline."""
+    localrule: True
     input:
         figures=expand("<results>/figures/{figure}.png", figure=catalog.figures(STUDY)),
         pdfs=expand("<results>/figures/{figure}.pdf", figure=catalog.figures(STUDY)),

@@ -1,8 +1,9 @@
 CHILDREN = list(STUDY.children.values())
 
 
-use rule local_job as compare_verdicts with:
+use rule job as compare_verdicts with:
     """Each claim's verdict in the study and in each of its sweep's children."""
+    localrule: True
     input:
         claims="<results>/tables/claims.csv",
         children=[f"{child.results}/tables/claims.csv" for child in CHILDREN],

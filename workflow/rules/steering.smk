@@ -3,8 +3,9 @@ from numlens.experiments.steering import spec as steering
 STEERING = steering.design(CONFIG)
 
 
-use rule local_job as write_steering_prompts with:
+use rule job as write_steering_prompts with:
     """The prompts on whose states the directions are fitted."""
+    localrule: True
     input:
         facts="<results>/facts.parquet",
     output:

@@ -21,24 +21,21 @@ wildcard_constraints:
     setting="question|isolated",
 
 
-rule cpu_job:
-    """A template: what every rule that computes on a cluster's CPUs shares."""
+rule job:
+    """A template: the environment and the command that every rule shares."""
     conda:
         ENV
-    resources:
-        **SITE.cpu_job(),
     shell:
         RUN
 
 
-use rule cpu_job as local_job with:
-    """A template for work that is too small to send to a cluster."""
-    localrule: True
+use rule job as cpu_job with:
+    """A template for a rule that computes on a cluster's CPUs."""
     resources:
-        runtime=60,
+        **SITE.cpu_job(),
 
 
-use rule cpu_job as model_job with:
+use rule job as model_job with:
     """A template for a rule that loads a model."""
     threads: 8
     resources:
