@@ -13,7 +13,7 @@ sweep: {}
 models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
 attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
 # Also: comparison, steering, disentangling, distraction, repair.
-experiments: [probing, fewshot]
+experiments: [probing, knowledge, fewshot]
 
 data:
   # Where train and dev come from: corpus, wikidata, sample, or the path of a table.
@@ -24,12 +24,15 @@ data:
   sizes: {train: 1000, dev: 1000, test: 1000}
   # A table's decimal mark, "." or ",". Needed only if its cells leave that open.
   decimal: null
-  # A table's own headers for name and id, and in long form for attribute and value.
+  # A table's own headers for name, id and split, and in long form for attribute and value.
   columns: {}
   # Further cells that mean "no value", such as [unknown, -9999].
   missing: []
   # Values that look like such a code, and are meant.
   real: []
+  # A table's columns that are never asked about, such as [field, country]. Results are split by
+  # them, and a probe has to beat them. A crawl adds sitelinks, and the corpus article_length.
+  covariates: []
 
 corpus:
   # A URL, whose files are checked against pinned checksums, or a folder.
@@ -86,6 +89,10 @@ probes:
   # Threads of each fitting and statistics job. Each holds a layer in memory.
   threads: 1
 
+knowledge:
+  # Of the answer to a question without examples. Few-shot and comparison use those answers too.
+  max_new_tokens: 16
+
 fewshot:
   # null is every selected attribute that is not a coordinate.
   attributes: null
@@ -120,8 +127,6 @@ comparison:
   # What a competent model's pairs must pass to be probed and edited. With knowledge, a model may
   # also show its competence on the pairs whose values it knows.
   filters: [knowledge, correctness]
-  # For the direct questions that say which values the model knows.
-  max_new_tokens: 16
   # Doses are in SDs of the projection. Controls run at the layer chosen on dev, and at the
   # strongest dose. A verdict needs 19.
   edits: {pairs: 100, layers: 16, doses: [-3, -2, -1, 1, 2, 3], controls: 19}

@@ -2,7 +2,7 @@
 study: demo
 models: [smollm2-135m]
 attributes: [birth_year, death_year, area, population, latitude, longitude]
-experiments: [probing, fewshot, steering]
+experiments: [probing, knowledge, fewshot, steering]
 data:
   fit: sample
   test: sample

@@ -100,3 +100,18 @@ def test_a_probe_refuses_another_model_of_the_same_shape(study, tmp_path):
 def test_a_wrong_name_gets_the_choices(study, ask, message):
     with pytest.raises(numlens.InputError, match=message):
         ask(study)
+
+
+def test_a_notebook_gets_each_entitys_row_with_its_state_and_short_reprs(study):
+    frame, states = study.states("size", model="trained")
+    probe, model = study.probe("size", "trained"), study.load_model("trained")
+    held_out = frame["split"] != "train"
+    read = probe.transform.inverse(probe.predict(states, probe.layer, [probe.rank])[:, 0])
+
+    assert states.shape == (120, model.hidden) and frame["known"].notna().all()
+    assert read[held_out] == pytest.approx(frame.loc[held_out, "predicted"].to_numpy())
+    tokens = model.tokenizer("How big is Bap?", return_tensors="pt")["input_ids"]
+    assert model.module(tokens).logits.shape[:2] == tokens.shape
+    assert all(
+        len(repr(x)) < 300 for x in (study, probe, model, study.direction("size", "trained"))
+    )

@@ -13,7 +13,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from numlens.analysis.folds import REPEATS, fold_of
 from numlens.analysis.transforms import fit_transform
 from numlens.analysis.verdicts import Evidence
-from numlens.config import AnswerFormat, Comparing
+from numlens.config import Comparing
 from numlens.experiments.comparison import scores
 from numlens.experiments.comparison.claims import claims
 from numlens.experiments.comparison.measure import measure_comparison
@@ -23,7 +23,7 @@ from numlens.experiments.comparison.scores import error_analysis
 from numlens.experiments.comparison.spec import Compared, Judging
 from numlens.experiments.comparison.splits import split_effect
 from numlens.experiments.comparison.wordings import choose_wording
-from support.planted import Files, facts_of, save_states
+from support.planted import Files, believing, facts_of, save_states
 
 
 def test_the_error_analysis_finds_a_model_that_guesses_yes_on_close_pairs():
@@ -92,20 +92,24 @@ COMPARERS = {
 }
 
 
+FAME = np.random.default_rng(1).random(430)  # by an entity's value
+
+
 def compare(folder, comparer, *, pairs=400, noise=0.01, knows=True, from_memory=None):
     """Return the tables and the verdict that these margins lead to."""
     rng = np.random.default_rng(0)
     files = Files(folder).write(facts=facts_of({"a": rng.permutation(430).astype(float)}))
     entry = msgspec.convert({"question": "{entity}?", "comparison": QUESTION}, Compared)
     write_comparisons(files, files, attributes={"a": entry}, pairs=pairs, seed=0)
-    prompts, direct = files.read("prompts"), files.read("direct")
+    prompts = files.read("prompts")
     shown = prompts["first_value"] / 430, prompts["second_value"] / 430, prompts["polarity"]
     margin = comparer(*shown).where(prompts["stated"], (from_memory or comparer)(*shown))
     margin += rng.normal(0, noise, len(prompts))
-    answers = direct["value"] if knows else rng.permutation(direct["value"])
+    believing(files, lambda truths: truths if knows else rng.permutation(truths))
+    facts = files.read("facts")
     files.write(
         margins=prompts[["prompt_id"]].assign(margin=margin, mass=0.9),
-        stated=direct.assign(answer=[f"{value:.0f}" for value in answers], finished=True),
+        covariates=facts[["entity_id"]].assign(fame=FAME[facts["value"].astype(int)]),
     )
     index = prompts[["prompt_id"]].merge(
         pd.Series(["first", "second", "answer"], name="read"), how="cross"
@@ -115,7 +119,7 @@ def compare(folder, comparer, *, pairs=400, noise=0.01, knows=True, from_memory=
     measure_comparison(
         files,
         files,
-        judging=Judging({"a": AnswerFormat()}, "quantile", ("knowledge", "correctness")),
+        judging=Judging("quantile", ("knowledge", "correctness")),
     )
     table = files.read("comparison")
     verdicts = {
@@ -243,3 +247,16 @@ def test_the_splits_agree_where_no_entity_is_named_twice_and_match_scikit_learn(
     predicted = (cross_val_predict(PLSRegression(5), states, values, cv=cv) for cv in splits)
     assert found["by_entity"] == pytest.approx(np.mean([r2_score(values, p) for p in predicted]))
     assert found["leaked"] == 0 and found["low"] <= 0 <= found["high"]
+
+
+def test_a_model_that_compares_by_fame_is_right_only_where_fame_orders_the_pair_rightly(tmp_path):
+    def by_fame(a, b, asks):
+        return asks * (FAME[(430 * b).round().astype(int)] - FAME[(430 * a).round().astype(int)])
+
+    compare(tmp_path, by_fame, noise=0)
+
+    errors = Files(tmp_path).read("comparison_errors").query("by == 'fame'").set_index("group")
+    assert errors["accuracy_paired"].to_dict() == {
+        "orders the pair rightly": 1,
+        "orders the pair wrongly": 0,
+    }

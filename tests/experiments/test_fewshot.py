@@ -5,7 +5,6 @@ import pandas as pd
 import pingouin
 import pytest
 
-from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import fit_transform
 from numlens.experiments.fewshot import correlations
 from numlens.experiments.fewshot.examples import FewShot
@@ -72,16 +71,6 @@ def test_distraction_equals_pingouin_on_the_parsed_answers(rng):
     assert row[["rho", "n", "parsed", "copied"]].tolist() == pytest.approx(
         [expected, 108, 0.9, 0.05]
     )
-
-
-def test_a_value_is_known_within_a_tenth_of_the_quantile_scale():
-    scale = fit_transform(np.arange(101) ** 3, "quantile")
-    outputs = pd.Series([59**3, 61**3, np.nan])
-    assert knows(outputs, truth=pd.Series([50**3] * 3), quantile=scale).tolist() == [
-        True,
-        False,
-        False,
-    ]
 
 
 @pytest.mark.parametrize(("by_names", "by_numbers"), [(0.5, 0), (0, 0.5), (0.2, 0.3)])

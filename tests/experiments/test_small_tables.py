@@ -32,10 +32,12 @@ def probe(folder, *, world, seed, signal, kind="pls", crossed=None):
     table = index.assign(name=names * 2, value=values.T.ravel())
     facts = build_facts(Source(table), None, dict.fromkeys(["train", "dev", "test"], 1000), seed)[0]
     tables = ["facts", "grid", "null", "cross_check", "resamples", "spelling", "spelling_readouts"]
+    tables += ["covariates", "predicted"]
     files = {t: folder / f"{t}.parquet" for t in [*tables, *PARTS["probing"].tables]}
     files |= {"activations": folder, "probes": folder / "probes"}
     folder.mkdir()
     write_frame(files["facts"], facts)
+    write_frame(files["covariates"], pd.DataFrame({"entity_id": names}))
     write_frame(folder / "index.parquet", index.reset_index(names="row"))
     write_record(folder / "meta.json", {"layers": 1, "hidden": HIDDEN}, "activations")
     np.save(layer_path(folder, 0), rng.normal(size=(2 * ROWS, HIDDEN)).astype("f4"))
@@ -59,6 +61,13 @@ def test_a_small_table_scores_every_entity_and_finds_what_is_planted(tmp_path, k
     assert cells["cross_validated"].all() and set(cells["n"]) == {ROWS}
     assert planted["shuffled_95"] < planted["low"] < planted["rho"] < best
     assert planted["rho"] > 0.55 and cells.loc[("b", "b"), "low"] < 0
+
+
+def test_every_entity_is_predicted_by_a_probe_that_never_saw_it(tmp_path):
+    probe(tmp_path / "a", world=0, seed=0, signal=2)
+    rows = read_frame(tmp_path / "a/predicted.parquet")
+    rho = {a: partial_spearman(r["predicted"], r["value"]) for a, r in rows.groupby("attribute")}
+    assert rows["predicted"].notna().all() and rho["a"] > 0.55 and rho["b"] < 0.2
 
 
 def test_a_new_kind_of_probe_is_one_entry(tmp_path, monkeypatch):

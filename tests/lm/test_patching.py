@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from numlens.errors import InputError
 from numlens.lm import Patch, Project
 from numlens.lm.interface import Attribute, Capture, Score, in_order
 
@@ -85,3 +86,16 @@ def test_a_projection_sets_one_component_and_leaves_the_rest(both, rng):
     asked = [Capture(LOW, edits=edit) for edit in (None, Project(8, 2, unit, 3.0))]
     before, after = (reply.states[2] for reply in in_order(model.engine.run(asked)))
     assert after == pytest.approx(before + (3 - before @ unit) * unit, abs=1e-3)
+
+
+def test_a_patch_from_a_prompt_of_another_length_needs_its_source_position(both):
+    model, source = both("llama")[0], (9, 9, *HIGH)
+    patched = Capture(LOW[:4], edits=Patch(3, 1, source, source_position=5))
+
+    taken, there = model.engine.capture([patched, Capture(source[:6])])
+
+    assert taken.states[1] == pytest.approx(there.states[1], abs=1e-5)
+    with pytest.raises(InputError, match="Give `source_position`"):
+        model.engine.capture([Capture(LOW, edits=Patch(3, 1, source))])
+    with pytest.raises(InputError, match="outside a source"):
+        model.engine.capture([Capture(LOW, edits=Patch(3, 1, source, source_position=99))])

@@ -24,6 +24,7 @@ TRACKED = [
     "LICENSE",
 ]
 MODEL_RULES = {"capture", "answer_fewshot", "answer_ablation", "compare", "intervene", "steer"}
+MODEL_RULES |= {"answer_knowledge"}
 MODEL_RULES |= {"try_wordings", "try_edit_layers", "capture_names", "try_steering_layers"}
 
 

@@ -17,7 +17,8 @@ CONFIG = {
     },
     "attributes": ["size", "mass"],
     "attribute_catalog": CATALOG,
-    "experiments": ["probing", "fewshot", "comparison", "steering"],
+    "knowledge": {"max_new_tokens": 3},
+    "experiments": ["probing", "knowledge", "fewshot", "comparison", "steering"],
     "data": {
         "fit": "my table.csv",
         "test": "my table.csv",
@@ -33,7 +34,6 @@ CONFIG = {
     "comparison": {
         "pairs": 380,
         "wording_pairs": 20,
-        "max_new_tokens": 3,
         "edits": {"pairs": 20, "doses": [-2, 2], "controls": 19},
     },
     "steering": {

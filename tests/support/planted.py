@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from numlens.config import AnswerFormat
+from numlens.experiments.knowledge.measure import judge_answers
 from numlens.lm.reader.readings import read_replies
 from numlens.store.activations import layer_path
 from numlens.store.records import write_record
@@ -67,6 +69,22 @@ def telling_nothing(facts):
     """Return the spelling baseline's files for names that say nothing of any value."""
     attributes, entities = (facts[[key]].drop_duplicates() for key in ("attribute", "entity_id"))
     return {
+        "covariates": entities,
         "spelling": attributes.assign(rho=0.0, low=0.0, high=0.0, n=1),
         "spelling_readouts": attributes.merge(entities, how="cross").assign(readout=0.0),
     }
+
+
+def believing(files, answers):
+    """Write `known`, as if the model had answered each fact's question with `answers(truths)`."""
+    facts = files.read("facts")
+    asked = facts[["entity_id", "attribute", "name"]].assign(truth=facts["value"])
+    texts = [f"{value:.0f}" for value in answers(facts["value"].to_numpy())]
+    given = Files(files.folder / "knowledge", facts=files["facts"])
+    given.folder.mkdir()
+    given.write(
+        prompts=asked, answers=asked[["entity_id", "attribute"]].assign(answer=texts, finished=True)
+    )
+    formats = dict.fromkeys(facts["attribute"], AnswerFormat())
+    judge_answers(given, files, formats=formats, seed=0)
+    files.write(covariates=facts[["entity_id"]].drop_duplicates())

@@ -4,20 +4,19 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from numlens.config import AnswerFormat
 from numlens.experiments.comparison import edits
 from numlens.experiments.comparison.measure import measure_comparison, measure_edits
 from numlens.experiments.comparison.prompts import write_comparisons
 from numlens.experiments.comparison.run import COLUMNS
 from numlens.experiments.comparison.spec import Compared, Edits, Judging
 from numlens.store.edits import read_edits
-from support.planted import Files, facts_of, save_states
+from support.planted import Files, believing, facts_of, save_states
 from worlds.base import HIDDEN, axes, judged, nuisance
 
 QUESTION = {"question": "{first} before {second}?", "yes_if_first_is": "smaller"}
 QUESTION["opposite"] = {"question": "{first} after {second}?", "yes_if_first_is": "larger"}
 ASKED = {"birth_year": msgspec.convert({"question": "{entity}?", "comparison": QUESTION}, Compared)}
-JUDGING = Judging({"birth_year": AnswerFormat()}, "quantile", ("knowledge", "correctness"))
+JUDGING = Judging("quantile", ("knowledge", "correctness"))
 
 
 def compares(first, second, asks):
@@ -33,13 +32,13 @@ def compared(
         facts=facts_of({"birth_year": (1000 + 50 * values).round()}, size.splits)
     )
     write_comparisons(files, files, attributes=ASKED, pairs=size.pairs, seed=0)
-    prompts, direct = files.read("prompts"), files.read("direct")
+    prompts = files.read("prompts")
     first, second = ((prompts[f"{role}_value"] - 1000) / 50 for role in ("first", "second"))
     prompts["margin"] = margin(first, second, prompts["polarity"]) + rng.normal(
         0, noise, len(prompts)
     )
-    stated = direct.assign(answer=direct["value"].map("{:.0f}".format), finished=True)
-    files.write(margins=prompts[["prompt_id", "margin"]].assign(mass=1), stated=stated)
+    believing(files, lambda truths: truths)
+    files.write(margins=prompts[["prompt_id", "margin"]].assign(mass=1))
 
     along, probed = axes(rng, 1)[0], prompts["primary"] & ~prompts["stated"]
     held = {"first": first, "second": second, "answer": 2 * prompts["yes"] - 1}

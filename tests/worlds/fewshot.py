@@ -10,7 +10,7 @@ from numlens.experiments.fewshot.measure import measure_answers, measure_states
 from numlens.experiments.fewshot.prompts import write_fewshot
 from numlens.experiments.fewshot.spec import Design, Pull, Styling
 from numlens.experiments.probing.fit import fit_probes
-from support.planted import Files, facts_of, save_states
+from support.planted import Files, believing, facts_of, save_states
 from worlds.base import DRAWS, judged
 
 ATTRIBUTES, SHOTS, LAYERS = ["a", "b"], [0, 1, 2, 4, 8], 4
@@ -68,6 +68,7 @@ def answered(folder, rng, size, small, large):
         fit_probes(files | {"activations": questions}, files, max_rank=1, transform="identity")
         files |= {"activations": states, "question_states": questions}
         files.write(answers=prompts[["prompt_id"]].assign(answer=texts, finished=True))
+        believing(files, lambda truths: truths)
         common = {"formats": formats, "draws": DRAWS, "seed": seed}
         measure_answers(files, files, transform="quantile", **common)
         resamples.append(((model, ""), files["resamples"]))

@@ -62,6 +62,7 @@ class Data(Settings, frozen=True):
     columns: dict[str, Text] = field(default_factory=dict)
     missing: tuple[str | float, ...] = ()
     real: tuple[float, ...] = ()
+    covariates: Annotated[tuple[Text, ...], UNIQUE] = ()
 
 
 class Corpus(Settings, frozen=True):

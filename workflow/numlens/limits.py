@@ -60,3 +60,5 @@ def check_unpacked_size(size: int) -> None:
 
 
 MOST_DIGITS = 18  # of a number under numeric decoding, unless its attribute needs fewer
+
+OWN_SPLIT = "own_split"  # a column of the facts, if their table came with its split

@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # the Snakefile imports this module, and must start quickly
     import pandas as pd
 
 ATTRIBUTE_COLUMNS = ("attribute", "source", "target", "a", "b", "examples")
-MODEL_COLUMNS = ("model", "since")
+MODEL_COLUMNS = ("model", "since", "baseline")
 
 # A measure's place among the theme's colours, the same in every figure and chart.
 MEASURE_COLOURS = {"apparent": 0, "fidelity": 1, "contamination": 2}

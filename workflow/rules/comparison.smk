@@ -6,7 +6,8 @@ COMPARED = dict(
     facts="<results>/facts.parquet",
     prompts="<results>/prompts/comparison.parquet",
     margins="<results>/answers/{model}/comparison.parquet",
-    stated="<results>/answers/{model}/comparison_values.parquet",
+    covariates="<results>/covariates.parquet",
+    known=known("comparison"),
     activations="<results>/activations/{model}/comparison",
 )
 
@@ -18,7 +19,6 @@ use rule job as write_comparison_prompts with:
         facts="<results>/facts.parquet",
     output:
         prompts="<results>/prompts/comparison.parquet",
-        direct="<results>/prompts/comparison_values.parquet",
     params:
         **job(
             "comparison.prompts.write_comparisons",
@@ -27,7 +27,6 @@ use rule job as write_comparison_prompts with:
             seed=CONFIG.seed,
             wordings=COMPARISON.wordings,
             wording=COMPARISON.wording,
-            answers=CONFIG.answers,
         ),
 
 
@@ -60,20 +59,17 @@ use rule job as choose_wording with:
 
 
 use rule model_job as compare with:
-    """Yes−No logits, the states at both names, and the model's own value for each entity."""
+    """Yes−No logits, and the states at both names."""
     input:
         pin="<results>/models/{model}.json",
         prompts="<results>/prompts/{model}/comparison.parquet",
-        direct="<results>/prompts/comparison_values.parquet",
     output:
         margins="<results>/answers/{model}/comparison.parquet",
-        stated="<results>/answers/{model}/comparison_values.parquet",
         activations=directory("<results>/activations/{model}/comparison"),
     params:
         **model_job(
             "comparison.run.compare",
             wording=COMPARISON.wording,
-            max_new_tokens=COMPARISON.max_new_tokens,
             storage=CONFIG.activations.dtype,
         ),
 

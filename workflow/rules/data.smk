@@ -39,6 +39,7 @@ use rule job as build_facts with:
         **{name: f"<results>/sources/{name}.parquet" for name in STUDY.fetched_sources()},
     output:
         facts="<results>/facts.parquet",
+        covariates="<results>/covariates.parquet",
         dropped="<results>/tables/dropped.csv",
         splits="<results>/tables/splits.csv",
     retries: 0

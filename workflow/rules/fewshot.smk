@@ -42,6 +42,7 @@ use rule cpu_job as measure_fewshot_answers with:
         facts="<results>/facts.parquet",
         prompts="<results>/prompts/fewshot.parquet",
         answers="<results>/answers/{model}/fewshot.parquet",
+        known=known("fewshot"),
     output:
         resamples="<results>/measures/{model}/fewshot_resamples.parquet",
         **catalog.PARTS["fewshot"].outputs(),

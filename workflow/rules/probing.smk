@@ -106,7 +106,9 @@ use rule cpu_job as summarise_probes with:
         null="<results>/measures/{model}/{setting}/null.parquet",
         spelling="<results>/tables/spelling.csv",
         spelling_readouts="<results>/measures/spelling_readouts.parquet",
+        covariates="<results>/covariates.parquet",
     output:
+        predicted="<results>/measures/{model}/{setting}/predicted.parquet",
         resamples="<results>/measures/{model}/{setting}/resamples.parquet",
         **catalog.PARTS["probing"].outputs(),
     threads: PROBES.threads
@@ -118,4 +120,32 @@ use rule cpu_job as summarise_probes with:
             cross_validate=probing.cross_validation(CONFIG),
             shuffles=CONFIG.statistics.shuffles,
             **RESAMPLING,
+        ),
+
+
+use rule job as describe_entities with:
+    """Each entity's prediction beside its answer, and the probes' r in each group."""
+    localrule: True
+    input:
+        predicted="<results>/measures/{model}/{setting}/predicted.parquet",
+        covariates="<results>/covariates.parquet",
+        **(dict(known="<results>/measures/{model}/known_all.parquet") if "knowledge" in CONFIG.experiments else {}),
+    output:
+        **catalog.PARTS["entities"].outputs(),
+    params:
+        **job("probing.entities.describe_entities", **RESAMPLING),
+
+
+use rule job as compare_models with:
+    """Each model's probes against the first's."""
+    localrule: True
+    input:
+        resamples=expand("<results>/measures/{model}/{setting}/resamples.parquet", model=MODELS, setting=PROBES.settings),
+    output:
+        **catalog.paths(["probing_change"]),
+    params:
+        **job(
+            "probing.change.compare_models",
+            keys=[(model, setting) for model in MODELS for setting in PROBES.settings],
+            attributes=CONFIG.attributes,
         ),

@@ -19,6 +19,7 @@ wildcard_constraints:
     model="[^/]+",
     audited="[^/]+",
     setting="question|isolated",
+    about="[a-z]+",
 
 
 rule job:

@@ -88,6 +88,22 @@ def partial_spearman(x: ArrayLike, y: ArrayLike, given: ArrayLike | None = None)
     return float(result[0]) if x.ndim == 1 else result
 
 
+def influences(x: Floats, y: Floats, given: Floats | None = None) -> tuple[Floats, int]:
+    """Return what each row adds to the error of r(x, y | given), and the rank of `given`.
+
+    `x` is (n, m), and the result is (m, n). Each of its rows sums to 0, and its squares to the
+    sampling variance of that correlation. None of the arguments may hold NaN.
+    """
+    ranks, held = np.nan_to_num(unit_ranks(np.vstack([x.T, y]))), 0
+    if given is not None:
+        _, spread, basis = np.linalg.svd(unit_ranks(np.atleast_2d(given.T)), full_matrices=False)
+        basis = basis[spread**2 > DETERMINED]
+        ranks, held = ranks - ranks @ basis.T @ basis, len(basis)
+    ranks /= np.maximum(np.linalg.norm(ranks, axis=1, keepdims=True), DETERMINED)
+    of_x, of_y = ranks[:-1], ranks[-1]
+    return of_x * of_y - (of_x @ of_y)[:, None] / 2 * (of_x**2 + of_y**2), held
+
+
 def p_value(rho: ArrayLike, n: ArrayLike) -> Floats:
     """Return the two-sided p of a plain Spearman correlation, by SciPy's t approximation."""
     rho, freedom = np.asarray(rho, dtype=np.float64), np.asarray(n, dtype=np.float64) - 2

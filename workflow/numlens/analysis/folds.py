@@ -3,6 +3,7 @@
 import pandas as pd
 
 from numlens.arrays import Ints
+from numlens.limits import OWN_SPLIT
 from numlens.seeding import hashes, lottery
 
 FOLDS, REPEATS = 5, 2
@@ -15,14 +16,15 @@ EFFECTIVE_SHARE = 0.5
 def is_wanted(facts: pd.DataFrame, asked: bool | None) -> bool:
     """Say whether to cross-validate.
 
-    Unless `asked` decides, that is where an attribute uses all its entities and has too few.
+    Unless `asked` decides, that is where an attribute uses all its entities and has too few. A
+    split that came with the table is kept.
     """
     counts = pd.crosstab(facts["attribute"], facts["split"]).reindex(
         columns=["train", "test", "unused"], fill_value=0
     )
     few = (counts["test"] < FEW_TESTED) | (counts["train"] < FEW_TRAINED)
     small = few & (counts["unused"] == 0)
-    return bool(small.any()) if asked is None else asked
+    return bool(small.any()) and OWN_SPLIT not in facts if asked is None else asked
 
 
 def fold_of(entities: pd.Series, seed: int, repeat: int) -> Ints:

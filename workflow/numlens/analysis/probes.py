@@ -31,7 +31,7 @@ class FittedOn(msgspec.Struct, frozen=True):
     position: str = "last"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Probes:
     """Linear readouts of one attribute, on the scale of `transform`."""
 
@@ -42,6 +42,13 @@ class Probes:
     transform: Transform
     fitted_on: FittedOn = field(default_factory=FittedOn)
     kind: str = "pls"
+
+    def __repr__(self) -> str:
+        best = [
+            f", best at layer {layer} and rank {rank} with dev R² {self.r2[layer, rank - 1]:.2f}"
+            for layer, rank in best_probes(self.r2, 1)
+        ]
+        return f"<{self.kind} probes for {self.fitted_on.question!r}{''.join(best)}>"
 
     def predict(self, states: Floats, layer: int, ranks: Sequence[int] | None = None) -> Floats:
         """Return (rows, ranks) predictions, on the scale of `transform`.

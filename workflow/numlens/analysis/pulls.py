@@ -42,7 +42,13 @@ class Scales:
         if self.by_attribute:
             parts = rows.groupby("attribute")
             close = pd.concat(
-                knows(part[column], truth=part["truth"], quantile=self.of(a)) for a, part in parts
+                knows(
+                    part[column],
+                    truth=part["truth"],
+                    quantile=self.of(a),
+                    unit=part["unit"].iloc[0],
+                )
+                for a, part in parts
             )
         else:
             close = (given - truth).abs() <= rows["tolerance"].fillna(default_tolerance(truth))

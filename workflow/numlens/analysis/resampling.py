@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from numlens.analysis.correlations import DETERMINED, mean_defined, partial_spearman
+from numlens.analysis.correlations import DETERMINED, influences, mean_defined, partial_spearman
 from numlens.arrays import Floats
 
 
@@ -82,6 +82,14 @@ class Resampled:
             float(np.mean([part.value for part in defined])), draws, min(part.n for part in defined)
         )
 
+    @property
+    def p(self) -> float:
+        """The two-sided p of a true value of 0: the least level whose interval leaves 0 out."""
+        if np.isnan(self.estimate().low):
+            return np.nan
+        fewer = min(np.sum(self.draws <= 0), np.sum(self.draws >= 0))
+        return min(1.0, 2 * (1 + int(fewer)) / (1 + len(self.draws)))
+
     def estimate(self) -> Estimate:
         """Return the 95% percentile interval, or none if over a tenth of draws are undefined."""
         defined = self.draws[np.isfinite(self.draws)]
@@ -149,13 +157,23 @@ class Bootstrap:
     ) -> Resampled:
         """Return r(x, y | given), averaged over x's columns, ranking afresh in each resample.
 
-        `x` is (rows,) or (rows, columns). The others are (rows,), and `entities` names each row's.
+        `x` and `given` are (rows,) or (rows, columns). `y` is (rows,), and `entities` names each
+        row's. With columns of `given`, a resample's r is taken to first order, with no new fit.
         """
         x = x[:, None] if x.ndim == 1 else x
         observed = partial_spearman(x, y, given)
         if np.isnan(observed).all():
             return Resampled()
         counts = self._counts[self._entities.get_indexer(entities)]
+        if given is not None and given.ndim == 2:
+            parts, held = influences(x[:, ~np.isnan(observed)], y, given)
+            # The residuals of a fit vary less than the errors do, by its degrees of freedom.
+            errors = (
+                parts.mean(axis=0) * np.sqrt(len(y) / (len(y) - held - 1)) @ counts / self.share
+            )
+            value = float(mean_defined(observed))
+            fisher = np.arctanh(np.clip(value, DETERMINED - 1, 1 - DETERMINED))
+            return Resampled(value, np.tanh(fisher + errors * np.cosh(fisher) ** 2), len(y))
         ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
         draws = []
         for column in x.T[~np.isnan(observed)]:

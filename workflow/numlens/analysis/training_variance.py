@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from numlens.analysis.correlations import influences
 from numlens.analysis.kinds import KINDS
 from numlens.analysis.probes import Probes
 from numlens.analysis.resampling import Resampled
@@ -35,16 +36,30 @@ def refitted_weights(
     return np.array([path.weights[rank - 1] for path in paths])
 
 
-def with_training_variance(statistic: Resampled, by_refit: Floats) -> Resampled:
+def with_training_variance(
+    statistic: Resampled, by_refit: Floats, test_noise: float = 0
+) -> Resampled:
     """Widen a statistic's draws by its spread over the refits, whose values are (REFITS,).
 
-    All statistics share one mixture of the refits, and so stay paired.
+    All statistics share one mixture of the refits, and so stay paired. The refits also differ by
+    the chance of the test entities, whose variance is `test_noise`. The draws hold that already.
     """
     if np.isnan(statistic.value) or np.isfinite(by_refit).sum() < 2:
         return statistic
     deviations = np.nan_to_num(by_refit - np.nanmean(by_refit))
+    if variance := np.nanvar(by_refit, ddof=1):
+        deviations *= np.sqrt(max(0, 1 - test_noise / variance))
     rng, draws = generator(0, "luck"), len(statistic.draws)
     # The spread is estimated from few refits, so the noise follows Student's t.
     mixture = rng.normal(size=(draws, REFITS)) / np.sqrt(rng.chisquare(REFITS - 1, (draws, 1)))
     noise = WIDENING * mixture @ deviations
     return Resampled(statistic.value, statistic.draws + noise, statistic.n)
+
+
+def noise_of_the_test(refitted: Floats, values: Floats, given: Floats | None = None) -> float:
+    """Return the variance among the refits' correlations that a finite test set alone causes.
+
+    `refitted` holds their predictions, (test entities, REFITS).
+    """
+    parts, _ = influences(refitted, values, given)
+    return float(parts.var(axis=0, ddof=1).sum())

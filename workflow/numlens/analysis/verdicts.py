@@ -41,9 +41,8 @@ class Claim:
     n: float = 0  # how many of `unit` the interval rests on
     unit: str = "test entities"
     about: tuple[str, ...] = ()  # the attributes that a study needs for it
-    includes_training_variance: bool = (
-        False  # training-set variance, which more of `unit` alone would not cut
-    )
+    includes_training_variance: bool = False  # which more of `unit` alone would not cut
+    can_fail: bool = True  # if not, no amount of data settles an estimate under the bar
 
     def withheld(self, why: str) -> "Claim":
         """Return the claim as undetermined, unless `why` is empty."""
@@ -63,6 +62,8 @@ class Claim:
         """Estimate the sample size that would settle it, if the estimate stands."""
         value, low, high = self.estimate or Estimate()
         if self.verdict != "undetermined" or not (self.n and low <= self.bar <= high):
+            return np.nan
+        if value <= self.bar and not self.can_fail:
             return np.nan
         margin, distance = value - low if value > self.bar else high - value, abs(value - self.bar)
         factor = (POWER * margin / distance) ** 2 if distance else np.inf
@@ -132,8 +133,8 @@ class Evidence:
         if weak.empty:
             return ""
         return (
-            f"Probes are not shown to read {' or '.join(weak)} better than the name's spelling "
-            "or shuffled labels do, so this may not be about the model."
+            f"Probes are not shown to read {' or '.join(weak)} better than their baselines "
+            "do, so this may not be about the model."
         )
 
     def asked_pairs(self, published: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

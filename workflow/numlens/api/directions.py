@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from numlens.lm import LanguageModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SavedDirection(Direction):
     """A steering direction, and the layer selected on dev."""
 
     layer: int
     model_id: ModelId | None
+
+    def __repr__(self) -> str:
+        return f"<direction at layer {self.layer}: {len(self.unit)} wide, SD {self.sd:.3g}>"
 
     def edit(self, model: "LanguageModel", prompt: str, name: str, dose: float) -> Edit:
         """Return the edit that adds `dose` SDs at the last token of the name's last mention.

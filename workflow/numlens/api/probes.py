@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numlens.lm import LanguageModel
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SavedProbe(Probes):
     """One attribute's probes. `ask` and `read` use the one that did best on dev."""
 

@@ -17,6 +17,7 @@ from numlens.api.detectors import SavedDetector
 from numlens.api.directions import SavedDirection
 from numlens.api.editors import SavedEditor
 from numlens.api.probes import SavedProbe
+from numlens.arrays import Floats
 from numlens.config import Config
 from numlens.errors import InputError
 from numlens.experiments.disentangling.spec import METHODS
@@ -25,6 +26,7 @@ from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
 from numlens.settings import suggest
+from numlens.store.activations import Activations
 from numlens.store.configs import read_saved_config, upgraded
 from numlens.store.model_ids import ModelId
 from numlens.store.named_arrays import read_arrays
@@ -122,12 +124,47 @@ class SavedStudy:
                 is the first of those that the study has.
         """
         folder = f"probes/{_select('model', model, self.models)}"
-        settings = self._names(folder)
-        setting = _select(
-            "probe setting", setting or ("question" if "question" in settings else None), settings
-        )
+        setting = self._setting(folder, setting)
         name = _select("probe", attribute, self._names(f"{folder}/{setting}", ".npz"))
         return SavedProbe(**vars(load_probes(self._current(f"{folder}/{setting}", f"{name}.npz"))))
+
+    def states(
+        self,
+        attribute: str,
+        layer: int | None = None,
+        model: str | None = None,
+        setting: str | None = None,
+    ) -> tuple[pd.DataFrame, Floats]:
+        """Return an attribute's rows of `predictions`, and their hidden states, (entities, hidden).
+
+        A study without that table gives the same rows with the facts' columns alone.
+
+        Args:
+            attribute: Such as "birth_year".
+            layer: 0 is the embedding's output. By default it is that of the best probe.
+            model: One of `models`.
+            setting: As for `probe`.
+        """
+        model = _select("model", model, self.models)
+        setting = self._setting(f"probes/{model}", setting)
+        probe = self.probe(attribute, model, setting)
+        saved = Activations(self._current(f"activations/{model}/{setting}"))
+        if (layer := probe.layer if layer is None else layer) not in saved.layers:
+            raise InputError(f"There is no layer {layer}: they run from 0 to {saved.layers[-1]}.")
+        rows = saved.with_facts(read_frame(self._current("facts.parquet")))
+        rows = rows[rows["attribute"] == attribute].rename(columns={"value": "truth"})
+        frame = rows.drop(columns="row").assign(model=model, setting=setting)
+        if "predictions" in self.tables:
+            keys = ["model", "setting", "attribute", "entity_id"]
+            frame = frame[keys].merge(
+                self.table("predictions"), how="left", on=keys, validate="1:1"
+            )
+        return frame.reset_index(drop=True), saved.states(layer, rows)
+
+    def _setting(self, folder: str, setting: str | None) -> str:
+        settings = self._names(folder)
+        default = "question" if "question" in settings else None
+        return _select("probe setting", setting or default, settings)
 
     def direction(
         self, attribute: str, model: str | None = None, kind: str = "pls"

@@ -12,6 +12,7 @@ from numlens.errors import InputError
 from numlens.network import bypass_proxy_for_loopback
 
 PARTS = ("train", "dev", "global_dev")
+FAME = "popularity_article_length"  # of the entity's article on Wikipedia
 CHECKSUMS = Path(__file__).with_name("corpus.sha256")
 
 
@@ -45,7 +46,7 @@ def download_corpus(url: str, keys: list[str], folder: Path) -> None:
 
 
 def read_corpus(folder: Path, keys: Mapping[str, str]) -> pd.DataFrame:
-    """Return entity_id, name, attribute, value and part. `keys` maps attributes to properties."""
+    """Return the facts, each with its part and article_length. `keys` has their properties."""
     rows = []
     for attribute, key in keys.items():
         for part in PARTS:
@@ -54,11 +55,20 @@ def read_corpus(folder: Path, keys: Mapping[str, str]) -> pd.DataFrame:
                 with path.open(encoding="utf-8-sig") as lines:
                     records = [json.loads(line) for line in lines if line.strip()]
                 rows += [
-                    (r["entity_id"], r["entity_label"], attribute, float(r["value"]), part)
+                    (
+                        r["entity_id"],
+                        r["entity_label"],
+                        attribute,
+                        float(r["value"]),
+                        part,
+                        r.get(FAME),
+                    )
                     for r in records
                 ]
             except (OSError, KeyError, TypeError, ValueError) as error:
                 raise InputError(
                     f"{path} is not a readable corpus file ({error!r}). Check `corpus.location`."
                 ) from error
-    return pd.DataFrame(rows, columns=["entity_id", "name", "attribute", "value", "part"])
+    return pd.DataFrame(
+        rows, columns=["entity_id", "name", "attribute", "value", "part", "article_length"]
+    )

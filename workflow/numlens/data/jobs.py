@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from numlens.data.corpus import download_corpus, read_corpus
+from numlens.data.covariates import covariate_table, fame_in
 from numlens.data.facts import Source, build_facts
 from numlens.data.settings import DataPlan, Layout
 from numlens.data.splits import count_splits, require_enough
@@ -27,16 +28,23 @@ def download(input: Inputs, output: Outputs, *, keys: dict[str, str], url: str) 
 def read_source(name: str, input: Inputs, data: DataPlan) -> Source:
     """Return the facts of the corpus, the crawl, the sample, or the table at the path `name`."""
     if name == "corpus" and data.corpus:
-        if folder := data.corpus.folder:
-            return Source(read_corpus(Path(folder).expanduser(), data.corpus.keys), True)
-        return Source(read_frame(input["corpus"]), is_corpus=True)
+        folder, keys = data.corpus.folder, data.corpus.keys
+        facts = read_corpus(Path(folder).expanduser(), keys) if folder else read_frame(input[name])
+        return Source(facts, is_corpus=True, covariates=fame_in(facts))
     if name == "wikidata":
-        return Source(read_frame(input["wikidata"]), dropped=read_frame(input["wikidata_dropped"]))
-    path, decimal, layout = Path(name).expanduser(), data.decimal, data.layout
+        facts, dropped = read_frame(input["wikidata"]), read_frame(input["wikidata_dropped"])
+        return Source(facts, dropped=dropped, covariates=fame_in(facts))
     if name == "sample":
-        path, decimal, layout = SAMPLE, ".", Layout()
-    facts, dropped = read_entities(path, list(data.units), data.units, decimal, layout)
-    return Source(facts, dropped=dropped)
+        return read_entities(SAMPLE, list(data.units), data.units, ".", Layout())[0]
+    path = Path(name).expanduser()
+    source, unused = read_entities(path, list(data.units), data.units, data.decimal, data.layout)
+    if unused:
+        logger.warning(
+            "%s: the study does not use the columns %s. To split results by one, and to hold it "
+            "fixed, list it in `data.covariates`.",
+            *(path, ", ".join(unused)[:300]),
+        )
+    return source
 
 
 def is_one_source(data: DataPlan) -> bool:
@@ -45,17 +53,19 @@ def is_one_source(data: DataPlan) -> bool:
     return fit == test
 
 
-def split_sources(input: Inputs, data: DataPlan) -> tuple[pd.DataFrame, pd.DataFrame]:
+def split_sources(input: Inputs, data: DataPlan) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the facts with their splits, those left out, and the entities' covariates."""
     fit = read_source(data.fit, input, data)
     test = None if is_one_source(data) else read_source(data.test, input, data)
-    return build_facts(fit, test, data.sizes, data.seed)
+    facts, dropped = build_facts(fit, test, data.sizes, data.seed)
+    require_enough(facts, list(data.units), dropped)
+    return facts, dropped, covariate_table(facts, fit, test or fit, data.layout.covariates)
 
 
 def build(input: Inputs, output: Outputs, *, data: DataPlan) -> None:
-    """Write the study's facts with their splits, the splits' sizes, and what was left out."""
+    """Write the study's facts and covariates, the splits' sizes, and what was left out."""
     attributes = list(data.units)
-    facts, dropped = split_sources(input, data)
-    require_enough(facts, attributes, dropped)
+    facts, dropped, covariates = split_sources(input, data)
     # Every later table lists attributes in the order in which the facts have them.
     facts = facts.sort_values(
         "attribute", key=lambda names: names.map(attributes.index), kind="stable"
@@ -64,4 +74,4 @@ def build(input: Inputs, output: Outputs, *, data: DataPlan) -> None:
     logger.info("%s", counts.to_string(index=False))
     for reason, entities in dropped.groupby("reason")["entity_id"].nunique().items():
         logger.info("Left out, %s: %d entities", reason, entities)
-    write_frames(output, facts=facts, dropped=dropped, splits=counts)
+    write_frames(output, facts=facts, covariates=covariates, dropped=dropped, splits=counts)

@@ -18,6 +18,7 @@ class Layout(Settings, frozen=True):
     missing: tuple[str | float, ...] = ()
     real: tuple[float, ...] = ()
     axes: dict[str, str] = field(default_factory=dict)  # latitude or longitude, by attribute
+    covariates: tuple[str, ...] = ()
 
 
 class DataPlan(Settings, frozen=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.errors import InputError
-from numlens.limits import MIN_ENTITIES
+from numlens.limits import MIN_ENTITIES, OWN_SPLIT
 from numlens.seeding import stable_hash
 
 SPLITS = ("train", "dev", "test")
@@ -111,9 +111,11 @@ def require_enough(facts: pd.DataFrame, attributes: Sequence[str], dropped: pd.D
         elif distinct.min() == 1:
             problems.append(f"{attribute}: every {distinct.idxmin()} entity has the same value.")
     if problems:
+        how = "move rows between the values of the column `split`"
+        how = how if OWN_SPLIT in facts else "balance `data.sizes`"
         raise InputError(
             "\n".join(problems) + f"\nEach split needs {MIN_ENTITIES} entities whose values vary. "
-            "Add rows, balance `data.sizes`, or remove the attribute from `attributes`."
+            f"Add rows, {how}, or remove the attribute from `attributes`."
         )
 
 

@@ -49,6 +49,7 @@ class Section:
     main_figure: str | None = None  # to open the report with
     answers: str | None = None  # its table of raw answers
     worst: str | None = None  # its table of the worst prompts, each of which links to its answers
+    open_tables: Mapping[str, str] = field(default_factory=dict)  # shown unfolded, by heading
     tables: tuple[str, ...] = ()  # others to show, beside those of its figures
     opening: str = ""  # the one term that the first screen needs, if shorter than the background
     overview: Overview | None = None

@@ -83,10 +83,18 @@ class Replace(Intervention):
 
 @dataclass(frozen=True, eq=False)
 class Patch(Intervention):
-    """Activation patching: `Replace` with the `source` prompt's state at the same place."""
+    """Activation patching: `Replace` with the `source` prompt's state at `source_position`.
+
+    That is `position` if it is left out, which only a source of the prompt's own length allows.
+    """
 
     source: tuple[int, ...]
     head: int | None = None
+    source_position: int | None = None
+
+    @property
+    def read_at(self) -> int:
+        return self.position if self.source_position is None else self.source_position
 
     @property
     def at_heads(self) -> bool:

@@ -23,6 +23,7 @@ class LanguageModel:
     """A loaded model, which reads states from prompts and continues them.
 
     Made by `load_model`. `chat` says whether prompts use the template, unless a call does.
+    `module` and `tokenizer` are those of transformers, for other libraries to use.
 
     Where a method takes `edits`, they hold for each prompt None, an intervention or several.
     """
@@ -31,6 +32,10 @@ class LanguageModel:
         self.engine, self.chat = engine, chat
         self.encoder, self.model_id = engine.encoder, engine.model_id
         self.layers, self.hidden, self.dtype = engine.layers, engine.hidden, engine.dtype
+        self.module, self.tokenizer = engine.network.module, engine.encoder.tokenizer
+
+    def __repr__(self) -> str:
+        return f"<model {self.model_id}: {self.layers} layers of {self.hidden}, in {self.dtype}>"
 
     def capture(
         self,

@@ -63,7 +63,7 @@ def render(
     listed += [
         name
         for p in parts
-        for name in (p.answers or "", p.worst or "", *p.tables)
+        for name in (p.answers or "", p.worst or "", *p.open_tables, *p.tables)
         if name in tables
     ]
     claims = sentences.within_reach(tables["claims"], config["attributes"])
@@ -86,7 +86,10 @@ def render(
         headlines={model: headlines(parts, described, model) for model in models},
         by_model=by_model,
         tallies={model: _on_the_verdicts(parts, by_model[model]) for model in models},
-        across=worded(sentences.across_models(tables, across, names)),
+        across=[
+            *_paired(parts, tables, labels),
+            *worded(sentences.across_models(tables, across, names)),
+        ],
         claims=claims,
         fragile={
             (model, claim): cause
@@ -109,6 +112,13 @@ def render(
             "measureColours": vocabulary.MEASURE_COLOURS,
         },
     )
+
+
+def _paired(
+    parts: Sequence[Part], tables: sentences.Tables, labels: vocabulary.Labels
+) -> list[str]:
+    named = {name: labels.renamed(table) for name, table in tables.items() if "baseline" in table}
+    return worded(line for part in parts for line in part.words.across(named))
 
 
 def _on_the_verdicts(parts: Sequence[Part], tables: sentences.Tables) -> list[str]:

@@ -30,6 +30,7 @@ class Findings:
     cautions: Writer = _nothing  # what a reader must know before any finding
     answer: Writer = _nothing  # to the question of its `Overview`
     overview: Callable[[Tables], pd.DataFrame] = lambda _: pd.DataFrame()  # that answer's rows
+    across: Writer = _nothing  # on how models differ. It alone is given every model's rows
     on_verdicts: Writer = _nothing  # after the count of the verdicts
     fragile: Callable[[Tables], Mapping[str, str]] = lambda _: {}  # to what, by a claim's text
     checks: Writer = _nothing  # of the computation, for the page's provenance
@@ -56,6 +57,7 @@ class Part(Settings, frozen=True):
     answers: str | None = None
     worst: str | None = None
     subject: str = ""
+    open_tables: dict[str, str] = field(default_factory=dict)
     tables: tuple[str, ...] = ()
 
     @property

@@ -12,9 +12,12 @@ def read_saved_config(path: Path) -> dict[str, Any]:
 
 
 def upgraded(config: Mapping[str, Any]) -> dict[str, Any]:
-    """Return it, less the settings that chose among methods of repair."""
+    """Return it, less the settings that no longer exist."""
+    config = dict(config)
+    if isinstance(saved := config.get("comparison"), Mapping):
+        config["comparison"] = {key: saved[key] for key in saved if key != "max_new_tokens"}
     if not isinstance(saved := config.get("repair"), Mapping):
-        return dict(config)
+        return config
     repair = {key: saved[key] for key in saved if key not in ("methods", "instructions", "heads")}
     if isinstance(adapter := repair.get("adapter"), Mapping) and "firmness" in adapter:
         repair["adapter"] = {key: adapter[key] for key in adapter if key != "firmness"}

@@ -179,7 +179,7 @@ class Study:
         axes = {
             name: str(entry.kind) for name, entry in self.attributes.items() if entry.kind in AXES
         }
-        layout = Layout(data.columns | columns, data.missing, data.real, axes)
+        layout = Layout(data.columns | columns, data.missing, data.real, axes, data.covariates)
         units = self.config.units()
         return DataPlan(*sources, self.config.seed, units, self._checksums, corpus, layout)
 

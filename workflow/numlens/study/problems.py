@@ -21,10 +21,13 @@ NAMED_SOURCES = "corpus, wikidata or sample"
 CORPUS_UNITS = {"P569": "year", "P570": "year", "P2031": "year", "P2046": "km²", "P2044": "m"}
 CORPUS_UNITS |= {"P1082": "count", "P625.lat": "degree", "P625.long": "degree"}
 
+NO_COVARIATES = {"id", "name", "entity_id", "attribute", "value", "split", "model", "setting"}
+NO_COVARIATES |= {"truth", "predicted", "error", "scored", "answered", "known"}
+
 
 def all_problems(config: WholeConfig) -> Iterator[str]:
     checks = selection_problems, attribute_problems, model_problems, source_problems, style_problems
-    return chain.from_iterable(check(config) for check in checks)
+    return chain.from_iterable(check(config) for check in (*checks, covariate_problems))
 
 
 def _comparison_texts(comparison: Comparing) -> Iterator[tuple[str, str]]:
@@ -115,6 +118,17 @@ def selection_problems(config: WholeConfig) -> Iterator[str]:
             yield (
                 f"{EXPERIMENTS[name].white_box_work or f'The experiment `{name}`'} needs a model's "
                 f"activations, and {', '.join(served)} is served. Leave one of the two out."
+            )
+
+
+def covariate_problems(config: WholeConfig) -> Iterator[str]:
+    for name in config.data.covariates:
+        if name in config.attributes:
+            yield f"`data.covariates`: {name} is one of `attributes`, which are asked about."
+        elif name in NO_COVARIATES:
+            yield (
+                f"`data.covariates`: {name} is a column of numlens's own tables. Call it something "
+                "else, and give its header in `data.columns`."
             )
 
 

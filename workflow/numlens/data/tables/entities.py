@@ -8,18 +8,22 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
+from numlens.data.facts import Source
 from numlens.data.settings import Layout
+from numlens.data.splits import SPLITS
 from numlens.data.tables import plausibility
 from numlens.data.tables.cells import MARKS, clean_text, readings, without_notes
 from numlens.data.tables.headers import Rows, header_key, wanted_rows
 from numlens.data.tables.identities import entity_facts
 from numlens.data.tables.sheets import open_sheets
 from numlens.errors import InputError
+from numlens.limits import OWN_SPLIT
 from numlens.paths import DEFAULTS
 
 logger = logging.getLogger(__name__)
 
-LONG_FORM = ("name", "attribute", "value")
+LONG_FORM, SPLIT = ("name", "attribute", "value"), "split"
+_FIGURE = re.compile(r"[-−+]?[\d.,' ]*\d(?:[eE][-+]?\d+)?")
 Column = dict[int, dict[str, float]]  # `readings` under the row's number
 
 
@@ -49,7 +53,7 @@ def read_table(
         real: Values that look like such a code, and are not.
     """
     layout = Layout(dict(columns or {}), tuple(missing), tuple(real))
-    return read_entities(Path(path), attributes, units or {}, decimal, layout)[0]
+    return read_entities(Path(path), attributes, units or {}, decimal, layout)[0].facts
 
 
 def read_entities(
@@ -58,14 +62,15 @@ def read_entities(
     units: Mapping[str, str | None],
     decimal: str | None,
     layout: Layout,
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the facts, and those left out with their reason."""
+) -> tuple[Source, list[str]]:
+    """Return the table's facts, covariates and any split, and the headers of its other columns."""
     catalog = yaml.safe_load(DEFAULTS.read_text(encoding="utf-8"))["attribute_catalog"]
     known = {name: entry["unit"] for name, entry in catalog.items()} | dict(units)
     axes = {name: layout.axes.get(name) or _axis(name, known) for name in attributes}
     try:
         forms = [("name", *attributes), LONG_FORM]
-        sheet, rows = wanted_rows(open_sheets(path), forms, layout.columns)
+        optional = ("id", SPLIT, *layout.covariates)
+        sheet, rows, unused = wanted_rows(open_sheets(path), forms, layout.columns, optional)
         long = any(not set(row) >= set(attributes) for row in rows.values())
         rows = _spread(rows, attributes, layout.columns) if long else rows
         cells = {n: _read_column(rows, n, known.get(n), axes[n], layout) for n in attributes}
@@ -76,12 +81,57 @@ def read_entities(
             plain = sheet.delimiter != ";" and known.get(name) not in ("count", "year")
             settled = _settle(column, rows, name, decimal=decimal, marks=marks, plain=plain)
             values[name] = _plausible(settled, rows, name, known.get(name), axes[name], layout)
-        facts, dropped = entity_facts(rows, values, long=long)
+        facts, dropped, entities = entity_facts(rows, values, long=long)
+        rows = {number: rows[number] for number in entities}
+        present = {name for row in rows.values() for name in row}
+        if SPLIT in present:
+            facts[OWN_SPLIT] = facts["entity_id"].map(_by_entity(_splits(rows), entities, SPLIT))
+        covariates = pd.DataFrame(
+            {
+                name: _by_entity(_covariate(rows, name, decimal, marks, layout), entities, name)
+                for name in layout.covariates
+                if name in present
+            }
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for reason, names in dropped.drop_duplicates(["entity_id", "reason"]).groupby("reason")["name"]:
         logger.warning("%s: left out %d (%s), such as %r.", path, len(names), reason, names.iloc[0])
-    return facts, dropped
+    return Source(facts, dropped=dropped, covariates=covariates), unused
+
+
+def _splits(rows: Rows) -> dict[int, str]:
+    splits = {number: clean_text(row[SPLIT]).casefold() for number, row in rows.items()}
+    if unknown := [number for number, split in splits.items() if split not in SPLITS]:
+        raise InputError(
+            f"{_cell(rows, unknown[0], SPLIT)} is not train, dev or test. Correct it or, to have "
+            "numlens split the table, rename the column."
+        )
+    return splits
+
+
+def _covariate(
+    rows: Rows, name: str, decimal: str | None, marks: set[str], layout: Layout
+) -> Mapping[int, float | str]:
+    """Return the cells that are not empty: as numbers if most are, and else as text."""
+    codes = {"", *(clean_text(code).casefold() for code in layout.missing)}
+    texts = {number: clean_text(row[name]) for number, row in rows.items()}
+    texts = {number: text for number, text in texts.items() if text.casefold() not in codes}
+    if sum(bool(_FIGURE.fullmatch(text)) for text in texts.values()) <= len(texts) / 2:
+        return texts
+    column = _read_column({number: rows[number] for number in texts}, name, None, None, layout)
+    return _settle(column, rows, name, decimal=decimal, marks=marks, plain="," not in marks)
+
+
+def _by_entity(cells: Mapping[int, object], entities: Mapping[int, str], column: str) -> pd.Series:
+    """Return each entity's cell, in which all of its rows must agree."""
+    first_row: dict[str, int] = {}
+    for number, cell in cells.items():
+        if cells[earlier := first_row.setdefault(entities[number], number)] != cell:
+            raise InputError(
+                f"rows {earlier} and {number} are about one entity, and differ in column {column}."
+            )
+    return pd.Series({entity: cells[number] for entity, number in first_row.items()})
 
 
 def _axis(attribute: str, units: Mapping[str, str | None]) -> str | None:
@@ -100,7 +150,7 @@ def _spread(rows: Rows, attributes: Sequence[str], columns: Mapping[str, str]) -
             f"no row is about {', '.join(lacking)}. It has: {', '.join(present)[:300]}."
         )
     return {
-        number: {"id": row.get("id"), "name": row["name"], name: row["value"]}
+        number: row | {name: row["value"]}
         for number, row in rows.items()
         if (name := names.get(header_key(row["attribute"])))
     }

@@ -12,6 +12,14 @@ from numlens.errors import InputError
 Rows = dict[int, dict[str, Any]]  # cells by column, under the row's number
 
 
+class Found(NamedTuple):
+    """A table within a file."""
+
+    sheet: Sheet
+    rows: Rows  # the wanted cells of those below the header
+    unused: list[str]  # the headers of its other columns
+
+
 class _Candidate(NamedTuple):
     """A row that may be the header of one form of table."""
 
@@ -31,8 +39,8 @@ def wanted_rows(
     forms: Sequence[Sequence[str]],
     columns: Mapping[str, str],
     optional: Sequence[str] = ("id",),
-) -> tuple[Sheet, Rows]:
-    """Return the sheet that holds the table, and the wanted cells of the rows below its header.
+) -> Found:
+    """Find the table among the sheets, and take the wanted cells of its rows.
 
     `forms` are the sets of columns that would do, and `columns` the user's headers for any.
     """
@@ -52,7 +60,10 @@ def wanted_rows(
         raise InputError(f"the sheets {listed} each hold such a table. Keep one.")
     if whole:
         sheet, index, form, _, headers = whole[0]
-        return sheet, _body(sheet, index, {n: headers.get(n, n) for n in [*optional, *form]})
+        wanted = {name: headers.get(name, name) for name in [*optional, *form]}
+        used = {"", *map(header_key, wanted.values())}
+        unused = [clean_text(cell) for cell in sheet.head[index] if header_key(cell) not in used]
+        return Found(sheet, _body(sheet, index, wanted), unused)
 
     setting = "`data.columns`" if "name" in forms[0] else "`--column` or `distraction.columns`"
     nothing = _Candidate(Sheet([[]], iter(())), 0, forms[0], forms[0], {})

@@ -27,14 +27,17 @@ class _Entity:
 
 def entity_facts(
     rows: Rows, values: Mapping[str, Values], *, long: bool
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the facts, and those left out. In `long` form an entity has a row for each value."""
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[int, str]]:
+    """Return the facts, those left out, and the entity of each row that is in use.
+
+    In `long` form an entity has a row for each value.
+    """
     used = [number for number in rows if any(number in column for column in values.values())]
     names = {number: without_notes(rows[number]["name"], "name") for number in used}
     ids = {number: text for number in used if (text := clean_text(rows[number].get("id")))}
     summaries = set(summary_rows(names, list(values.values()), ids))
     totals = {names[row] for row in summaries if long}  # which come again for each attribute
-    entities: dict[str, _Entity] = {}
+    entities, entity_of_row = dict[str, _Entity](), dict[int, str]()
     dropped, seen = list[tuple[str, ...]](), set()
     for number, name in names.items():
         row_values = {key: column[number] for key, column in values.items() if number in column}
@@ -61,6 +64,7 @@ def entity_facts(
                     )
                 identity = identity if continues else f"{name} (row {number})"
             entity = entities.setdefault(identity, _Entity(number, name))
+            entity_of_row[number] = identity
             entity.disputed |= {
                 key
                 for key in row_values
@@ -74,4 +78,5 @@ def entity_facts(
         dropped += [(key, entity.name, a, "conflicting values") for a in sorted(entity.disputed)]
         kept = [a for a in values if a in entity.values and a not in entity.disputed]
         facts += [(key, entity.name, a, entity.values[a]) for a in kept]
-    return pd.DataFrame(facts, columns=COLUMNS), pd.DataFrame(dropped, columns=DROP_COLUMNS)
+    left_out = pd.DataFrame(dropped, columns=DROP_COLUMNS)
+    return pd.DataFrame(facts, columns=COLUMNS), left_out, entity_of_row

@@ -56,7 +56,7 @@ def read_prompts(
         if taken := {role: text for role, text in headers.items() if role not in (columns or {})}:
             named = ", ".join(f"`{text}` as the {role}" for role, text in taken.items())
             logger.warning("%s: took the column %s.", Path(path).name, named)
-        sheet, rows = wanted_rows(
+        sheet, rows, _ = wanted_rows(
             sheets, [["prompt"], ["messages"], ["instruction"]], headers, PROMPT_ROLES
         )
         if unused:

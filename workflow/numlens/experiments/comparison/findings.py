@@ -34,6 +34,11 @@ def findings(tables: Tables) -> Iterator[str]:
                 "either way."
             )
         yield f"{' '.join(_on_comparing(row))} {outcome}"
+    errors = tables["comparison_errors"]
+    ordered = errors[errors["group"].str.startswith("orders the pair")].dropna(subset="accuracy")
+    for (attribute, covariate), rows in ordered.groupby(["attribute", "by"], sort=False):
+        parts = (f"{r.accuracy_paired:.2f} where {covariate} {r.group}" for r in rows.itertuples())
+        yield f"By {attribute}, paired accuracy is {listed(parts)}."
 
 
 def _on_comparing(row: pd.Series) -> Iterator[str]:

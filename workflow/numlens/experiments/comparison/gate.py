@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import Transform, fit_scales
-from numlens.answers.tables import parse_outputs
-from numlens.config import AnswerFormat
 from numlens.experiments.comparison import scores
 from numlens.experiments.comparison.pairing import Competence, pair_scores
 from numlens.limits import MIN_PAIRS
@@ -40,24 +37,20 @@ class GatedComparisons:
         return "too few pairs pass the filters" if (pairs >= MIN_PAIRS).sum() < 3 else None
 
 
-def judge(
-    input: Inputs, *, formats: dict[str, AnswerFormat], transform: str, filters: Sequence[str]
-) -> Iterator[GatedComparisons]:
+def judge(input: Inputs, *, transform: str, filters: Sequence[str]) -> Iterator[GatedComparisons]:
     """Yield each attribute's questions, with whether the model can compare by it.
 
     The gate comes before the correctness filter: keeping only the right answers of a model that
     guesses would manufacture a result.
     """
-    facts, values = read_frame(input["facts"]), read_frame(input["stated"])
+    facts, values = read_frame(input["facts"]), read_frame(input["known"])
     scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
-    values["output"] = parse_outputs(values, formats)
     questions = read_frame(input["prompts"]).merge(
         read_frame(input["margins"]), validate="one_to_one"
     )
     for attribute, rows in questions.groupby("attribute", sort=False):
         beliefs = values[values["attribute"] == attribute].set_index("entity_id")
-        quantile = quantiles[attribute]
-        known = knows(beliefs["output"], truth=beliefs["value"], quantile=quantile)
+        quantile, known = quantiles[attribute], beliefs["known"]
         rows = rows.assign(
             correct=(rows["margin"] > 0) == rows["yes"],
             known=rows["first_id"].map(known) & rows["second_id"].map(known),

@@ -23,13 +23,14 @@ from numlens.store.tables import read_frame, write_frames
 def measure_comparison(input: Inputs, output: Outputs, *, judging: Judging) -> None:
     """Write one model's accuracy, errors and probe scores for each compared attribute."""
     activations = Activations(input["activations"])
+    covariates = read_frame(input["covariates"]).set_index("entity_id").select_dtypes("number")
     rows, steps, errors = [], [], []
     probes, leaks = list[dict[str, Any]](), list[dict[str, Any]]()
     for judged in judge(input, **asdict(judging)):
         steps.append(_steps(judged))
         failed = steps[-1].loc[steps[-1]["accuracy"] <= scores.COMPETENT_ABOVE, "step"]
         rows.append(_summary(judged) | {"fails_at": next(iter(failed), "")})
-        errors.append(_errors(judged))
+        errors.append(_errors(judged, covariates))
         its_probes = list(_probe_scores(judged, activations))
         probes += its_probes
         leaks += _split_effects(judged, activations, its_probes)
@@ -98,10 +99,12 @@ def _steps(judged: GatedComparisons) -> pd.DataFrame:
     )
 
 
-def _errors(judged: GatedComparisons) -> pd.DataFrame:
+def _errors(judged: GatedComparisons, covariates: pd.DataFrame) -> pd.DataFrame:
     asked = held_out(judged.asked)
-    table = scores.error_analysis(asked, judged.quantile)
-    paired = scores.error_analysis(asked.assign(correct=asked["score"]), judged.quantile)
+    table = scores.error_analysis(asked, judged.quantile, covariates)
+    paired = scores.error_analysis(
+        asked.assign(correct=asked["score"]), judged.quantile, covariates
+    )
     paired = paired.loc[paired["by"] != "order", ["accuracy", "low", "high"]]  # a pair has both
     table[["accuracy_paired", "paired_low", "paired_high"]] = paired
     table.insert(0, "attribute", judged.attribute)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from numlens.config import Answers, Comparing, YesNoQuestion
-from numlens.data.prompts import ask, direct_prompt, format_number, with_decoding
+from numlens.config import Comparing, YesNoQuestion
+from numlens.data.prompts import ask, format_number
 from numlens.data.splits import name_keys
 from numlens.experiments.comparison.spec import ROLES, Compared, Wording
 from numlens.paths import Inputs, Outputs
@@ -17,7 +17,7 @@ from numlens.store.tables import read_frame, write_frames
 
 SHARES = {"train": 0.6, "dev": 0.2, "test": 0.2}
 EXAMPLE_ANSWERS = (True, False, False, True)
-WORDING, ANSWERS = Wording(), Answers()
+WORDING = Wording()
 
 Entity = Any  # a row of the facts
 Pair = tuple[Entity, Entity]
@@ -32,9 +32,8 @@ def write_comparisons(
     seed: int,
     wordings: Sequence[str] = ("question",),
     wording: Wording = WORDING,
-    answers: Answers = ANSWERS,
 ) -> None:
-    """Write every wording of every pair, and a direct question on each entity in them."""
+    """Write every wording of every pair."""
     facts = read_frame(input["facts"])
     options: dict[str, Any] = {"pairs": pairs, "seed": seed, "wordings": wordings, "words": wording}
     prompts = pd.DataFrame(
@@ -44,14 +43,7 @@ def write_comparisons(
             facts, name, entry.comparison, **options, stating=entry.question
         )
     )
-    involved = prompts[["first_id", "attribute"]].rename(columns={"first_id": "entity_id"})
-    direct = involved.drop_duplicates().merge(facts, validate="one_to_one")
-    direct["text"] = [
-        direct_prompt(attributes[name].question, entity, attributes[name].unit)[0]
-        for name, entity in zip(direct["attribute"], direct["name"], strict=True)
-    ]
-    direct = with_decoding(direct, facts, answers, about=["attribute"], cell=["attribute"])
-    write_frames(output, "prompts", prompts=prompts.reset_index(names="prompt_id"), direct=direct)
+    write_frames(output, "prompts", prompts=prompts.reset_index(names="prompt_id"))
 
 
 def comparison_prompts(

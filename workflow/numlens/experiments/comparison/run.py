@@ -10,7 +10,7 @@ from numlens.errors import InputError
 from numlens.experiments.comparison.spec import ROLES, Wording
 from numlens.lm.interface import Capture, Choice, Choose
 from numlens.lm.local.tokens import Encoder
-from numlens.lm.running import WhiteBoxSession, answer_columns, run_white_box
+from numlens.lm.running import WhiteBoxSession, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
 from numlens.lm.word_pair import WordPair
@@ -87,13 +87,11 @@ def compare(
     model: ModelSettings,
     placement: Placement,
     wording: Wording,
-    max_new_tokens: int,
     storage: str,
 ) -> None:
-    """Record every margin, the states of the questions that will be probed, and each value."""
+    """Record every margin, and the states of the questions that will be probed."""
     with run_white_box(input["pin"], model, placement) as session:
-        prompts, direct = session.share(read_frame(input["prompts"])), read_frame(input["direct"])
-        direct = direct[:0] if session.shard and session.shard[0] else direct  # few, so not split
+        prompts = session.share(read_frame(input["prompts"]))
         askers = _askers(session, prompts, wording, model)
         index, captures, choices = [], [], []
         for asker, question in zip(askers, prompts.itertuples(), strict=True):
@@ -108,13 +106,11 @@ def compare(
         described = pd.DataFrame(
             index, columns=["entity_id", "attribute", "prompt_id", "read", "text"]
         )
-        values = session.questions(direct["text"], max_new_tokens, direct["digits"])
         replies = session.save_states(
-            output["activations"], described, captures, storage=storage, beside=[*choices, *values]
+            output["activations"], described, captures, storage=storage, beside=choices
         )
-    margins = prompts[["prompt_id"]].assign(**_margin_columns(askers, replies[: len(choices)]))
-    stated = direct.assign(**answer_columns(replies[len(choices) :]))
-    write_frames(output, "answers", margins=margins, stated=stated)
+    margins = prompts[["prompt_id"]].assign(**_margin_columns(askers, replies))
+    write_frames(output, "answers", margins=margins)
 
 
 def intervene(

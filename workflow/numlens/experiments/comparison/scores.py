@@ -49,8 +49,14 @@ def passing(asked: pd.DataFrame, filters: Sequence[str]) -> pd.DataFrame:
     return asked[asked[columns].all(axis=1).groupby(asked["pair"]).transform("all")]
 
 
-def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
-    """Return accuracy by the gap on the quantile scale, by order, and by knowledge."""
+def error_analysis(
+    asked: pd.DataFrame, quantile: Transform, covariates: pd.DataFrame
+) -> pd.DataFrame:
+    """Return accuracy by the gap on the quantile scale, by order, by knowledge and by covariate.
+
+    `covariates` holds numbers, such as fame, by entity. A model that compares by one of those is
+    right only where it orders the pair as the values do.
+    """
     gap = np.abs(quantile(asked["first_value"]) - quantile(asked["second_value"]))
     band = np.searchsorted(list(GAPS.values()), gap, side="right")
     smaller = asked["first_value"] < asked["second_value"]
@@ -60,6 +66,11 @@ def error_analysis(asked: pd.DataFrame, quantile: Transform) -> pd.DataFrame:
         ("knowledge", "knows both", asked["known"]),
         ("knowledge", "does not know both", ~asked["known"]),
     ]
+    for name, column in covariates.items():
+        rises = asked["second_id"].map(column) - asked["first_id"].map(column)
+        agrees = rises * (asked["second_value"] - asked["first_value"])
+        groups += [(name, "orders the pair rightly", agrees > 0)]
+        groups += [(name, "orders the pair wrongly", agrees < 0)]
     return pd.DataFrame(
         {"by": by, "group": name, **accuracy(asked[chosen]).columns("accuracy"), "n": chosen.sum()}
         for by, name, chosen in groups

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from numlens.config import AnswerFormat, Comparing, Config
+from numlens.config import Comparing, Config
 from numlens.experiments.declaration import (
     Chart,
     Experiment,
@@ -46,22 +46,19 @@ class Comparison(Settings, frozen=True):
     wording_pairs: Several = 100
     wording: Wording = Wording()
     filters: tuple[Literal["knowledge", "correctness"], ...] = ("knowledge", "correctness")
-    max_new_tokens: Count = 16
     edits: Edits = Edits()
 
 
 class Compared(Settings, frozen=True):
-    """One attribute's two questions: for its value, and for the order of two entities."""
+    """One attribute's questions: for its value, which some prompts state, and for an order."""
 
     question: str
     comparison: Comparing
-    unit: str | None = None
 
 
 class Judging(Settings, frozen=True):
     """What decides the gate and the filters."""
 
-    formats: dict[str, AnswerFormat]
     transform: str
     filters: tuple[str, ...]
 
@@ -69,16 +66,13 @@ class Judging(Settings, frozen=True):
 def compared(config: Config) -> dict[str, Compared]:
     """Return each attribute that can be compared, within those asked for."""
     able = {
-        n: Compared(a.question, a.comparison, a.unit)
-        for n, a in config.selected().items()
-        if a.comparison
+        n: Compared(a.question, a.comparison) for n, a in config.selected().items() if a.comparison
     }
     return {n: able[n] for n in config.section(Comparison).attributes or () if n in able} or able
 
 
 def judging(config: Config) -> Judging:
-    formats, transform = config.formats(compared(config)), config.section(Probing).transform
-    return Judging(formats, transform, config.section(Comparison).filters)
+    return Judging(config.section(Probing).transform, config.section(Comparison).filters)
 
 
 def _wording_work(config: Config) -> Iterator[Work]:
@@ -90,7 +84,6 @@ def _main_work(config: Config) -> Iterator[Work]:
     """A pair is asked in two orders and two polarities, and a fifth of them twice."""
     pairs = config.section(Comparison).pairs * len(compared(config))
     yield from (Work(round(4.8 * pairs), 20), Work(6 * pairs, 0))
-    yield Work(min(2 * pairs, config.most_facts() * len(compared(config))), 15)
 
 
 def _edit_work(config: Config, *, dev: bool) -> Iterator[Work]:
@@ -133,7 +126,8 @@ EXPERIMENT = Experiment(
     claims=True,
     across_models={"Mean paired accuracy of comparisons": ("comparison", "accuracy_paired")},
     report=Section(
-        "Can the model compare two entities, and does it use the direction that a probe finds?",
+        "Can the model compare two entities, and does it use the direction that carries their "
+        "values?",
         background="The model is asked, say, which of two people was born first, with the names in "
         "both orders. Paired accuracy is how often it leans the right way when they "
         "change places, and chance is 0.5. Only if it can compare is one name's hidden "

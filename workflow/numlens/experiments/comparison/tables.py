@@ -33,7 +33,7 @@ TABLES = [
     ),
     Table(
         "comparison_errors",
-        "Accuracy by the gap between the values, and by the order of the names.",
+        "Accuracy by the gap, the order of the names, knowledge, and each numeric covariate.",
         keys="model attribute by group",
         columns="accuracy accuracy_paired",
         part="comparison",

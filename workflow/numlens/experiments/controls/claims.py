@@ -73,7 +73,8 @@ def _overlap(a: str, b: str, row: pd.Series | None, pairs_tested: int) -> Claim:
         return claim.withheld(
             "The two are so alike in the data that noisy labels could give any cosine."
         )
-    return replace(claim, decided="undetermined", why="Noise in the labels could account for it.")
+    why = "Noise in the labels could account for it."
+    return replace(claim, decided="undetermined", why=why, can_fail=False)
 
 
 def _magnitude(evidence: Evidence) -> Claim:

@@ -3,7 +3,7 @@
 from numlens.experiments.declaration import Chart, Experiment, Figure, Section
 
 EXPERIMENT = Experiment(
-    order=2,
+    order=3,
     runs_with="probing",
     claims=True,
     report=Section(

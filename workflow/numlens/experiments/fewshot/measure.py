@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis import training_variance
-from numlens.analysis.knowledge import knows
 from numlens.analysis.probes import Probes, best_probes, load_probes, readout
 from numlens.analysis.resampling import Resampled, resampled_frame
 from numlens.analysis.transforms import fit_scales
@@ -36,7 +35,8 @@ def measure_answers(
 ) -> None:
     """Parse one model's answers, and write how they follow the examples: r by shots, and pull."""
     answers, facts = _parsed_answers(input, formats), read_frame(input["facts"])
-    scales, quantiles = fit_scales(facts, transform), fit_scales(facts, "quantile")
+    scales = fit_scales(facts, transform)
+    known = read_frame(input["known"]).set_index(["attribute", "entity_id"])["known"]
     by_shots = answers[answers["arm"] == "shots"]
     same_attribute, cross_attribute, by_knowledge, pulls = [], [], [], {}
     arms = answers[answers["arm"] != "shots"]
@@ -53,12 +53,8 @@ def measure_answers(
             | pull_numbers(asked, scales[attribute])
         )
         pulls[f"pull {attribute}"] = resampled_pull(asked, scales[attribute], draws, seed)
-        alone = by_shots[(by_shots["attribute"] == attribute) & (by_shots["shots"] == 0)].set_index(
-            "entity_id"
-        )
-        known = knows(alone["output"], truth=alone["truth"], quantile=quantiles[attribute])
         for value in (True, False):
-            part = asked[asked["entity_id"].map(known) == value]
+            part = asked[asked["entity_id"].map(known[attribute]) == value]
             by_knowledge.append({"attribute": attribute, "known": value} | pull(part, **options))
     table, rhos = correlations.distraction(by_shots, ["attribute", "shots"], draws=draws, seed=seed)
     counts, attributes = sorted(set(by_shots["shots"]) - {0}), by_shots["attribute"].unique()

@@ -79,7 +79,7 @@ def pull(config: Config) -> Pull:
 def design(config: Config, count: int) -> Design:
     settings, names = config.section(FewShots), asked(config)
     questions = config.questions([*names, *(examples for examples, _ in pull(config).cross)])
-    # The answer without examples says what the model knows.
+    # The answer without examples is the start of each curve.
     shots = sorted({0, *settings.shots})
     return Design(
         names,

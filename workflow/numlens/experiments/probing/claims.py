@@ -79,13 +79,15 @@ def _readability_claim(evidence: Evidence) -> Claim:
         "Attributes can be read from hidden states",
         "mean within-attribute |r|",
         evidence.statistic(f"{evidence.setting} within"),
-        bar=probes[["shuffled_95", "spelling"]].max(axis=1).mean() if len(probes) else np.nan,
+        bar=probes.filter(["shuffled_95", "spelling", "covariates"]).max(axis=1).mean()
+        if len(probes)
+        else np.nan,
         published=question if evidence.setting == "question" else isolated,
         origin=origin,
         section="§3.3, Table 1",
         rule=(
-            "It holds if the probes clearly beat both the name's spelling and 95% of the probes "
-            "fitted to shuffled labels, on average and for some attribute alone."
+            "It holds if the probes clearly beat the name's spelling, any covariates and 95% of "
+            "the probes fitted to shuffled labels, on average and for some attribute alone."
         ),
     )
     if claim.verdict == "holds" and not probes["beats_baselines"].any():
@@ -164,7 +166,7 @@ def _amplification(cells: pd.DataFrame) -> Claim:
         section="§3.3",
         rule=(
             "It holds if in some cell the probe's r is clearly beyond the natural one, by bounds "
-            "that hold for all cells at once and count the luck of the training set. It fails if "
+            "that hold for all cells at once and include training-set variance. It fails if "
             "every cell could show that and falls short."
         ),
         why=why,
@@ -199,8 +201,9 @@ def _contamination_claims(evidence: Evidence) -> Iterator[Claim]:
             )
             value, low, high = bounds[source, target]
             size = Estimate(value, low, high) if value >= 0 else Estimate(-value, -high, -low)
+            size = size._replace(low=max(size.low, 0))
             bar = abs(cell["noise_contamination"].iloc[0])
-            margin = np.nan_to_num(size.low - bar, nan=-2)
+            margin = np.nan_to_num(size.value - (high - low) / 2 - bar, nan=-2)
             candidates.append((margin, source, target, size, bar, first_count(cell, "n_both")))
         _, source, target, estimate, bar, count = max(
             candidates, default=(0, a, b, None, np.nan, 0)
@@ -221,6 +224,7 @@ def _contamination_claims(evidence: Evidence) -> Iterator[Claim]:
             ),
             why="" if is_clear else "Noise in the labels could account for the contamination.",
             n=count,
+            can_fail=False,
             about=(a, b),
         ).withheld(evidence.unreadable(a, b))
 

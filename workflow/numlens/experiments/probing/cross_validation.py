@@ -24,18 +24,23 @@ def cross_validated(
 ) -> HeldOutPredictions:
     """Return out-of-fold predictions for all entities."""
     rows = probed.rows.reset_index(drop=True)
-    selected, refitted, chance = {}, {}, []
+    selected, refitted, chance, predicted = {}, {}, [], np.full(len(rows), np.nan)
     for source in probed.probes:
         validation = _CrossValidation(probed, rows, source)
         predict = partial(validation.predict, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
-        repeats, refits = zip(*in_threads(predict, range(REPEATS)), strict=True)
+        repeats, refits, values = zip(*in_threads(predict, range(REPEATS)), strict=True)
         readouts = np.concatenate(repeats, axis=1)
         selected[source], refitted[source] = readouts[:, :, 0], refits[0]
+        predicted = np.where(rows["attribute"] == source, values[0], predicted)
         if readouts.size:
             chance += chance_levels(
                 source, readouts[:, :, 1:].reshape(len(rows), -1), rows, shuffles
             )
-    return HeldOutPredictions(rows, selected, refitted, pd.DataFrame(chance, columns=COLUMNS))
+    shuffled, by_entity = (
+        pd.DataFrame(chance, columns=COLUMNS),
+        rows.assign(predicted=predicted, scored=True),
+    )
+    return HeldOutPredictions(rows, selected, refitted, shuffled, by_entity)
 
 
 class _CrossValidation:
@@ -47,11 +52,11 @@ class _CrossValidation:
 
     def predict(
         self, repeat: int, *, top_pairs: int, shuffles: int, seed: int
-    ) -> tuple[Floats, Floats]:
-        """Return one repeat's out-of-fold predictions, and those of its refitted probes.
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return one repeat's out-of-fold predictions: by its probes, their refits, and the best.
 
-        The shapes are (rows, probes, 1 + shuffles), true labels first, and (rows, refits).
-        Only the first repeat refits its best probes.
+        The shapes are (rows, probes, 1 + shuffles), true labels first; (rows, refits); and (rows,),
+        in the attribute's unit. Only the first repeat gives the last two.
         """
         rows, folds = self._rows, fold_of(self._rows["entity_id"], seed, repeat)
         chosen = [best_probes(scores, top_pairs) for scores in self._inner_scores(folds)]
@@ -62,21 +67,24 @@ class _CrossValidation:
         labels = np.vstack([values, rng.permuted(np.tile(values, (shuffles, 1)), axis=1)]).T
         readouts = np.empty((len(rows), count, 1 + shuffles))
         refits = np.zeros((len(rows), training_variance.REFITS))
+        in_unit = np.full(len(rows), np.nan)
         for fold, best in enumerate(chosen):
             train, held = self._is_source & (folds != fold), folds == fold
-            scaled = self._scale(train)(labels[train[self._is_source]])
+            scale = self._scale(train)
+            scaled = scale(labels[train[self._is_source]])
             for column, (layer, rank) in enumerate(best[:count]):
                 states = self._states(layer, rows)
                 paths = self._kind.refit(states[train], scaled, [rank], self._probes.r2.shape[1])
                 weights = np.array([path.weights[rank - 1] for path in paths])
                 readouts[held, column] = self._zscored(readout(states, weights, np.zeros(1)))[held]
                 if repeat == column == 0:
+                    in_unit[held] = scale.inverse(paths[0].predict(states[held])[:, rank - 1])
                     halves = training_variance.halves(rows["entity_id"][train], seed)
                     weights = training_variance.refitted_weights(
                         self._probes, rank, states[train], scaled[:, 0], halves
                     )
                     refits[held] = self._zscored(readout(states, weights, np.zeros(1)))[held]
-        return readouts, refits
+        return readouts, refits, in_unit
 
     def _inner_scores(self, folds: Ints) -> Floats:
         """Return inner cross-validation scores, (folds, layers, ranks), each without its fold."""

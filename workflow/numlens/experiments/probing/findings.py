@@ -1,6 +1,5 @@
 """What one model's probing tables say, in sentences. Each headline words a claim's verdict."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +11,7 @@ from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, quote
 from numlens.vocabulary import main_rows
 
-MOST_PAIRS = 4  # in the overview, unless more are judged
+MOST_PAIRS = 3  # in the overview, unless more are judged
 MIXED = {"holds": "yes", "undetermined": "not shown"}
 
 
@@ -30,19 +29,22 @@ def answer(tables: Tables) -> Iterator[str]:
 
 
 def overview(tables: Tables) -> pd.DataFrame:
-    """Return a row for each pair, in the direction that its verdict rests on, or the worse one."""
+    """Return both directions of each pair: the judged pairs, and then the most contaminated."""
     natural = main_rows(tables["amplification"])[["source", "target", "natural"]]
     cells = main_rows(tables["cross_attribute"]).dropna(subset="contamination")
     cells = cells.merge(natural, how="left").assign(size=lambda rows: rows["contamination"].abs())
-    claims = {frozenset(row.about.split()): row for row in _judged_pairs(tables).itertuples()}
-    judged, others = dict[frozenset[str], Any](), dict[frozenset[str], Any]()
+    verdicts = {
+        frozenset(row.about.split()): row.verdict for row in _judged_pairs(tables).itertuples()
+    }
+    by_pair: dict[frozenset[str], list[dict[str, Any]]] = {}
     for cell in cells.sort_values("size", ascending=False).to_dict("records"):
-        pair = frozenset([cell["source"], cell["target"]])
-        if pair not in claims:
-            others.setdefault(pair, cell | {"mixed": "not judged"})
-        elif pair not in judged or math.isclose(cell["size"], claims[pair].measured, abs_tol=1e-6):
-            judged[pair] = cell | {"mixed": MIXED[claims[pair].verdict]}
-    rows = [*judged.values(), *others.values()][: max(MOST_PAIRS, len(judged))]
+        by_pair.setdefault(frozenset([cell["source"], cell["target"]]), []).append(cell)
+    pairs = sorted(by_pair, key=lambda pair: pair not in verdicts)
+    rows = [
+        cell | {"mixed": "" if place else MIXED.get(verdicts.get(pair, ""), "not judged")}
+        for pair in pairs[: max(MOST_PAIRS, len(verdicts))]
+        for place, cell in enumerate(by_pair[pair])
+    ]
     columns = ["source", "target", "natural", "contamination", "noise_contamination", "mixed"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -70,7 +72,7 @@ def _on_a_pair(tables: Tables, a: str, b: str) -> str:
     if unread := [name for name in (a, b) if not probes[name]]:
         return (
             f"Whether {a} and {b} are tangled cannot be told: probes are not shown to read "
-            f"{' or '.join(unread)} any better than the name's spelling, or chance, does."
+            f"{' or '.join(unread)} any better than their baselines do."
         )
     natural = main_rows(tables["amplification"]).query("source == @a and target == @b")["natural"]
     text = f"In the data, {a} and {b} correlate at {natural.iloc[0]:z.2f}. "
@@ -97,8 +99,8 @@ def _on_reading(readable: pd.Series, probes: pd.DataFrame) -> str:
     if pd.isna(readable["measured"]):
         return "No probe could be fitted, as the hidden states do not vary."
     measured = (
-        f"Probes' readings correlate with the truth by {quote(readable, 'measured')} on average, "
-        f"against {readable['bar']:.2f} for the name's spelling or shuffled labels."
+        f"Probes' predictions correlate with the truth by {quote(readable, 'measured')} on "
+        f"average, against {readable['bar']:.2f} for the best of their baselines."
     )
     if readable["verdict"] == "holds":
         return f"The model's hidden states give away {listed(clear['attribute'])}. {measured}"
@@ -112,13 +114,23 @@ def _on_reading(readable: pd.Series, probes: pd.DataFrame) -> str:
 def findings(tables: Tables) -> Iterator[str]:
     probes = main_rows(tables["baselines"]).dropna(subset="rho")
     for _, probe in probes.sort_values("rho", ascending=False).iterrows():
-        beats = "That clearly beats" if probe["beats_baselines"] else "That is not shown to beat"
+        beats = "clearly beat" if probe["beats_baselines"] else "are not shown to beat"
+        by_covariates = ""
+        if pd.notna(probe["covariates"]):
+            beyond = probe[["beyond_covariates", "beyond_covariates_low", "beyond_covariates_high"]]
+            beyond = beyond.set_axis(["r", "low", "high"])
+            more = "more" if beyond["low"] > 0 else "nothing that is clearly more"
+            by_covariates = (
+                f" The covariates alone give {probe['covariates']:z.2f}. With them held fixed the "
+                f"probes keep {quote(beyond, 'r')}, so they read {more} than the covariates."
+            )
         yield (
             f"Probes read {probe['attribute']} at r = {quote(probe, 'rho')}, and at "
-            f"{probe['beyond_spelling']:z.2f} with the name's spelling held fixed. {beats} "
-            f"spelling alone ({probe['spelling']:z.2f}) and shuffled labels "
-            f"({probe['shuffled_95']:z.2f})."
+            f"{probe['beyond_spelling']:z.2f} with the name's spelling held fixed. Spelling alone "
+            f"gives {probe['spelling']:z.2f}, and shuffled labels {probe['shuffled_95']:z.2f}."
+            f"{by_covariates} In all, they {beats} their baselines."
         )
+    yield from _on_groups(main_rows(tables["groups"]).dropna(subset="low"))
     if tables["cross_attribute"]["cross_validated"].any():
         yield (
             "The table is small, so probes were cross-validated and every entity is scored. Curves "
@@ -133,6 +145,32 @@ def findings(tables: Tables) -> Iterator[str]:
         )
 
 
+def _on_groups(groups: pd.DataFrame) -> Iterator[str]:
+    for (attribute, covariate), rows in groups.groupby(["attribute", "covariate"], sort=False):
+        if len(rows) > 1:
+            worst, *_, best = rows.sort_values("rho").to_dict("records")
+            overlap = "" if best["low"] > worst["high"] else " Those intervals overlap."
+            by = "what the model knows" if covariate == "known" else covariate
+            yield (
+                f"By {by}, the {attribute} probe does worst for “{worst['group']}”, at "
+                f"{quote(worst, 'rho')}, and best for “{best['group']}”, at {quote(best, 'rho')}."
+                f"{overlap}"
+            )
+
+
+def across(tables: Tables) -> Iterator[str]:
+    for _, row in (
+        main_rows(tables["probing_change"]).iterrows() if "probing_change" in tables else ()
+    ):
+        better = row["model"] if row["low"] > 0 else row["baseline"] if row["high"] < 0 else None
+        yield (
+            f"Probes read {row['attribute']} at {row['after']:z.2f} in {row['model']} and at "
+            f"{row['before']:z.2f} in {row['baseline']}, a paired difference of "
+            f"{quote(row, 'change')}. "
+            + (f"So {better} is the better." if better else "Neither is shown to be the better.")
+        )
+
+
 def checks(tables: Tables) -> Iterator[str]:
     differences = tables["cross_check"]["difference"]
     yield (
@@ -142,5 +180,10 @@ def checks(tables: Tables) -> Iterator[str]:
 
 
 FINDINGS = Findings(
-    answer=answer, overview=overview, headlines=headlines, findings=findings, checks=checks
+    answer=answer,
+    overview=overview,
+    headlines=headlines,
+    findings=findings,
+    checks=checks,
+    across=across,
 )

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 
 from numlens.analysis import folds
+from numlens.analysis.correlations import partial_spearman
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.probes import best_probes, component_scores
 from numlens.analysis.resampling import Bootstrap, resampled_frame
 from numlens.experiments.probing import summaries
+from numlens.experiments.probing.baselines import baseline_predictions, covariate_predictor
 from numlens.experiments.probing.cross_validation import cross_validated
 from numlens.experiments.probing.fit import ProbingRun
 from numlens.experiments.probing.predictions import predict_test
@@ -34,22 +36,34 @@ def summarise_probes(
     grid, probed = read_frame(input["grid"]), ProbingRun.read(input)
     crossed = folds.is_wanted(read_frame(input["facts"]), cross_validate)
     read = cross_validated if crossed else predict_test
-    readings = read(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
-    test, share = readings.rows, folds.EFFECTIVE_SHARE if crossed else 1
+    held_out = read(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
+    test, share = held_out.rows, folds.EFFECTIVE_SHARE if crossed else 1
     bootstrap = Bootstrap(test["entity_id"], draws, generator(seed, "bootstrap"), share)
     spelling_readouts = read_frame(input["spelling_readouts"])
     by_name = spelling_readouts.set_index(["attribute", "entity_id"])["readout"]
     spelled = {source: by_name[source][test["entity_id"]].to_numpy() for source in probed.probes}
-    headline = ProbeStatistics(test, readings.selected, readings.refitted, spelled, bootstrap)
+    covariates = read_frame(input["covariates"]).set_index("entity_id")
+    statistics = ProbeStatistics(
+        test, held_out.selected, held_out.refitted, spelled, bootstrap, covariates
+    )
 
-    cells = headline.cells() if crossed else summaries.cross_attribute(grid, top_pairs)
-    cells = cells.merge(headline.intervals(), on=CELL).merge(readings.shuffled, on=CELL, how="left")
-    baselines = _baselines(cells, read_frame(input["spelling"]), headline.against_baselines())
-    cells = cells.merge(headline.confounds(), on=CELL).assign(cross_validated=crossed)
+    cells = statistics.cells() if crossed else summaries.cross_attribute(grid, top_pairs)
+    cells = cells.merge(statistics.intervals(), on=CELL).merge(
+        held_out.shuffled, on=CELL, how="left"
+    )
+    beyond = statistics.against_baselines()
+    beyond["covariates"] = beyond["attribute"].map(
+        _by_covariates(probed, covariates, crossed, seed)
+    )
+    baselines = _baselines(cells, read_frame(input["spelling"]), beyond)
+    cells["beats_baselines"] = cells["source"].map(
+        baselines.set_index("attribute")["beats_baselines"]
+    )
+    cells = cells.merge(statistics.confounds(), on=CELL).assign(cross_validated=crossed)
     first = [*CELL, "rho", "n", "low", "high", "p", "p_holm", "shuffled", "shuffled_95"]
     scores = grid[grid["source"] == grid["target"]].rename(columns={"source": "attribute"})
     scores["n"] = scores["attribute"].map(probed.split("dev")["attribute"].value_counts())
-    resampled = headline.statistics()
+    resampled = statistics.statistics()
     _, low, high = resampled["within"].estimate()
     write_frames(
         output,
@@ -62,8 +76,11 @@ def summarise_probes(
         dev_r2=summaries.r2_by_layer(scores),
         components=pd.concat(_components(probed, attribute) for attribute in probed.probes),
         baselines=baselines,
-        amplification=headline.amplification(set(baselines.query("beats_baselines")["attribute"])),
-        controlled=headline.controlled(),
+        amplification=statistics.amplification(
+            set(baselines.query("beats_baselines")["attribute"])
+        ),
+        controlled=statistics.controlled(),
+        predicted=held_out.by_entity.assign(effective_share=share),
         resamples=resampled_frame(resampled),
     )
 
@@ -74,8 +91,25 @@ def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame, beyond: pd.DataFrame
     names = {"rho": "spelling", "low": "spelling_low", "high": "spelling_high"}
     table = table.merge(spelling.drop(columns="n").rename(columns=names)).merge(beyond)
     table = table[list(dict.fromkeys(["attribute", "rho", "low", "high", *table]))]
-    bar = table[["shuffled_95", "spelling"]].max(axis=1)
-    return table.assign(beats_baselines=(table["low"] > bar) & (table["beyond_spelling_low"] > 0))
+    beats = table["low"] > table[["shuffled_95", "spelling", "covariates"]].max(axis=1)
+    beats &= table["beyond_spelling_low"] > 0
+    beats &= table["covariates"].isna() | (table["beyond_covariates_low"] > 0)
+    return table.assign(beats_baselines=beats)
+
+
+def _by_covariates(
+    probed: ProbingRun, covariates: pd.DataFrame, crossed: bool, seed: int
+) -> dict[str, float]:
+    """Return each attribute's r as predicted from the covariates alone, if there are any."""
+    if covariates.columns.empty:
+        return {}
+    predict, facts = covariate_predictor(covariates), probed.rows
+    predicted = baseline_predictions(facts, predict, "entity_id", "quantile", crossed, seed)
+    scored = (facts if crossed else probed.split("test")).merge(predicted)
+    return {
+        str(attribute): float(np.nan_to_num(partial_spearman(rows["readout"], rows["value"])))
+        for attribute, rows in scored.groupby("attribute")
+    }
 
 
 def _components(probed: ProbingRun, attribute: str) -> pd.DataFrame:

@@ -19,6 +19,9 @@ class HeldOutPredictions:
     selected: dict[str, Floats]  # by source: (rows, selected probes)
     refitted: dict[str, Floats]  # by source: (rows, refits of its best probe)
     shuffled: pd.DataFrame  # the shuffled-label baseline, by source and target
+    # All the study's rows, with `predicted` in the attribute's unit, by the best probe that was not
+    # fitted on the entity, and with `scored` for those that statistics rest on.
+    by_entity: pd.DataFrame
 
 
 def predict_test(
@@ -36,6 +39,12 @@ def predict_test(
         weights = training_variance.refitted_weights(probes, rank, states, values, halves)
         return readout(probed.activations.states(layer, test), weights, np.zeros(1))
 
+    by_entity = probed.rows.assign(predicted=np.nan, scored=probed.rows["split"] == "test")
+    for source, rows in by_entity.query("split != 'train'").groupby("attribute"):
+        if (best := probed.selected(source, rows, 1)).size:
+            by_entity.loc[rows.index, "predicted"] = probed.probes[source].transform.inverse(
+                best[:, 0]
+            )
     sources = list(probed.probes)
     selected = in_threads(lambda source: probed.selected(source, test, top_pairs), sources)
     return HeldOutPredictions(
@@ -43,4 +52,5 @@ def predict_test(
         dict(zip(sources, selected, strict=True)),
         dict(zip(sources, in_threads(refitted, sources), strict=True)),
         shuffled_probes(probed, top_pairs=top_pairs, shuffles=shuffles, seed=seed),
+        by_entity,
     )

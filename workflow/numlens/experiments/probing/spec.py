@@ -90,7 +90,7 @@ EXPERIMENT = Experiment(
             lambda config: [Work(config.most_facts() * len(config.attributes), 3)],
         )
     },
-    measures=dict.fromkeys(["probing", "cross_check"], Measures(prompt_settings)),
+    measures=dict.fromkeys(["probing", "entities", "cross_check"], Measures(prompt_settings)),
     claims=True,
     resamples=lambda config, _: {f"{s}/resamples": s for s in prompt_settings(config)},
     across_models={
@@ -102,7 +102,7 @@ EXPERIMENT = Experiment(
         background="As a model reads a prompt, each of its layers holds a list of numbers, its "
         "hidden state. A probe is a linear model that is fitted to read one attribute, "
         "such as a birth year, from that state. It is then tried on entities that it "
-        "has not seen. r is the rank correlation of its readings with the truth: 1 is "
+        "has not seen. r is the rank correlation of its predictions with the truth: 1 is "
         "perfect, and 0 is no better than chance. A probe that also reads another "
         "attribute shows that the two are tangled, in the model or already in the data.",
         methods="Following Takagi et al. (2025), we read each layer's hidden state at {{ "
@@ -117,17 +117,20 @@ EXPERIMENT = Experiment(
         "table is small, they come from nested cross-validation by entity. {% endif "
         "%}Intervals come from {{ config.statistics.bootstrap }} resamples of the "
         "entities, and baselines from {{ config.statistics.shuffles }} probes fitted to "
-        "shuffled values.",
+        "shuffled values.{% if tables.baselines.covariates.notna().any() %} A probe also had to "
+        "beat a ridge regression on the covariates alone, and to keep a positive partial "
+        "correlation with them held fixed.{% endif %}",
         main_figure="cross_attribute",
+        open_tables={"worst_misses": "The entities for which the probes miss most"},
         opening="A probe is a linear model that reads one such number from the hidden state, "
         "which is what a layer of the model holds as it reads a prompt.",
         overview=Overview(
             "Which attributes get mixed up?",
-            "Contamination is how closely a probe's readings follow the other attribute once its "
-            "own is held fixed, as a rank correlation from −1 to 1. Noisy labels, which are errors "
-            "in the true values, would give some too, so a pair is mixed up only if it is clearly "
-            "beyond that. The pairs that are judged come first (the setting probes.pairs chooses "
-            "them), then the most contaminated.",
+            "Contamination is how closely a probe's predictions follow the other attribute once "
+            "its own is held fixed, as a rank correlation from −1 to 1. Noisy labels, which are "
+            "errors in the true values, would give some too, so a pair is mixed up only if it is "
+            "clearly beyond that. Each pair is given in both directions. Those that are judged "
+            "come first (the setting probes.pairs chooses them), then the most contaminated.",
             headers={
                 "source": "Probe for",
                 "target": "Other attribute",
@@ -185,7 +188,7 @@ EXPERIMENT = Experiment(
             "What each probe reads",
             "A row is one attribute's probe, and a column is the attribute whose prompts and "
             "values it is tried on. Cells off the diagonal include what natural correlations "
-            "explain.",
+            "explain. A probe marked ° does not beat its baselines, and so gets no stars.",
             charts=(
                 Chart(
                     "heatmap",
@@ -193,7 +196,7 @@ EXPERIMENT = Experiment(
                     "source",
                     "rho",
                     choose={"prompt": ("setting",)},
-                    hover=("low", "high", "n"),
+                    hover=("low", "high", "n", "beats_baselines"),
                 ),
             ),
         ),
@@ -236,8 +239,35 @@ EXPERIMENT = Experiment(
         ),
         "baselines": Figure(
             "Baselines",
-            "A probe shows knowledge only as far as it beats the letters of the name and shuffled "
-            "labels. Bars are 95% intervals, and for shuffled labels they reach the 95th centile.",
+            "A probe shows knowledge only as far as it beats the letters of the name, any "
+            "covariates and shuffled labels. Bars are 95% intervals, and for shuffled labels "
+            "they reach the 95th centile.",
+        ),
+        "predictions": Figure(
+            "Each entity's prediction",
+            "A point is an entity that its probe was not fitted on. Those on the diagonal are read "
+            "rightly. Hover over one for its name; the saved figure names the worst.",
+            charts=(
+                Chart(
+                    "points",
+                    "truth",
+                    "predicted",
+                    "error",
+                    choose={"prompt": ("setting",), "attribute": ("attribute",)},
+                    hover=("name", "truth", "predicted", "answered", "known", "split"),
+                ),
+            ),
+        ),
+        "groups": Figure(
+            "For whom the probes work",
+            "The best probe's r within each group of entities, with its 95% interval. A group "
+            "whose values are alike leaves little to rank, so see its mean error in the table "
+            "too. A group of under 20 entities has no estimate.",
+        ),
+        "probing_change": Figure(
+            "Which model's probes read more",
+            "Each model's r less the first model's, on the same entities. An interval that leaves "
+            "out zero shows a difference.",
         ),
         "amplification": Figure(
             "Amplification",
@@ -247,8 +277,8 @@ EXPERIMENT = Experiment(
         ),
         "controlled": Figure(
             "Several confounders at once",
-            "The paper holds one attribute fixed. Where holding all the others moves a point, a "
-            "third attribute accounted for part of it.",
+            "The paper holds one attribute fixed. Where holding all the others and the covariates "
+            "moves a point, one of those accounted for part of it.",
             tables=("controlled", "cross_attribute"),
         ),
     },

@@ -1,7 +1,7 @@
 """The spelling baseline: a probe on the name's character n-grams and form, with no model."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -13,13 +13,12 @@ from sklearn.linear_model import Ridge
 
 from numlens.analysis import folds
 from numlens.analysis.resampling import Bootstrap
-from numlens.analysis.transforms import fit_transform
 from numlens.arrays import Floats
+from numlens.experiments.probing.baselines import PENALTIES, baseline_predictions
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
 
-PENALTIES = (0.1, 0.3, 1, 3, 10, 30, 100)
 FORM_WEIGHTS = (0.2, 1)  # beside the letters, whose vector has a length of 1
 
 
@@ -84,9 +83,7 @@ def probe_spelling(
     facts = read_frame(input["facts"])
     crossed = folds.is_wanted(facts, cross_validate)
     facts = facts[facts["split"] != "unused"]
-    readouts = pd.concat(
-        part for split in _splits(facts, crossed, seed) for part in _read(facts, split, transform)
-    )
+    readouts = baseline_predictions(facts, spelling_readout, "name", transform, crossed, seed)
     scored, rows = facts if crossed else facts[facts["split"] == "test"], []
     for attribute, test in scored.merge(readouts).groupby("attribute", sort=False):
         rng, share = generator(seed, "spelling", attribute), folds.EFFECTIVE_SHARE if crossed else 1
@@ -95,24 +92,3 @@ def probe_spelling(
         rows.append({"attribute": attribute, **rho.estimate().columns("rho"), "n": len(test)})
     table = pd.DataFrame(rows, columns=["attribute", "rho", "low", "high", "n"])
     write_frames(output, spelling=table, spelling_readouts=readouts)
-
-
-def _splits(facts: pd.DataFrame, crossed: bool, seed: int) -> list[np.ndarray]:
-    if not crossed:
-        return [facts["split"].to_numpy()]
-    fold = folds.fold_of(facts["entity_id"], seed, 0)
-    turns = [(fold - first) % folds.FOLDS for first in range(folds.FOLDS)]
-    return [np.select([turn == 0, turn == 1], ["test", "dev"], "train") for turn in turns]
-
-
-def _read(facts: pd.DataFrame, split: np.ndarray, transform: str) -> Iterator[pd.DataFrame]:
-    """Yield each attribute's predictions for all test entities, even those that lack it."""
-    test = facts.loc[split == "test", ["entity_id", "name"]].drop_duplicates("entity_id")
-    for attribute in facts["attribute"].unique():
-        train, dev = (
-            facts[(split == s) & (facts["attribute"] == attribute)] for s in ("train", "dev")
-        )
-        scale = fit_transform(train["value"], transform)
-        fitted, held_out = ((rows["name"], scale(rows["value"])) for rows in (train, dev))
-        readout = spelling_readout(fitted, held_out, test["name"]) - fitted[1].mean()
-        yield test[["entity_id"]].assign(attribute=attribute, readout=readout)

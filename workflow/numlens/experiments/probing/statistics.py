@@ -12,10 +12,11 @@ from scipy.special import ndtr, ndtri
 
 from numlens.analysis.amplification import judge_cells
 from numlens.analysis.correlations import mean_defined, p_value, partial_spearman
+from numlens.analysis.covariates import design
 from numlens.analysis.label_noise import noise_contamination
 from numlens.analysis.resampling import Bootstrap, Resampled
 from numlens.analysis.significance import holm, partial_p
-from numlens.analysis.training_variance import with_training_variance
+from numlens.analysis.training_variance import noise_of_the_test, with_training_variance
 from numlens.arrays import Floats, Ints
 from numlens.experiments.probing.grid import Pair, pair_rows
 from numlens.limits import MIN_ENTITIES
@@ -35,6 +36,7 @@ class ProbeStatistics:
     refitted: Mapping[str, Floats]  # by source: (test rows, refits), for training-set variance
     spelled: Mapping[str, Floats]  # by source: (test rows,), the spelling baseline
     bootstrap: Bootstrap
+    covariates: pd.DataFrame = field(default_factory=pd.DataFrame)  # indexed by entity_id
     _done: dict[tuple[object, ...], Resampled] = field(default_factory=dict)
 
     @cached_property
@@ -136,7 +138,7 @@ class ProbeStatistics:
         return pd.DataFrame(rows, columns=["source", "target", "spelling", "noise_contamination"])
 
     def against_baselines(self) -> pd.DataFrame:
-        """Return the bounds of each probe's r, and that r with the spelling baseline held fixed."""
+        """Return the bounds of each probe's r, and that r holding spelling or covariates fixed."""
         rows = []
         for source in self.readouts:
             places = self.pairs[source, source].target
@@ -144,6 +146,9 @@ class ProbeStatistics:
             rho = self._correlate(source, places, spelled if np.ptp(spelled) else None)
             _, low, high = self.apparent[source, source].estimate()
             beyond = rho.estimate().columns("beyond_spelling", "beyond_spelling_")
+            held = self._held(places)
+            rho = Resampled() if held is None else self._correlate(source, places, held)
+            beyond |= rho.estimate().columns("beyond_covariates", "beyond_covariates_")
             rows.append({"attribute": source, "low": low, "high": high} | beyond)
         return pd.DataFrame(rows)
 
@@ -169,7 +174,7 @@ class ProbeStatistics:
         return cells.join(judge_cells(probes, naturals, strengths, counted).table)
 
     def controlled(self) -> pd.DataFrame:
-        """Return fidelity and contamination, controlling for all of the entities' other attributes.
+        """Return fidelity and contamination, holding all other attributes and covariates fixed.
 
         An attribute is left out of `held` if it would leave too few entities.
         """
@@ -182,17 +187,19 @@ class ProbeStatistics:
                 if name not in names and len(wide[[*names, name]].dropna()) >= MIN_ENTITIES:
                     names.append(name)
             complete = wide[names].dropna().astype(int)
-            row = {"source": source, "target": target}
+            row: dict[str, Any] = {"source": source, "target": target}
             for measure, read in (("fidelity", source), ("contamination", target)):
                 read_rows, held = complete[read].to_numpy(), complete.drop(columns=read).to_numpy()
-                rho = partial_spearman(
-                    self.readouts[source][read_rows], self._values[read_rows], self._values[held]
-                )
-                row[measure] = mean_defined(rho)
-            rows.append(row | {"n": len(complete), "held": " ".join(names[2:])})
-        return pd.DataFrame(
-            rows, columns=["source", "target", "fidelity", "contamination", "n", "held"]
-        )
+                given, covariates = self._values[held], self._held(read_rows)
+                given = given if covariates is None else np.hstack([given, covariates])
+                given = given[:, 0] if given.shape[1] == 1 else given
+                rho = self._fixed_probe_r(source, read_rows, given)
+                row |= rho.estimate().columns(measure, f"{measure}_")
+            rows.append(
+                row | {"n": len(complete), "held": " ".join([*names[2:], *self.covariates])}
+            )
+        measures = [m + end for m in ("fidelity", "contamination") for end in ("", "_low", "_high")]
+        return pd.DataFrame(rows, columns=["source", "target", *measures, "n", "held"])
 
     def statistics(self) -> dict[str, Resampled]:
         """Return the bootstrapped statistics that verdicts use, by name."""
@@ -223,10 +230,19 @@ class ProbeStatistics:
     def _entities(self) -> np.ndarray:
         return self.test["entity_id"].to_numpy()
 
+    def _held(self, rows: Ints) -> Floats | None:
+        """Return the columns that hold these rows' covariates fixed, if any vary among them."""
+        columns = design(self.covariates.reindex(self._entities[rows]))
+        return columns if columns.size else None
+
     def _correlate(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
         """Return a bootstrapped correlation that includes training-set variance, for verdicts."""
         by_refit = partial_spearman(self.refitted[source][rows], self._values[rows], given)
-        return with_training_variance(self._fixed_probe_r(source, rows, given), by_refit)
+        rho = self._fixed_probe_r(source, rows, given)
+        if np.isnan(rho.value):
+            return rho
+        noise = noise_of_the_test(self.refitted[source][rows], self._values[rows], given)
+        return with_training_variance(rho, by_refit, noise)
 
     def _fixed_probe_r(self, source: str, rows: Ints, given: Floats | None = None) -> Resampled:
         key = source, rows.tobytes(), None if given is None else given.tobytes()

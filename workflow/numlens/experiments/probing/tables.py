@@ -9,6 +9,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PROBED = {"source": "probe fitted on", "target": "tried on"}
+MISSED = {
+    "error": "error, in ranks",
+    "predicted": "probe's prediction",
+    "answered": "model's answer",
+}
 PROBE_AND_TARGET = Field(["source", "target"], "Probe → target", "text")
 
 
@@ -50,20 +55,23 @@ TABLES = [
         "cross_validated",
         part="probing",
         headers=PROBED,
+        words={"beats_baselines": {"True": "yes", "False": "no"}},
         leading="setting source target rho low high contamination contamination_low "
         "contamination_high fidelity fidelity_low fidelity_high",
         latex=Layout(
             "What each probe reads, for attributes of the same entities. r is the Spearman "
-            "correlation of its readings with the target. Fidelity is that with its own "
+            "correlation of its predictions with the target. Fidelity is that with its own "
             "attribute when the target is held fixed, and contamination that with the target "
             "when its own is held fixed. Those two rest on the n entities that have both "
-            f"attributes. {BRACKETS}",
+            "attributes. Brackets are 95% intervals for these very probes, over test entities "
+            "alone.",
             [
                 PROBE_AND_TARGET,
                 estimate("rho", "r"),
                 estimate("fidelity", stem="fidelity"),
                 estimate("contamination", stem="contamination"),
                 Field(["n_both"], "n", "count"),
+                Field(["beats_baselines"], "Beats baselines", "text"),
             ],
             groups=["model", "setting"],
             rows=_same_entities,
@@ -120,18 +128,21 @@ TABLES = [
     ),
     Table(
         "baselines",
-        "Each probe against spelling and shuffled labels.",
+        "Each probe against spelling, the covariates alone and shuffled labels.",
         keys="model setting attribute",
-        columns="rho shuffled spelling beyond_spelling beats_baselines",
+        columns="rho shuffled spelling beyond_spelling covariates beyond_covariates "
+        "beats_baselines",
         part="probing",
         latex=Layout(
-            "Spearman correlation of each probe's readings with the truth, beside that of a "
-            "probe on the name's spelling and the 95th centile of |r| for probes fitted to "
-            f"shuffled labels. {BRACKETS}",
+            "Spearman correlation of each probe's predictions with the truth, beside that of the "
+            "name's spelling, of any covariates alone, and the 95th centile of |r| for probes "
+            "fitted to shuffled labels. Brackets are 95% intervals over both test and training "
+            "entities, and so hold for a probe that is fitted anew.",
             [
                 ATTRIBUTE,
                 estimate("rho", "Probe"),
                 Field(["spelling"]),
+                Field(["covariates"]),
                 Field(["shuffled_95"], "Shuffled"),
                 COUNT,
             ],
@@ -162,12 +173,75 @@ TABLES = [
     ),
     Table(
         "controlled",
-        "Fidelity and contamination with several attributes held fixed.",
+        "Fidelity and contamination, each with `_low` and `_high`, holding the other attributes "
+        "and the covariates fixed.",
         keys="model setting source target",
         columns="fidelity contamination held",
         part="probing",
         headers=PROBED,
         text="held",
+    ),
+    Table(
+        "predictions",
+        "Each entity's value by the best probe that was not fitted on it, and then its covariates. "
+        "error is a share of all the ranks, and scored marks the rows behind the statistics. "
+        "answered and known need the `knowledge` experiment.",
+        keys="model setting attribute entity_id",
+        columns="name split scored truth predicted error answered known",
+        part="entities",
+        headers=MISSED,
+        leading="name attribute truth predicted error answered known",
+    ),
+    Table(
+        "worst_misses",
+        "The ten rows of `predictions` with the largest error, for each attribute.",
+        keys="model setting attribute entity_id",
+        columns="name truth predicted error",
+        part="entities",
+        headers=MISSED,
+        leading="name attribute setting truth predicted error answered known",
+        as_cards=True,
+    ),
+    Table(
+        "groups",
+        "The r of those predictions, and their mean error, in each group of each covariate. known "
+        "is a covariate too.",
+        keys="model setting attribute covariate group",
+        columns="rho low high n error",
+        part="entities",
+        text="covariate",
+        headers=MISSED,
+        latex=Layout(
+            f"Spearman correlation of the best probe with the truth within each group. {BRACKETS}",
+            [
+                Field(["covariate", "group"], "Group", "text", between=": "),
+                estimate("rho", "r"),
+                COUNT,
+            ],
+            groups=["model", "setting", "attribute"],
+            rows=main_rows,
+        ),
+    ),
+    Table(
+        "probing_change",
+        "Each model's r less the first model's, paired by entity.",
+        keys="model baseline setting attribute",
+        columns="before after change low high p",
+        wanted=lambda config: len(config.models) > 1,
+        text="baseline",
+        headers={"before": "baseline's r", "after": "model's r", "change": "difference in r"},
+        latex=Layout(
+            "Spearman correlation of each probe with the truth, in a model (first named) and in "
+            f"its baseline. The difference is paired by entity. {BRACKETS}",
+            [
+                ATTRIBUTE,
+                Field(["after"], "Model"),
+                Field(["before"], "Baseline"),
+                estimate("change", "Difference"),
+                Field(["p"], form="p"),
+            ],
+            groups=["model", "baseline", "setting"],
+        ),
     ),
     Table(
         "cross_check",

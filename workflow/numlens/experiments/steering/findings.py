@@ -14,8 +14,7 @@ def findings(tables: Tables) -> Iterator[str]:
     for _, row in cells[moved].iterrows():
         yield (
             f"Steering {row['source']} moves its answer by {quote(row, 'slope')} SDs for each SD "
-            f"of dose. An average control moves it by {row['control_size']:.2f}, which leaves "
-            f"{row['slope'] - row['control_size']:.2f}."
+            f"of dose. The control directions set a bar of {row['control_bar']:.2f}."
             + _in_its_unit(tables["steering_doses"], row["source"])
         )
     if not moved.all():

@@ -93,9 +93,11 @@ EXPERIMENT = Experiment(
     claims=True,
     resamples=lambda *_: {"steering_resamples": ""},
     report=Section(
-        "Does moving the hidden state along a probe's direction change the answer?",
+        "Does moving the hidden state along an attribute's direction change the answer?",
         background="A probe shows that a value can be read, but not that the model uses it. "
-        "Steering adds the probe's direction to the state at a name, in doses of one "
+        "Steering adds a direction to the state at a name: the first PLS component, along which "
+        "the states vary most with the attribute. It is not the probe's own, which mixes many. "
+        "It is added in doses of one "
         "standard deviation (SD), and then asks for the value. Any edit can disturb a "
         "model, so the direction has to beat control directions that carry no value.",
         methods="For steering, we added an attribute's first partial least squares direction at "
@@ -110,12 +112,14 @@ EXPERIMENT = Experiment(
             "Steering",
             "A row is the direction added at the name's last token, and a column is the attribute "
             "asked about. The joint direction is fitted holding the other attributes fixed. "
-            "Controls have random signs, so compare with control_size in the table.",
+            "A slope counts only if it is over the bar that the control directions set.",
         ),
         "steering_doses": Figure(
             "Dose and response",
-            "The mean change from the unedited answer, with 95% bands. A direction that the model "
-            "uses gives a rising curve for its own attribute.",
+            "The mean change from the unedited answer, with 95% bands. A direction that the "
+            "model uses gives a rising curve for its own attribute, outside the grey wedge, "
+            "which is the slope that the controls set as its bar.",
+            tables=("steering_doses", "steering"),
             charts=(
                 Chart(
                     "lines",

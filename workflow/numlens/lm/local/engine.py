@@ -21,6 +21,7 @@ from numlens.lm.interface import (
     Text,
     WhiteBoxModel,
 )
+from numlens.lm.interventions import Patch
 from numlens.lm.local.devices import is_out_of_memory, release_memory
 from numlens.lm.local.exactness import packing_obstacle
 from numlens.lm.local.kernels import OneDNN, kernel_obstacle
@@ -163,12 +164,23 @@ class Engine(WhiteBoxModel):
             head = getattr(edit, "head", None)
             if head is not None and not (0 <= head < heads and edit.layer < self.layers):
                 raise InputError(f"The model has no head {head} that reads layer {edit.layer}.")
-            positions = min(length, len(getattr(edit, "source", task.tokens)))
-            if not (0 <= edit.position < positions and 0 <= edit.layer <= self.layers):
+            if isinstance(edit, Patch):
+                self._check_source(edit, task)
+            if not (0 <= edit.position < length and 0 <= edit.layer <= self.layers):
                 raise InputError(
                     f"An edit at position {edit.position}, layer {edit.layer} lies outside the "
                     f"prompt {self._quote(task)}: {length} tokens, layers 0 to {self.layers}."
                 )
+
+    def _check_source(self, patch: Patch, task: Task) -> None:
+        length = len(patch.source)
+        if patch.source_position is None and length != len(task.tokens):
+            raise InputError(
+                f"The prompt {self._quote(task)} has {len(task.tokens)} tokens and its patch's "
+                f"source {length}, so a position is not the same in both. Give `source_position`."
+            )
+        if not 0 <= patch.read_at < length:
+            raise InputError(f"Position {patch.read_at} lies outside a source of {length} tokens.")
 
     def _quote(self, task: Task) -> str:
         return repr(self.encoder.decode(list(task.tokens))[-200:])

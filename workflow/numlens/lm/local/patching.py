@@ -24,7 +24,7 @@ def with_patches_filled(network: Network, tasks: Sequence[Task]) -> Sequence[Tas
         seen = _states(network, source, {site_of(patch) for patch in patches})
         arrays = {site: states[0].float().cpu().numpy() for site, states in seen.items()}
         for patch in patches:
-            vector = arrays[site_of(patch)][patch.position]
+            vector = arrays[site_of(patch)][patch.read_at]
             if patch.head is not None:
                 vector = vector.reshape(network.config.num_attention_heads, -1)[patch.head]
             filled[patch] = Replace(patch.position, patch.layer, vector.copy(), patch.head)

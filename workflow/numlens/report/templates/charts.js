@@ -75,6 +75,11 @@ const TRACES = {
   },
 };
 
+function spansMagnitudes(values) {
+  const sizes = values.filter((value) => value > 0).sort((a, b) => a - b);
+  return sizes.length === values.length && sizes.at(-1) > 1000 * sizes[0];
+}
+
 function hasValue(chart, row) {
   return (chart.kind === "heatmap" ? [chart.hue] : [chart.y].flat()).some((column) => row[column] !== null);
 }
@@ -105,6 +110,7 @@ function makeChart(holder) {
     const traces = TRACES[chart.kind](table, rows, chart, isNarrow);
     const axis = (columns) => ({
       title: { text: plain([columns].flat().map((column) => header(table, column)).join(", ")), standoff: 8 },
+      ...(chart.kind === "points" && spansMagnitudes(rows.map((row) => row[chart.x])) && { type: "log" }),
       automargin: true, ...(isMap && { type: "category", showgrid: false, dtick: 1 }),
     });
     const sample = table.rows.length < table.total ? ", a sample of the rows" : "";

@@ -1,4 +1,4 @@
-"""Each attribute's probe against the spelling and shuffled-label baselines."""
+"""Each attribute's probe against its baselines."""
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -18,6 +18,13 @@ def draw(table: pd.DataFrame) -> Figure:
             probe="shuffled labels, |r|", rho=main["shuffled"], low=0, high=main["shuffled_95"]
         ),
     ]
+    if "covariates" in main and main["covariates"].notna().any():
+        alone = dict.fromkeys(["rho", "low", "high"], main["covariates"])
+        ends = {end: main[f"beyond_covariates_{end}"] for end in ("low", "high")}
+        rows.append(main.assign(probe="covariates alone", **alone))
+        rows.append(
+            main.assign(probe="probe, covariates held", rho=main["beyond_covariates"], **ends)
+        )
     title = "Probes against their baselines"
     return dot_panels(
         pd.concat(rows), title, y="attribute", x="rho", hue="probe", axis="Spearman r"

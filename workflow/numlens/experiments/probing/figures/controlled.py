@@ -18,8 +18,9 @@ def draw(table: pd.DataFrame, cells: pd.DataFrame) -> Figure:
     for name in ("fidelity", "contamination"):
         interval = {"low": cells[f"{name}_low"], "high": cells[f"{name}_high"]}
         rows.append(cells.assign(measure=f"{name}, one held", rho=cells[name], **interval))
-        rows.append(table.assign(measure=f"{name}, all held", rho=table[name]))
-    long = pd.concat(rows)
+        interval = {"low": table.get(f"{name}_low"), "high": table.get(f"{name}_high")}
+        rows.append(table.assign(measure=f"{name}, all held", rho=table[name], **interval))
+    long = pd.concat(rows).astype({"low": float, "high": float})
     long["pair"] = long["source"] + " → " + long["target"]
     return dot_panels(
         long,

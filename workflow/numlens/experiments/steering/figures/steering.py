@@ -21,6 +21,10 @@ def draw(table: pd.DataFrame) -> Figure:
         | (decoding["capped"] > 1 - FEW_UNFORCED),
     }
     notes = margin.map("±{:.2f}".format).where(margin.notna(), "")
+    bars = table.reindex(columns=["control_bar"])["control_bar"].where(
+        table["source"] == table["target"]
+    )
+    notes += bars.map("\nbar {:.2f}".format).where(bars.notna(), "")
     for key, flagged in flags.items():
         notes += flagged.map(MARKS | {True: key[0]})
     figure = source_by_target(

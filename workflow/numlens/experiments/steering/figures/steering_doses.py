@@ -8,19 +8,25 @@ from numlens.figures.plots import lines
 from numlens.figures.theme import GREY, styles
 from numlens.vocabulary import in_unit, label
 
-CONTROLS = "mean of the controls"
+BAR = "within the controls' bar"
 
 
-def draw(table: pd.DataFrame) -> Figure:
-    control = (table["direction"] == "control") & (table["source"] == table["target"])
-    real = table[table["direction"] == "pls"].assign(curve=table["target"].map(label))
-    looks = styles(real["curve"]) | {CONTROLS: {"color": GREY, "marker": "."}}
-    table = pd.concat([real, table[control].drop(columns=["low", "high"]).assign(curve=CONTROLS)])
+def draw(table: pd.DataFrame, slopes: pd.DataFrame) -> Figure:
+    own = slopes.query("direction == 'pls' and source == target")
+    bars = own.reindex(columns=["model", "source", "control_bar"])
+    table = table[table["direction"] == "pls"].merge(bars, how="left")
+    table["curve"] = table["target"].map(label)
+    looks = styles(table["curve"])
     table["steered"] = "steering " + table["source"]
     title = "Answers under each dose of the PLS direction"
     figure, panels = facets(table, title, rows="model", columns="steered", size=(2.7, 2.6))
     for ax, part in panels:
         lines(ax, part, x="dose", y="change", hue="curve", looks=looks)
+        if len(part) and pd.notna(bar := part["control_bar"].iloc[0]):
+            doses = pd.Series([part["dose"].min(), 0, part["dose"].max()])
+            ax.fill_between(
+                doses, -bar * doses, bar * doses, color=GREY, alpha=0.2, lw=0, label=BAR
+            )
         intended = part[(part["direction"] == "pls") & (part["source"] == part["target"])]
         ax.set_title("\n".join([ax.get_title(), *_median_answers(intended)]))
     return finish(figure, x="dose (SD)", y="change of the answer (SD)")

@@ -1,0 +1,56 @@
+"""Covariates: what a source says of its entities, beside the attributes that are asked about."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from numlens.data.facts import Source
+from numlens.errors import InputError
+
+FAME = ("sitelinks", "article_length")  # as a crawl and the corpus measure it
+
+
+def fame_in(facts: pd.DataFrame) -> pd.DataFrame:
+    """Return the measure of fame that a crawl or the corpus has for each entity."""
+    return facts.groupby("entity_id")[[name for name in FAME if name in facts]].max().astype(float)
+
+
+def covariate_table(
+    facts: pd.DataFrame, fit: Source, test: Source, listed: Sequence[str]
+) -> pd.DataFrame:
+    """Return a row for each entity in use, with the `listed` covariates and any of fame.
+
+    A covariate must tell the test entities apart, as results are split by it there.
+    """
+    used = facts.loc[facts["split"] != "unused", "entity_id"].unique()
+    tested = facts.loc[facts["split"] == "test", "entity_id"].unique()
+    table = pd.DataFrame(index=pd.Index(used, name="entity_id"))
+    for name in dict.fromkeys([*listed, *test.covariates]):
+        if name not in test.covariates:
+            raise InputError(
+                f"`data.covariates`: the test entities' source has no column {name}. Correct the "
+                "name, or give its header in `data.columns`."
+            )
+        column = test.covariates[name]
+        if name in fit.covariates and fit is not test:
+            column = _joined(column, fit.covariates[name], name)
+        if not (fault := _fault(column.reindex(used), column.reindex(tested))):
+            table[name] = column
+        elif name in listed:
+            raise InputError(f"`data.covariates`: the column {name} {fault}. Leave it out.")
+    return table.reset_index()
+
+
+def _joined(of_test: pd.Series, of_fit: pd.Series, name: str) -> pd.Series:
+    if pd.api.types.is_numeric_dtype(of_test) != pd.api.types.is_numeric_dtype(of_fit):
+        raise InputError(f"The column {name} holds numbers in one table, and text in the other.")
+    return of_test.combine_first(of_fit)
+
+
+def _fault(in_use: pd.Series, in_test: pd.Series) -> str:
+    if in_test.nunique(dropna=False) == 1:
+        where = "on every row" if in_use.nunique(dropna=False) == 1 else "for every test entity"
+        return f"is constant: it is the same {where}"
+    if not pd.api.types.is_numeric_dtype(in_use) and in_use.dropna().is_unique:
+        return "is different on every row, and so makes no groups"
+    return ""

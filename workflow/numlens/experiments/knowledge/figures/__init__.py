@@ -1,0 +1,1 @@
+"""The knowledge experiment's figure."""

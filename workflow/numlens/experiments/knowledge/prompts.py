@@ -1,0 +1,30 @@
+"""Write each entity's question, without examples."""
+
+from numlens.config import Answers
+from numlens.data.prompts import direct_prompt, with_decoding
+from numlens.paths import Inputs, Outputs
+from numlens.store.tables import read_frame, write_frames
+
+
+def write_questions(
+    input: Inputs,
+    output: Outputs,
+    *,
+    questions: dict[str, str],
+    units: dict[str, str | None],
+    answers: Answers,
+) -> None:
+    """Ask about every fact in use or, given another experiment's prompts, about those in them."""
+    facts = read_frame(input["facts"])
+    asked = facts[facts["split"] != "unused"]
+    for path in input["about"]:
+        # A comparison has each pair in both orders, so every entity comes first somewhere.
+        about = read_frame(path).rename(columns={"first_id": "entity_id"})
+        asked = asked.merge(about[["entity_id", "attribute"]].drop_duplicates())
+    texts = [
+        direct_prompt(questions[attribute], name, units[attribute])[0]
+        for attribute, name in zip(asked["attribute"], asked["name"], strict=True)
+    ]
+    asked = asked[["entity_id", "attribute", "name"]].assign(truth=asked["value"], text=texts)
+    prompts = with_decoding(asked, facts, answers, about=["attribute"], cell=["attribute"])
+    write_frames(output, "prompts", prompts=prompts)

@@ -1,0 +1,42 @@
+"""Each entity's predicted value against its true one, with the worst misses named."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from numlens.figures.layout import facets, finish
+from numlens.figures.theme import GREY, main_setting, message
+
+TITLE, NAMED = "Predicted against true", 3
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    table, setting = main_setting(table)
+    table = table[table["scored"]].dropna(subset="predicted")
+    if table.empty:
+        return message(TITLE, "No probe could be fitted.")
+    figure, panels = facets(
+        table,
+        f"{TITLE}, {setting}",
+        rows="model",
+        columns="attribute",
+        size=(2.8, 2.6),
+        sharey=False,
+    )
+    for ax, part in ((ax, part) for ax, part in panels if len(part)):
+        ax.scatter(part["truth"], part["predicted"], s=7, lw=0, alpha=0.6, rasterized=True)
+        low, high = part["truth"].min(), part["truth"].max()
+        ax.plot([low, high], [low, high], color=GREY, linewidth=0.6, zorder=0)
+        if low >= 0 and part["truth"].quantile(0.9) > 20 * part["truth"].quantile(0.1):
+            ax.set_xscale("log")
+            ax.set_yscale("log")
+        for place, miss in enumerate(part.nlargest(NAMED, "error").itertuples()):
+            ax.annotate(
+                miss.name[:24],
+                (miss.truth, miss.predicted),
+                (0.03, 0.94 - 0.07 * place),
+                textcoords="axes fraction",
+                arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5},
+                fontsize="x-small",
+                parse_math=False,
+            )
+    return finish(figure, x="true value", y="probe's prediction")
