@@ -186,7 +186,9 @@ def test_a_study_takes_columns_and_codes_from_its_config_and_counts_what_it_drop
         attribute_catalog={"melting": entry},
         data=data | dict.fromkeys(["fit", "test"], str(path)),
     )
-    files = {name: tmp_path / f"{name}.parquet" for name in ("facts", "dropped", "splits")}
+    files = {
+        name: tmp_path / f"{name}.parquet" for name in ("facts", "covariates", "dropped", "splits")
+    }
 
     jobs.build({}, files, data=study.data())
 

@@ -38,7 +38,9 @@ def test_the_error_analysis_finds_a_model_that_guesses_yes_on_close_pairs():
         known=low > 2,
     )
 
-    table = error_analysis(asked, fit_transform(np.arange(9), "quantile")).set_index("group")
+    table = error_analysis(
+        asked, fit_transform(np.arange(9), "quantile"), pd.DataFrame()
+    ).set_index("group")
 
     assert table["n"].tolist() == [0, 16, 26, 30, 36, 36, 30, 42]
     assert table["accuracy"].dropna().tolist() == [0.5, 1, 1, 1, 28 / 36, 25 / 30, 39 / 42]

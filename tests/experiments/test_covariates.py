@@ -72,7 +72,8 @@ def test_each_entity_has_its_prediction_and_each_group_its_r(tmp_path):
     rows["predicted"] = rows["predicted"].mask(kind == "lost", -rows["predicted"])
     files.write(predicted=rows, covariates=rows[["entity_id"]].assign(kind=kind))
 
-    describe_entities(files | {"known": files["known"]}, files, draws=200, seed=0)
+    files["known"] = files["known"]  # a job asks whether it has that input
+    describe_entities(files, files, draws=200, seed=0)
 
     table, by_group = files.read("predictions"), files.read("groups").set_index("group")
     assert table["predicted"].isna().equals(table["split"] == "train") and len(table) == 550

@@ -94,6 +94,31 @@ def test_own_data_leads_from_a_csv_to_a_heatmap(tmp_path):
     assert len(pd.read_csv(tmp_path / "results/cities/tables/cross_attribute.csv")) == 8
 
 
+def test_a_table_with_covariates_leads_to_a_report_that_answers_the_three_questions(tmp_path):
+    checkout, page = clone(tmp_path), "docs/entities.md"
+    save_tiny(tmp_path / "HuggingFaceTB/SmolLM2-360M-Instruct", seed=1)
+    preparing, running = blocks(page, "sh")
+    shell(checkout, preparing)
+    (tmp_path / "study.yaml").write_text(blocks(page, "yaml")[0])
+
+    shell(checkout, running)
+
+    report = (tmp_path / "results/groups/report.html").read_text()
+    answers = [
+        "than the covariates.",
+        "By hemisphere, the people probe does worst",
+        "a paired difference",
+    ]
+    assert all(answer in report for answer in answers)
+    assert set(checkout.table("groups", "groups")["covariate"]) == {
+        "hemisphere",
+        "altitude",
+        "known",
+    }
+    assert checkout.table("predictions", "groups")["predicted"].notna().sum() > 700
+    assert (tmp_path / "results/groups/latex/probing_change.tex").exists()
+
+
 def test_every_other_run_in_the_manual_can_be_planned(tmp_path):
     checkout = clone(tmp_path)
     shell(checkout, "numlens init; cp data/prompts.csv .")

@@ -34,6 +34,15 @@ def tables(format_2, tmp_path_factory):
     edit = {"method": "pls", "wording": "new", "slope": -0.1, "low": -0.3, "high": 0.1, "size": 5.0}
     invented = tmp_path_factory.mktemp("tables")
     write_frame(invented / "disentangling.csv", pd.DataFrame([CELL | edit | {"error": 0.2}]))
+    about = {"model": "m", "setting": "question", "attribute": "birth_year", "n": 922}
+    about |= dict.fromkeys(["rho", "low", "high"], -0.25)
+    shares = ["exact", "known", "known_low", "known_high", "chance", "parsed"]
+    for name, own in {
+        "knowledge": dict.fromkeys(shares, 0.25),
+        "groups": {"covariate": "country", "group": "United Kingdom", "error": 0.2},
+        "probing_change": {"baseline": "n", "before": 0.5, "after": 0.3, "change": -0.2, "p": 0.01},
+    }.items():
+        write_frame(invented / f"{name}.csv", pd.DataFrame([about | own]))
     stored = [format_2 / f"results/{study}/tables" for study in ("audit", "small")]
     folders = [invented, *stored, REFERENCE]
     return {path.stem: path for folder in folders for path in folder.glob("*.csv")}

@@ -59,7 +59,7 @@ def test_claims_about_attributes_that_the_study_lacks_are_left_out():
     assert within_reach(claims, ["size", "mass"])["about"].tolist() == ["", "size mass"]
 
 
-def test_the_overview_shows_the_direction_that_was_judged_and_judges_no_other_pair():
+def test_the_overview_shows_both_directions_and_judges_no_other_pair():
     pairs = {"setting": "question", "source": list("abacd"), "target": list("bacaa")}
     contamination = [0.5, -0.4, 0.1, -0.9, None]
     claim = {"id": "mixed a b", "about": "a b", "verdict": "holds", "measured": 0.4}
@@ -69,5 +69,6 @@ def test_the_overview_shows_the_direction_that_was_judged_and_judges_no_other_pa
         "claims": pd.DataFrame([claim]),
     }
     rows = overview(tables)[["source", "target", "contamination", "mixed"]].to_numpy().tolist()
-    assert rows == [["b", "a", -0.4, "yes"], ["c", "a", -0.9, "not judged"]]
+    assert rows[:2] == [["a", "b", 0.5, "yes"], ["b", "a", -0.4, "yes"]]
+    assert rows[2:] == [["c", "a", -0.9, "not judged"], ["a", "c", 0.1, "not judged"]]
     assert list(answer(tables)) == ["Probes mix up a with b."]

@@ -60,7 +60,7 @@ def is_readable(files):
 
 
 def partial_interval(rng, rho, count=150):
-    """Return an estimate of r(x, y | a category and a number), where the errors correlate at rho."""
+    """Estimate r(x, y | a category and a number), where the errors correlate at rho."""
     field, fame = rng.integers(FIELDS, size=count), rng.normal(size=count)
     shared = 0.15 * field + 0.4 * fame
     x, y = shared + rng.multivariate_normal([0, 0], [[1, rho], [rho, 1]], count).T

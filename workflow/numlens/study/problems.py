@@ -61,7 +61,7 @@ def attribute_problems(config: WholeConfig) -> Iterator[str]:
                 f"{place}.unit`: {entry.unit!r} is not a unit that answers can be converted to. "
                 "Correct it, or set it to null to take each number as it stands."
             )
-    roles = ["name", "id", "attribute", "value"]
+    roles = ["name", "id", "attribute", "value", "split", *config.data.covariates]
     for key in config.data.columns:
         if key not in (*roles, *config.attribute_catalog):
             yield f"Unknown key `data.columns.{key}`. {suggest(key, [*roles, *attributes])}"

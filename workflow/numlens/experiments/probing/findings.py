@@ -41,9 +41,9 @@ def overview(tables: Tables) -> pd.DataFrame:
         by_pair.setdefault(frozenset([cell["source"], cell["target"]]), []).append(cell)
     pairs = sorted(by_pair, key=lambda pair: pair not in verdicts)
     rows = [
-        cell | {"mixed": "" if place else MIXED.get(verdicts.get(pair, ""), "not judged")}
+        cell | {"mixed": MIXED.get(verdicts.get(pair, ""), "not judged")}
         for pair in pairs[: max(MOST_PAIRS, len(verdicts))]
-        for place, cell in enumerate(by_pair[pair])
+        for cell in by_pair[pair]
     ]
     columns = ["source", "target", "natural", "contamination", "noise_contamination", "mixed"]
     return pd.DataFrame(rows, columns=columns)

@@ -136,7 +136,7 @@ EXPERIMENT = Experiment(
                 "target": "Other attribute",
                 "contamination": "Contami\N{SOFT HYPHEN}nation",
                 "noise_contamination": "From noisy labels",
-                "mixed": "Mixed up?",
+                "mixed": "Pair mixed up?",
             },
         ),
     ),
