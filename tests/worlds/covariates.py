@@ -86,7 +86,7 @@ def rates(runs):
 
     yield "holds, of a category alone", np.mean(list(each(is_readable, category=1, value=0)))
     yield "holds, of the value too", np.mean(list(each(is_readable, category=1, value=0.4)))
-    for name, value in (("weak", 0.045), ("strong", 0.3)):
+    for name, value in (("weak", 0.05), ("strong", 0.3)):
         found = list(each(interval, category=0, value=value, with_covariates=False))
         yield f"coverage of a {name} probe, r = {np.mean(found, axis=0)[0]:.2f}", coverage(found)
 

@@ -16,9 +16,6 @@ from numlens.arrays import Floats, Ints
 from numlens.seeding import generator, hashes, lottery
 
 REFITS = 16
-# A refit has twice the probe's noise variance. Where a probe is nearly all noise, a
-# correlation divides by that larger spread, and so understates the variance.
-WIDENING = np.sqrt(2)
 
 
 def halves(entities: Iterable[object], seed: int) -> list[Ints]:
@@ -39,7 +36,7 @@ def refitted_weights(
 def with_training_variance(
     statistic: Resampled, by_refit: Floats, test_noise: float = 0
 ) -> Resampled:
-    """Widen a statistic's draws by its spread over the refits, whose values are (REFITS,).
+    """Widen a correlation's draws by its spread over the refits, whose values are (REFITS,).
 
     All statistics share one mixture of the refits, and so stay paired. The refits also differ by
     the chance of the test entities, whose variance is `test_noise`. The draws hold that already.
@@ -52,7 +49,10 @@ def with_training_variance(
     rng, draws = generator(0, "luck"), len(statistic.draws)
     # The spread is estimated from few refits, so the noise follows Student's t.
     mixture = rng.normal(size=(draws, REFITS)) / np.sqrt(rng.chisquare(REFITS - 1, (draws, 1)))
-    noise = WIDENING * mixture @ deviations
+    # A refit has twice the probe's noise variance. Where a probe is nearly all noise, a
+    # correlation divides by that larger spread, and so understates the variance by up to half.
+    widening = np.sqrt(2 - min(1, statistic.value**2))
+    noise = widening * mixture @ deviations
     return Resampled(statistic.value, statistic.draws + noise, statistic.n)
 
 
