@@ -57,6 +57,8 @@ def test_a_semicolon_file_in_long_form_gives_the_same_covariates(tmp_path):
         ({"country": "Peru"}, "country", "country is constant"),
         ({"code": [f"c{n}" for n in range(ROWS)]}, "code", "code is different on every row"),
         ({"views": ["lots", *range(1, ROWS)]}, "views", "row 2, column views: 'lots'"),
+        ({"pay": [f"${n // 2 * 2 + n % 3}" for n in range(ROWS)]}, "pay", "without signs or units"),
+        ({"age": [-9999, -9999, *range(2, ROWS)]}, "age", "looks like a code"),
         ({}, "birth_year", "is one of `attributes`"),
         ({"known": [0, 1] * 60}, "known", "column of numlens's own"),
     ],
@@ -102,3 +104,20 @@ def test_a_crawl_brings_its_own_measure_of_fame(tmp_path):
     jobs.build(files, files, data=study.data())
 
     assert files.read("covariates").set_index("entity_id").loc["Person H7", "sitelinks"] == 7
+
+
+def test_rows_of_one_entity_must_agree(tmp_path):
+    table = people()
+    with pytest.raises(InputError, match="rows 2 and 122 .* differ in column field"):
+        build(tmp_path, pd.concat([table, table[:1].assign(field="Law")]), covariates=["field"])
+
+
+def test_each_entity_takes_its_covariates_from_its_own_table(tmp_path):
+    others = people(id=range(60, 180), fame=np.arange(ROWS) + 1000)
+    others.assign(name="Other " + others["name"]).to_csv(tmp_path / "other.csv", index=False)
+    how = {"test": str(tmp_path / "other.csv"), "covariates": ["fame"]}
+
+    files = build(tmp_path, people(id=range(ROWS)), **how)
+
+    rows = files.read("facts").merge(files.read("covariates"))
+    assert (rows["fame"] >= 1000).equals(rows["split"] == "test")

@@ -11,6 +11,7 @@ from numlens.analysis.verdicts import Claim, Estimate
 from numlens.experiments.probing.change import compare_models
 from numlens.experiments.probing.entities import describe_entities
 from numlens.experiments.probing.figures import cross_attribute
+from numlens.experiments.probing.measure import summarise_probes
 from support.planted import Files, believing
 from worlds.covariates import coverage, is_readable, partial_interval, probed
 
@@ -62,6 +63,25 @@ def test_text_is_pooled_where_rare_and_numbers_go_in_thirds():
     numbers = pd.Series([*range(1, 10), np.nan])
     assert list(groups(numbers).cat.categories) == ["1 to 3", "4 to 6", "7 to 9", EMPTY]
     assert list(groups(pd.Series([0, 0, 0, 0, 0, 1])).cat.categories) == ["0", "1"]
+    assert list(groups(pd.Series([1, 2, 3, *[9] * 9])).cat.categories) == ["1 to 3", "9"]
+
+
+def summarised_with(files, field):
+    facts = files.read("facts")
+    files.write(covariates=facts[["entity_id"]].assign(field=field(facts)))
+    summarise_probes(files, files, top_pairs=2, top_ranks=2, shuffles=19, draws=200, seed=0)
+    return files.read("baselines").iloc[0]
+
+
+def test_a_covariate_that_only_the_test_entities_have_still_sets_its_baseline(tmp_path):
+    files = probed(tmp_path, 0, category=1, value=0)
+    field = files.read("covariates")["field"]
+    assert summarised_with(files, lambda f: field.where(f["split"] == "test"))["covariates"] > 0.5
+
+
+def test_a_covariate_that_an_attributes_entities_lack_is_not_held_against_its_probe(tmp_path):
+    row = summarised_with(probed(tmp_path, 0, category=0, value=0.3), lambda _: None)
+    assert row["beats_baselines"] and np.isnan(row["covariates"])
 
 
 def test_each_entity_has_its_prediction_and_each_group_its_r(tmp_path):
@@ -69,7 +89,8 @@ def test_each_entity_has_its_prediction_and_each_group_its_r(tmp_path):
     rows = files.read("predicted")
     believing(files, lambda truths: np.where(truths > 0, truths, 99))
     kind = np.where(np.arange(len(rows)) % 50 == 0, "few", np.where(rows.index % 2, "read", "lost"))
-    rows["predicted"] = rows["predicted"].mask(kind == "lost", -rows["predicted"])
+    for column in ("predicted", "scaled"):
+        rows[column] = rows[column].mask(kind == "lost", -rows[column])
     files.write(predicted=rows, covariates=rows[["entity_id"]].assign(kind=kind))
 
     files["known"] = files["known"]  # a job asks whether it has that input
@@ -82,7 +103,7 @@ def test_each_entity_has_its_prediction_and_each_group_its_r(tmp_path):
     )
     read = table.query("scored and kind == 'read'")
     assert by_group.loc["read", "rho"] == pytest.approx(
-        read["predicted"].corr(read["truth"], "spearman")
+        read["scaled"].corr(read["truth"], "spearman")
     )
     assert by_group.loc["lost", "high"] < 0 < by_group.loc["read", "low"]
     assert by_group.loc[RARE, "n"] == 3 and np.isnan(by_group.loc[RARE, "rho"])

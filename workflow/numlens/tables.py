@@ -68,6 +68,7 @@ class Table:
     headers: Mapping[str, str] = field(default_factory=dict)  # beside those in `vocabulary.py`
     words: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # for a column's values
     latex: Layout | None = None
+    embedded: "Callable[[pd.DataFrame], pd.DataFrame]" = lambda rows: rows  # what its charts get
     leading: str = ""  # the columns that the report shows first
     as_cards: bool = False  # whether a phone shows each row as a card, of those columns alone
     # From all the study's tables, the rows that the report keeps when it samples a long one.

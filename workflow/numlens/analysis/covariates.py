@@ -16,9 +16,9 @@ MOST_HELD = 200  # categories of one covariate that are held apart
 def groups(column: pd.Series) -> pd.Series:
     """Return each entity's group, as an ordered categorical."""
     if pd.api.types.is_numeric_dtype(column):
-        cuts = np.unique(column.quantile([1 / 3, 2 / 3], interpolation="lower").dropna())
-        if column.nunique() <= 3:
-            cuts = np.unique(column.dropna())[:-1]
+        lower = np.unique(column.dropna())[:-1]  # each of which can end a group
+        thirds = column.quantile([1 / 3, 2 / 3], interpolation="lower")
+        cuts = lower if len(lower) < 3 else np.unique(thirds.clip(upper=lower[-1]))
         parts = column.dropna().groupby(np.searchsorted(cuts, column.dropna()))
         names = parts.transform(_span).reindex(column.index)
         order = [_span(part) for _, part in parts]

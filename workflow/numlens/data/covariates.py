@@ -31,26 +31,30 @@ def covariate_table(
                 f"`data.covariates`: the test entities' source has no column {name}. Correct the "
                 "name, or give its header in `data.columns`."
             )
-        column = test.covariates[name]
-        if name in fit.covariates and fit is not test:
-            column = _joined(column, fit.covariates[name], name)
+        column = _joined(test.covariates[name].reindex(tested), fit.covariates.get(name), name)
         if not (fault := _fault(column.reindex(used), column.reindex(tested))):
             table[name] = column
         elif name in listed:
-            raise InputError(f"`data.covariates`: the column {name} {fault}. Leave it out.")
+            raise InputError(f"`data.covariates`: the column {name} {fault}.")
     return table.reset_index()
 
 
-def _joined(of_test: pd.Series, of_fit: pd.Series, name: str) -> pd.Series:
+def _joined(of_test: pd.Series, of_fit: pd.Series | None, name: str) -> pd.Series:
+    """Take each entity's value from its own source, as two tables' ids may overlap."""
+    if of_fit is None:
+        return of_test
     if pd.api.types.is_numeric_dtype(of_test) != pd.api.types.is_numeric_dtype(of_fit):
         raise InputError(f"The column {name} holds numbers in one table, and text in the other.")
-    return of_test.combine_first(of_fit)
+    return pd.concat([of_test, of_fit.drop(of_test.index, errors="ignore")])
 
 
 def _fault(in_use: pd.Series, in_test: pd.Series) -> str:
     if in_test.nunique(dropna=False) == 1:
         where = "on every row" if in_use.nunique(dropna=False) == 1 else "for every test entity"
-        return f"is constant: it is the same {where}"
-    if not pd.api.types.is_numeric_dtype(in_use) and in_use.dropna().is_unique:
-        return "is different on every row, and so makes no groups"
+        return f"is constant: it is the same {where}. Leave it out"
+    if not pd.api.types.is_numeric_dtype(in_use) and in_use.nunique() > in_use.count() / 2:
+        return (
+            "is different on every row, or on most, and so makes no groups. If it holds numbers, "
+            "write them without signs or units"
+        )
     return ""

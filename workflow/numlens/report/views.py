@@ -20,7 +20,8 @@ SORTED_BY = {
 
 
 def view(name: str, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
-    table, declaration = tables[name], declared(name)
+    declaration = declared(name)
+    table = declaration.embedded(tables[name])
     leading = [column for column in declaration.leading.split() if column in table]
     table = table[list(dict.fromkeys([*leading, *table]))]
     packed = packed_table(

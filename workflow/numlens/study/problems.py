@@ -22,7 +22,7 @@ CORPUS_UNITS = {"P569": "year", "P570": "year", "P2031": "year", "P2046": "km²"
 CORPUS_UNITS |= {"P1082": "count", "P625.lat": "degree", "P625.long": "degree"}
 
 NO_COVARIATES = {"id", "name", "entity_id", "attribute", "value", "split", "model", "setting"}
-NO_COVARIATES |= {"truth", "predicted", "error", "scored", "answered", "known"}
+NO_COVARIATES |= {"truth", "predicted", "error", "scored", "scaled", "answered", "known"}
 
 
 def all_problems(config: WholeConfig) -> Iterator[str]:

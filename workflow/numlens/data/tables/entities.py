@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,7 @@ from numlens.data.facts import Source
 from numlens.data.settings import Layout
 from numlens.data.splits import SPLITS
 from numlens.data.tables import plausibility
-from numlens.data.tables.cells import MARKS, clean_text, readings, without_notes
+from numlens.data.tables.cells import MARKS, MISSING, clean_text, readings, without_notes
 from numlens.data.tables.headers import Rows, header_key, wanted_rows
 from numlens.data.tables.identities import entity_facts
 from numlens.data.tables.sheets import open_sheets
@@ -75,20 +76,21 @@ def read_entities(
         rows = _spread(rows, attributes, layout.columns) if long else rows
         cells = {n: _read_column(rows, n, known.get(n), axes[n], layout) for n in attributes}
         marks = {mark for c in cells.values() for r in c.values() if len(r) == 1 for mark in r}
-        values = {}
+        settle, values = partial(_settle, decimal=decimal, marks=marks), {}
         for name, column in cells.items():
             # Outside semicolon files, a lone point is a decimal point unless the value is whole.
             plain = sheet.delimiter != ";" and known.get(name) not in ("count", "year")
-            settled = _settle(column, rows, name, decimal=decimal, marks=marks, plain=plain)
+            settled = settle(column, rows, name, plain=plain)
             values[name] = _plausible(settled, rows, name, known.get(name), axes[name], layout)
         facts, dropped, entities = entity_facts(rows, values, long=long)
         rows = {number: rows[number] for number in entities}
         present = {name for row in rows.values() for name in row}
         if SPLIT in present:
             facts[OWN_SPLIT] = facts["entity_id"].map(_by_entity(_splits(rows), entities, SPLIT))
+        settle = partial(settle, plain=sheet.delimiter != ";")
         covariates = pd.DataFrame(
             {
-                name: _by_entity(_covariate(rows, name, decimal, marks, layout), entities, name)
+                name: _by_entity(_covariate(rows, name, settle, layout), entities, name)
                 for name in layout.covariates
                 if name in present
             }
@@ -111,16 +113,17 @@ def _splits(rows: Rows) -> dict[int, str]:
 
 
 def _covariate(
-    rows: Rows, name: str, decimal: str | None, marks: set[str], layout: Layout
+    rows: Rows, name: str, settle: Callable[..., dict[int, float]], layout: Layout
 ) -> Mapping[int, float | str]:
     """Return the cells that are not empty: as numbers if most are, and else as text."""
     codes = {"", *(clean_text(code).casefold() for code in layout.missing)}
     texts = {number: clean_text(row[name]) for number, row in rows.items()}
     texts = {number: text for number, text in texts.items() if text.casefold() not in codes}
-    if sum(bool(_FIGURE.fullmatch(text)) for text in texts.values()) <= len(texts) / 2:
+    stated = [text for text in texts.values() if text.casefold() not in MISSING]
+    if sum(bool(_FIGURE.fullmatch(text)) for text in stated) <= len(stated) / 2:
         return texts
     column = _read_column({number: rows[number] for number in texts}, name, None, None, layout)
-    return _settle(column, rows, name, decimal=decimal, marks=marks, plain="," not in marks)
+    return _plausible(settle(column, rows, name), rows, name, None, None, layout)
 
 
 def _by_entity(cells: Mapping[int, object], entities: Mapping[int, str], column: str) -> pd.Series:

@@ -38,7 +38,7 @@ def entity_facts(
     summaries = set(summary_rows(names, list(values.values()), ids))
     totals = {names[row] for row in summaries if long}  # which come again for each attribute
     entities, entity_of_row = dict[str, _Entity](), dict[int, str]()
-    dropped, seen = list[tuple[str, ...]](), set()
+    dropped, seen = list[tuple[str, ...]](), dict[tuple[object, ...], int]()
     for number, name in names.items():
         row_values = {key: column[number] for key, column in values.items() if number in column}
         given = ids.get(number, "")
@@ -50,8 +50,10 @@ def entity_facts(
         if number in summaries or name in totals or unlabelled:
             reason = "an item id with no label" if unlabelled else "a summary of other rows"
             dropped += [(identity, name, attribute, reason) for attribute in row_values]
-        elif (identity, name, *row_values.items()) not in seen:
-            seen.add((identity, name, *row_values.items()))
+        elif (content := (identity, name, *row_values.items())) in seen:
+            entity_of_row[number] = entity_of_row[seen[content]]
+        else:
+            seen[content] = number
             # The query service repeats an item's row for each of its values.
             exported = bool(item) and given != identity
             if earlier := entities.get(identity):

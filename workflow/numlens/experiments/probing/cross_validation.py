@@ -24,7 +24,7 @@ def cross_validated(
 ) -> HeldOutPredictions:
     """Return out-of-fold predictions for all entities."""
     rows = probed.rows.reset_index(drop=True)
-    selected, refitted, chance, predicted = {}, {}, [], np.full(len(rows), np.nan)
+    selected, refitted, chance, predicted = {}, {}, [], np.full((2, len(rows)), np.nan)
     for source in probed.probes:
         validation = _CrossValidation(probed, rows, source)
         predict = partial(validation.predict, top_pairs=top_pairs, shuffles=shuffles, seed=seed)
@@ -38,7 +38,7 @@ def cross_validated(
             )
     shuffled, by_entity = (
         pd.DataFrame(chance, columns=COLUMNS),
-        rows.assign(predicted=predicted, scored=True),
+        rows.assign(scaled=predicted[0], predicted=predicted[1], scored=True),
     )
     return HeldOutPredictions(rows, selected, refitted, shuffled, by_entity)
 
@@ -55,8 +55,8 @@ class _CrossValidation:
     ) -> tuple[Floats, Floats, Floats]:
         """Return one repeat's out-of-fold predictions: by its probes, their refits, and the best.
 
-        The shapes are (rows, probes, 1 + shuffles), true labels first; (rows, refits); and (rows,),
-        in the attribute's unit. Only the first repeat gives the last two.
+        The shapes are (rows, probes, 1 + shuffles), true labels first; (rows, refits); and (2, rows),
+        on the probes' scale and in the unit. Only the first repeat gives the last two.
         """
         rows, folds = self._rows, fold_of(self._rows["entity_id"], seed, repeat)
         chosen = [best_probes(scores, top_pairs) for scores in self._inner_scores(folds)]
@@ -67,7 +67,7 @@ class _CrossValidation:
         labels = np.vstack([values, rng.permuted(np.tile(values, (shuffles, 1)), axis=1)]).T
         readouts = np.empty((len(rows), count, 1 + shuffles))
         refits = np.zeros((len(rows), training_variance.REFITS))
-        in_unit = np.full(len(rows), np.nan)
+        by_best = np.full((2, len(rows)), np.nan)
         for fold, best in enumerate(chosen):
             train, held = self._is_source & (folds != fold), folds == fold
             scale = self._scale(train)
@@ -78,13 +78,14 @@ class _CrossValidation:
                 weights = np.array([path.weights[rank - 1] for path in paths])
                 readouts[held, column] = self._zscored(readout(states, weights, np.zeros(1)))[held]
                 if repeat == column == 0:
-                    in_unit[held] = scale.inverse(paths[0].predict(states[held])[:, rank - 1])
+                    predicted = paths[0].predict(states[held])[:, rank - 1]
+                    by_best[:, held] = predicted, scale.inverse(predicted)
                     halves = training_variance.halves(rows["entity_id"][train], seed)
                     weights = training_variance.refitted_weights(
                         self._probes, rank, states[train], scaled[:, 0], halves
                     )
                     refits[held] = self._zscored(readout(states, weights, np.zeros(1)))[held]
-        return readouts, refits, in_unit
+        return readouts, refits, by_best
 
     def _inner_scores(self, folds: Ints) -> Floats:
         """Return inner cross-validation scores, (folds, layers, ranks), each without its fold."""

@@ -17,6 +17,7 @@ from numlens.store.tables import read_frame, write_frames
 WORST = 10  # of each attribute
 KEYS = ["attribute", "entity_id"]
 SHOWN = [*KEYS, "name", "split", "scored", "truth", "predicted", "error", "answered", "known"]
+SHOWN += ["scaled"]
 BY_GROUP = ["attribute", "covariate", "group", "rho", "low", "high", "n", "error"]
 
 
@@ -65,7 +66,8 @@ def _by_group(rows: pd.DataFrame, covariate: str, bootstrap: Bootstrap) -> Itera
     for name, part in rows.groupby(names, observed=True):
         rho, error = Estimate(), np.nan
         if len(part) >= MIN_ENTITIES:
-            predicted, truth = part[["predicted", "truth"]].to_numpy(float).T
+            # Not `predicted`, which ties all that lie beyond the training values.
+            predicted, truth = part[["scaled", "truth"]].to_numpy(float).T
             rho = bootstrap.spearman(part["entity_id"], predicted, truth).estimate()
             error = part["error"].mean()
         yield {"group": name, **rho.columns("rho"), "n": len(part), "error": error}

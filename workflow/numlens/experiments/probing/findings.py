@@ -120,10 +120,13 @@ def findings(tables: Tables) -> Iterator[str]:
             beyond = probe[["beyond_covariates", "beyond_covariates_low", "beyond_covariates_high"]]
             beyond = beyond.set_axis(["r", "low", "high"])
             more = "more" if beyond["low"] > 0 else "nothing that is clearly more"
-            by_covariates = (
-                f" The covariates alone give {probe['covariates']:z.2f}. With them held fixed the "
-                f"probes keep {quote(beyond, 'r')}, so they read {more} than the covariates."
+            held = (
+                f"With them held fixed the probes keep {quote(beyond, 'r')}, so they read {more} "
+                "than the covariates."
             )
+            if pd.isna(beyond["r"]):
+                held = "They cannot be held fixed, as too little varies within their groups."
+            by_covariates = f" The covariates alone give {probe['covariates']:z.2f}. {held}"
         yield (
             f"Probes read {probe['attribute']} at r = {quote(probe, 'rho')}, and at "
             f"{probe['beyond_spelling']:z.2f} with the name's spelling held fixed. Spelling alone "

@@ -5,6 +5,7 @@ import pandas as pd
 
 from numlens.analysis import folds
 from numlens.analysis.correlations import partial_spearman
+from numlens.analysis.covariates import design
 from numlens.analysis.pls import fit_pls
 from numlens.analysis.probes import best_probes, component_scores
 from numlens.analysis.resampling import Bootstrap, resampled_frame
@@ -52,9 +53,8 @@ def summarise_probes(
         held_out.shuffled, on=CELL, how="left"
     )
     beyond = statistics.against_baselines()
-    beyond["covariates"] = beyond["attribute"].map(
-        _by_covariates(probed, covariates, crossed, seed)
-    )
+    alone = _by_covariates(probed, covariates, crossed, seed)
+    beyond["covariates"] = beyond["attribute"].map(alone).astype(float)
     baselines = _baselines(cells, read_frame(input["spelling"]), beyond)
     cells["beats_baselines"] = cells["source"].map(
         baselines.set_index("attribute")["beats_baselines"]
@@ -100,15 +100,18 @@ def _baselines(cells: pd.DataFrame, spelling: pd.DataFrame, beyond: pd.DataFrame
 def _by_covariates(
     probed: ProbingRun, covariates: pd.DataFrame, crossed: bool, seed: int
 ) -> dict[str, float]:
-    """Return each attribute's r as predicted from the covariates alone, if there are any."""
+    """Return r from the covariates alone, for each attribute among whose entities any varies."""
     if covariates.columns.empty:
         return {}
-    predict, facts = covariate_predictor(covariates), probed.rows
+    facts, scored = probed.rows, probed.rows if crossed else probed.split("test")
+    if covariates.loc[probed.split("train")["entity_id"]].isna().all().any():
+        facts, crossed = scored, True  # only the test's source has it, so cross-validate there
+    predict = covariate_predictor(covariates)
     predicted = baseline_predictions(facts, predict, "entity_id", "quantile", crossed, seed)
-    scored = (facts if crossed else probed.split("test")).merge(predicted)
     return {
         str(attribute): float(np.nan_to_num(partial_spearman(rows["readout"], rows["value"])))
-        for attribute, rows in scored.groupby("attribute")
+        for attribute, rows in scored.merge(predicted).groupby("attribute")
+        if design(covariates.loc[rows["entity_id"]]).size
     }
 
 

@@ -19,8 +19,8 @@ class HeldOutPredictions:
     selected: dict[str, Floats]  # by source: (rows, selected probes)
     refitted: dict[str, Floats]  # by source: (rows, refits of its best probe)
     shuffled: pd.DataFrame  # the shuffled-label baseline, by source and target
-    # All the study's rows, with `predicted` in the attribute's unit, by the best probe that was not
-    # fitted on the entity, and with `scored` for those that statistics rest on.
+    # All the study's rows, with the prediction of the best probe that was not fitted on the entity:
+    # `scaled` as it is, and `predicted` in the unit. `scored` marks those that statistics rest on.
     by_entity: pd.DataFrame
 
 
@@ -39,12 +39,12 @@ def predict_test(
         weights = training_variance.refitted_weights(probes, rank, states, values, halves)
         return readout(probed.activations.states(layer, test), weights, np.zeros(1))
 
-    by_entity = probed.rows.assign(predicted=np.nan, scored=probed.rows["split"] == "test")
+    is_test = probed.rows["split"] == "test"
+    by_entity = probed.rows.assign(scaled=np.nan, predicted=np.nan, scored=is_test)
     for source, rows in by_entity.query("split != 'train'").groupby("attribute"):
-        if (best := probed.selected(source, rows, 1)).size:
-            by_entity.loc[rows.index, "predicted"] = probed.probes[source].transform.inverse(
-                best[:, 0]
-            )
+        for scaled in probed.selected(source, rows, 1).T:
+            by_entity.loc[rows.index, "scaled"] = scaled
+            by_entity.loc[rows.index, "predicted"] = probed.probes[source].transform.inverse(scaled)
     sources = list(probed.probes)
     selected = in_threads(lambda source: probed.selected(source, test, top_pairs), sources)
     return HeldOutPredictions(

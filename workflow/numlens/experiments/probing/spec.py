@@ -253,7 +253,7 @@ EXPERIMENT = Experiment(
                     "truth",
                     "predicted",
                     "error",
-                    choose={"prompt": ("setting",), "attribute": ("attribute",)},
+                    choose={"attribute": ("attribute",)},
                     hover=("name", "truth", "predicted", "answered", "known", "split"),
                 ),
             ),

@@ -14,6 +14,7 @@ MISSED = {
     "predicted": "probe's prediction",
     "answered": "model's answer",
 }
+NOT_EMBEDDED = ["entity_id", "scored", "scaled"]
 PROBE_AND_TARGET = Field(["source", "target"], "Probe → target", "text")
 
 
@@ -183,13 +184,15 @@ TABLES = [
     ),
     Table(
         "predictions",
-        "Each entity's value by the best probe that was not fitted on it, and then its covariates. "
-        "error is a share of all the ranks, and scored marks the rows behind the statistics. "
-        "answered and known need the `knowledge` experiment.",
+        "Each entity's value by the best probe that was not fitted on it, and then its "
+        "covariates. scaled is that on the probes' scale, error a share of all the ranks, and "
+        "scored marks the rows behind the statistics. answered and known need the `knowledge` "
+        "experiment.",
         keys="model setting attribute entity_id",
-        columns="name split scored truth predicted error answered known",
+        columns="name split scored truth predicted error answered known scaled",
         part="entities",
         headers=MISSED,
+        embedded=lambda rows: main_rows(rows[rows["scored"]]).drop(columns=NOT_EMBEDDED),
         leading="name attribute truth predicted error answered known",
     ),
     Table(
