@@ -108,7 +108,7 @@ def test_a_crawl_brings_its_own_measure_of_fame(tmp_path):
 
 def test_rows_of_one_entity_must_agree(tmp_path):
     table = people()
-    with pytest.raises(InputError, match="rows 2 and 122 .* differ in column field"):
+    with pytest.raises(InputError, match=r"rows 2 and 122 .* differ in column field"):
         build(tmp_path, pd.concat([table, table[:1].assign(field="Law")]), covariates=["field"])
 
 

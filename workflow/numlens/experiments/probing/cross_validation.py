@@ -55,7 +55,7 @@ class _CrossValidation:
     ) -> tuple[Floats, Floats, Floats]:
         """Return one repeat's out-of-fold predictions: by its probes, their refits, and the best.
 
-        The shapes are (rows, probes, 1 + shuffles), true labels first; (rows, refits); and (2, rows),
+        They are (rows, probes, 1 + shuffles), true labels first; (rows, refits); and (2, rows),
         on the probes' scale and in the unit. Only the first repeat gives the last two.
         """
         rows, folds = self._rows, fold_of(self._rows["entity_id"], seed, repeat)
