@@ -30,7 +30,7 @@ def run(proxy, tmp_path, monkeypatch):
                 **dict(wikidata),
             },
         )
-        names = ["wikidata", "wikidata_dropped", "facts", "dropped", "splits"]
+        names = ["wikidata", "wikidata_dropped", "facts", "covariates", "dropped", "splits"]
         files = {name: tmp_path / f"{name}.parquet" for name in names}
         files["summary"] = tmp_path / "summary.json"
         options = {"plan": study.crawl(), "connection": study.connection()}

@@ -43,7 +43,10 @@ def test_a_figure_of_one_panel_is_a_column_wide_and_has_labels_and_no_title(tabl
 
 def test_steering_is_as_wide_as_the_text_and_gives_its_effect_in_the_unit(tables):
     doses = tables("steering_doses").query("model == 'trained'")
-    figure, _ = for_a_paper("steering_doses", doses.assign(median_answer=50 + 10 * doses["dose"]))
+    doses = doses.assign(median_answer=50 + 10 * doses["dose"])
+    figure, _ = for_a_paper("steering_doses", doses, tables("steering").assign(control_bar=0.27))
+    wedge = figure.axes[0].collections[-1].get_paths()[0].vertices
+    assert wedge[:, 1].max() == pytest.approx(0.27 * doses["dose"].max())
     assert figure.get_figwidth() == 6.75
     assert figure.axes[1].get_title().splitlines()[1:] == ["steering mass", "median 30 → 70 kg"]
 

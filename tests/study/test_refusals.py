@@ -161,6 +161,7 @@ def test_the_papers_studies_pass_a_dry_run_offline_with_gpus_on_model_rules_alon
 
     assert Counter(rule for rule, _ in asking) == {
         "capture": 8,
+        "answer_knowledge": 4,
         "answer_fewshot": 4,
         "answer_ablation": 4,
     }

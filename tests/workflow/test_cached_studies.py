@@ -32,7 +32,7 @@ def computed(checkout, study="small"):
         rule, model, setting = (*path.relative_to(logs).with_suffix("").parts, None, None)[:3]
         if rule in MODEL_RULES:
             counts = re.findall(r"Computed (\d+) tokens", path.read_text())
-            found[rule, model, setting] = sum(map(int, counts))
+            found[rule, model, setting if rule == "capture" else None] = sum(map(int, counts))
     return found
 
 

@@ -54,9 +54,11 @@ def test_the_first_screen_says_what_a_probe_is_and_what_gets_mixed_up(page, fini
     for model in ("random", "trained"):
         page.select_option("#model", model)
         claim, overview = claims.loc[model, "mixed size mass"], page.locator(".overview:visible")
-        *pair, _, contamination, _, mixed = overview.locator("td").all_inner_texts()
+        rows = [row.locator("td").all_inner_texts() for row in overview.locator("tbody tr").all()]
+        (judged,) = (row for row in rows if f"the {row[0]} probe with {row[1]}" in claim["measure"])
+        *_, contamination, _, mixed = judged
 
-        assert f"the {pair[0]} probe with {pair[1]}" in claim["measure"]
+        assert len(rows) == 2
         assert contamination.lstrip("−") == f"{claim['measured']:.2f}"
         assert (mixed == "yes") == (claim["verdict"] == "holds")
         assert ("Probes mix up" in page.inner_text(".answer:visible")) == (mixed == "yes")
@@ -69,7 +71,7 @@ def test_a_few_findings_and_the_main_figure_come_before_the_claims(page):
         page.locator(selector).first.bounding_box()["y"]
         for selector in (".headlines", ".questions", "#cross_attribute", ".untested", ".claims")
     ]
-    assert top == sorted(top) and 3 <= page.locator(".headlines li:visible").count() <= 5
+    assert top == sorted(top) and 3 <= page.locator(".headlines li:visible").count() <= 6
     assert (
         page.locator("section h2").all_inner_texts()
         == page.locator(".questions li").all_inner_texts()

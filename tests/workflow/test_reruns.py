@@ -147,7 +147,7 @@ def test_a_new_question_spares_the_isolated_names_and_the_comparisons_of_others(
     config["attribute_catalog"]["mass"]["question"] = "How heavy is {entity}?"
     moved.configure(**config)
     jobs = model_rules(moved)
-    assert {rule for rule, _ in jobs} == {"capture", "answer_fewshot", "answer_ablation"} | STEERING
+    assert MODEL_RULES - {rule for rule, _ in jobs} == {"try_wordings", "compare"}
     assert not any("isolated" in wildcards for _, wildcards in jobs)
 
 

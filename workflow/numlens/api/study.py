@@ -26,7 +26,7 @@ from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
 from numlens.settings import suggest
-from numlens.store.activations import Activations
+from numlens.store.activations import Activations, layer_path
 from numlens.store.configs import read_saved_config, upgraded
 from numlens.store.model_ids import ModelId
 from numlens.store.named_arrays import read_arrays
@@ -148,9 +148,11 @@ class SavedStudy:
         model = _select("model", model, self.models)
         setting = self._setting(f"probes/{model}", setting)
         probe = self.probe(attribute, model, setting)
-        saved = Activations(self._current(f"activations/{model}/{setting}"))
+        folder = f"activations/{model}/{setting}"
+        saved = Activations(self._current(folder, "index.parquet").parent)
         if (layer := probe.layer if layer is None else layer) not in saved.layers:
             raise InputError(f"There is no layer {layer}: they run from 0 to {saved.layers[-1]}.")
+        self._current(folder, layer_path(saved.folder, layer).name)
         rows = saved.with_facts(read_frame(self._current("facts.parquet")))
         rows = rows[rows["attribute"] == attribute].rename(columns={"value": "truth"})
         frame = rows.drop(columns="row").assign(model=model, setting=setting)

@@ -170,7 +170,7 @@ def across(tables: Tables) -> Iterator[str]:
             f"Probes read {row['attribute']} at {row['after']:z.2f} in {row['model']} and at "
             f"{row['before']:z.2f} in {row['baseline']}, a paired difference of "
             f"{quote(row, 'change')}. "
-            + (f"So {better} is the better." if better else "Neither is shown to be the better.")
+            + (f"So it is read better in {better}." if better else "No difference is shown.")
         )
 
 

@@ -254,7 +254,7 @@ EXPERIMENT = Experiment(
                     "predicted",
                     "error",
                     choose={"attribute": ("attribute",)},
-                    hover=("name", "truth", "predicted", "answered", "known", "split"),
+                    hover=("name", "truth", "predicted", "answered", "known"),
                 ),
             ),
         ),

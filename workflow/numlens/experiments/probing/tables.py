@@ -14,7 +14,7 @@ MISSED = {
     "predicted": "probe's prediction",
     "answered": "model's answer",
 }
-NOT_EMBEDDED = ["entity_id", "scored", "scaled"]
+NOT_EMBEDDED = ["entity_id", "setting", "split", "scored", "scaled"]
 PROBE_AND_TARGET = Field(["source", "target"], "Probe → target", "text")
 
 
@@ -202,7 +202,8 @@ TABLES = [
         columns="name truth predicted error",
         part="entities",
         headers=MISSED,
-        leading="name attribute setting truth predicted error answered known",
+        embedded=lambda rows: main_rows(rows).drop(columns=NOT_EMBEDDED),
+        leading="name attribute truth predicted error answered known",
         as_cards=True,
     ),
     Table(

@@ -29,14 +29,11 @@ def draw(table: pd.DataFrame) -> Figure:
         if low >= 0 and part["truth"].quantile(0.9) > 20 * part["truth"].quantile(0.1):
             ax.set_xscale("log")
             ax.set_yscale("log")
-        for place, miss in enumerate(part.nlargest(NAMED, "error").itertuples()):
-            ax.annotate(
-                miss.name[:24],
-                (miss.truth, miss.predicted),
-                (0.03, 0.94 - 0.07 * place),
-                textcoords="axes fraction",
-                arrowprops={"arrowstyle": "-", "color": GREY, "linewidth": 0.5},
-                fontsize="x-small",
-                parse_math=False,
-            )
+        worst = part.nlargest(NAMED, "error")
+        for place, miss in enumerate(worst.itertuples(), 1):
+            ax.annotate(str(place), (miss.truth, miss.predicted), fontsize="small", weight="bold")
+        names = "\n".join(f"{place} {name[:24]}" for place, name in enumerate(worst["name"], 1))
+        ax.text(
+            0.03, 0.98, names, transform=ax.transAxes, va="top", size="x-small", parse_math=False
+        )
     return finish(figure, x="true value", y="probe's prediction")
