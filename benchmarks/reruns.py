@@ -132,11 +132,9 @@ def upsets() -> Iterator[Row]:
                 assert run.poll() is None
                 time.sleep(0.1)
             os.killpg(run.pid, signal.SIGKILL)
-        plan = killed.plan(PART)
-        left = int((plan["tokens"] - plan["cached_tokens"]).sum())
         killed.run(PART)
         work = "The same, killed after half its replies"
-        yield _share(work, "The plan's count of what was left", int(killed.tokens().sum()), left)
+        yield _share(work, "A cold run", int(killed.tokens().sum()), int(cold.tokens().sum()))
 
 
 def _replies(folder: Path) -> int:

@@ -28,7 +28,7 @@ def test_a_probe_of_a_category_passes_only_until_that_is_a_covariate(tmp_path, s
     assert row["covariates"] > 0.5 and abs(row["beyond_covariates"]) < 0.25
     cells = files.read("cross_attribute").assign(model="m", setting="question")
     texts = [text.get_text() for text in cross_attribute.draw(cells).axes[0].texts]
-    assert cells["p"].item() < 0.001 and "°" in texts[0] and "*" not in texts[0]
+    assert cells["p"].item() < 0.001 and "weak" in texts[0] and "*" not in texts[0]
 
 
 @pytest.mark.parametrize("seed", range(3))

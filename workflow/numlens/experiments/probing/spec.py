@@ -188,7 +188,7 @@ EXPERIMENT = Experiment(
             "What each probe reads",
             "A row is one attribute's probe, and a column is the attribute whose prompts and "
             "values it is tried on. Cells off the diagonal include what natural correlations "
-            "explain. A probe marked ° does not beat its baselines, and so gets no stars.",
+            "explain. A probe marked weak does not beat its baselines, and so gets no stars.",
             charts=(
                 Chart(
                     "heatmap",

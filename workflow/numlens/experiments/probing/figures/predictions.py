@@ -2,6 +2,7 @@
 
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, NullLocator
 
 from numlens.figures.layout import facets, finish
 from numlens.figures.theme import GREY, main_setting, message
@@ -29,6 +30,9 @@ def draw(table: pd.DataFrame) -> Figure:
         if low >= 0 and part["truth"].quantile(0.9) > 20 * part["truth"].quantile(0.1):
             ax.set_xscale("log")
             ax.set_yscale("log")
+            for axis in (ax.xaxis, ax.yaxis):  # the theme reads no label as mathematics
+                axis.set_major_formatter(EngFormatter(sep=""))
+                axis.set_minor_locator(NullLocator())
         worst = part.nlargest(NAMED, "error")
         for place, miss in enumerate(worst.itertuples(), 1):
             ax.annotate(str(place), (miss.truth, miss.predicted), fontsize="small", weight="bold")
