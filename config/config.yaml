@@ -12,7 +12,7 @@ sweep: {}
 # These lists select from the catalogs at the end of this file.
 models: [llama-3.1-8b, llama-3.1-70b, qwen2.5-3b, qwen2.5-32b]
 attributes: [birth_year, death_year, work_start, area, elevation, population, latitude, longitude]
-# Also: comparison, steering, disentangling, distraction, repair.
+# Also: interchange, comparison, steering, disentangling, distraction, repair.
 experiments: [probing, knowledge, fewshot]
 
 data:
@@ -140,41 +140,39 @@ steering:
   # Evenly spaced layers to choose from.
   layers: 16
   doses: [-3, -2, -1, 1, 2, 3]
-  # Doses of the two directions fitted on half of test. null is the same as above.
-  joint_doses: null
-  # They run at the strongest dose alone. A verdict needs 19.
+  # Control directions, which run at the strongest dose alone. A verdict needs 19.
   controls: 19
   # With false, controls run only where source and target are the same.
   controls_on_all_targets: true
   max_new_tokens: 16
 
+interchange:
+  # Those whose subspaces are swapped. null is all. Every attribute of their class is asked about.
+  attributes: null
+  # Test entities for each attribute, each of which gets another's state.
+  pairs: 200
+  # PLS components in a subspace. The claim is judged at the rank nearest to the papers' five.
+  ranks: [1, 2, 5, 10, 20]
+  # Subspaces fitted to shuffled labels, among which the pairs are divided.
+  controls: 5
+
 disentangling:
   # Those to set. null is each that has another in its class. All the others there are held.
   attributes: null
-  entities: 60
-  # The entities that judge the editors. Try other settings on dev, and then use test once.
+  # For each class: those that the patterns are fitted on, those that calibrate the editors, and
+  # those that judge both. The first few of the last also get the controls and the pls editor.
+  fit_entities: 600
+  dev_entities: 200
+  entities: 120
+  control_entities: 40
+  # Try other settings on dev, half of which then judges, and use test once.
   judged_on: test
-  # A question that is never trained, and whose answer should follow the attribute, in its unit.
+  # A question that no editor is calibrated on, and whose answer should follow the attribute, in its unit.
   uses:
     birth_year: "In what year did {entity} first go to school?"
     death_year: "In what year was {entity} buried?"
     area: "How much land lies inside the borders of {entity}?"
     population: "How many households are there in {entity}?"
-  training:
-    # Layers, as shares of the model's depth, and ranks. Each pair trains for `trial_steps`, and
-    # the one with the least loss on dev for `steps`, of `batch` entities each. Deeper layers
-    # learn faster, but an edit there only writes the answer in.
-    depths: [0.2, 0.34]
-    # A low rank can win the short trial, and then never learn the edit.
-    ranks: [64]
-    trial_steps: 20
-    steps: 300
-    # The subspace editor has far less to learn.
-    subspace_steps: 100
-    batch: 6
-    learning_rate: 0.01
-    # How much a held answer counts in the loss, beside the requested one.
-    hold_weight: 4
 
 distraction:
   # A table of prompts, or sample for the bundled one. null asks about the study's own facts.

@@ -2,7 +2,7 @@
 study: demo
 models: [smollm2-135m]
 attributes: [birth_year, death_year, area, population, latitude, longitude]
-experiments: [probing, knowledge, fewshot, steering]
+experiments: [probing, knowledge, interchange, fewshot, steering]
 data:
   fit: sample
   test: sample
@@ -11,6 +11,7 @@ answers: {checked: 16}
 probes:
   cross_validate: false  # which the few areas would bring on, at a minute's cost
   pairs: [[birth_year, death_year], [area, population]]
+interchange: {attributes: [birth_year], pairs: 60, ranks: [1, 2, 5]}
 fewshot:
   attributes: [birth_year, area]
   questions: 32
@@ -24,7 +25,6 @@ steering:
   dev_entities: 12
   layers: 4
   doses: [-3, -1, 1, 3]
-  joint_doses: [-3, 3]
   controls: 19
   controls_on_all_targets: false
 # These run only if you add them to `experiments`. This model cannot compare, and an audit that

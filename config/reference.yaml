@@ -27,4 +27,3 @@ steering:
   dev_entities: 16
   layers: 4
   doses: [-3, -1, 1, 3]
-  joint_doses: [-3, 3]

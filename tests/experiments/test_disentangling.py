@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from numlens.experiments.disentangling.run.train import train_editors
+from numlens.experiments.disentangling.run.trials import try_editors
+from numlens.lm.local.training.editing import Editing
 
 import numlens
 from numlens.analysis.transforms import fit_transform
@@ -11,12 +14,9 @@ from numlens.errors import InputError
 from numlens.experiments.disentangling import comparisons, prompts, wordings
 from numlens.experiments.disentangling.findings import findings
 from numlens.experiments.disentangling.measure import measure_editors
-from numlens.experiments.disentangling.run.train import train_editors
-from numlens.experiments.disentangling.run.trials import try_editors
 from numlens.experiments.disentangling.spec import Recipe, design
 from numlens.lm.editors import load_editor
 from numlens.lm.local.fetch import fetch_model
-from numlens.lm.local.training.editing import Editing
 from numlens.lm.settings import Files as ModelFiles
 from numlens.lm.settings import ModelSettings, Placement
 from support.planted import Files, facts_of

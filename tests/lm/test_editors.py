@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 import transformers as hf
+from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
 from numlens.api.editors import SavedEditor
 from numlens.lm import load_model
 from numlens.lm.editors import FEATURES, features
-from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 from support.models import Plain
 
 NAME, LAYER = "Ada King", 1

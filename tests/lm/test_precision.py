@@ -2,10 +2,10 @@
 
 import pytest
 import torch
+from numlens.lm.local.training.editing import EditExample, Editing, Learned
 
 from numlens.lm import load_model
 from numlens.lm.local.training import precision
-from numlens.lm.local.training.editing import EditExample, Editing, Learned
 
 
 def gradient(model, monkeypatch, *, is_quick):

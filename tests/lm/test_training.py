@@ -5,12 +5,12 @@ from itertools import count
 import numpy as np
 import pytest
 import torch
+from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 
 from numlens.lm import load_model
 from numlens.lm.editors import FEATURES, load_editor, save_editor
 from numlens.lm.local.training import forcing, loop, low_rank
 from numlens.lm.local.training.consistency import STATE_WEIGHT, Consistency, TrainingExample
-from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 from support.models import Plain, scarce
 
 EXAMPLES = [

@@ -10,6 +10,7 @@ MIN_PAIRS = 5  # in each split of a comparison, after its filters
 FEW_PARSED = 0.8  # below this share of usable answers at some dose, a slope is flagged
 # Numeric decoding is flagged where fewer free answers agree with it, or fewer end by themselves.
 FEW_UNFORCED = 0.8
+PAPERS_RANK = 5  # the PLS components that El-Shangiti et al. probe with
 MAX_ROWS = 500_000
 MAX_MEGABYTES = 100
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".jsonl", ".json")

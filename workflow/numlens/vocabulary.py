@@ -71,7 +71,6 @@ VALUES = {
     "setting": {"question": "in a question", "isolated": "name alone"},
     "direction": {
         "pls": "PLS direction",
-        "joint": "joint direction",
         "control": "control directions",
         "shuffled": "shuffled labels",
         "random": "random directions",

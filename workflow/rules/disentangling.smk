@@ -1,70 +1,132 @@
 from numlens.experiments.disentangling import spec as disentangling
 
 EDITING = disentangling.design(CONFIG)
+FITTED = dict(
+    facts="<results>/facts.parquet",
+    prompts="<results>/prompts/disentangling.parquet",
+    patterns="<results>/patterns/{model}",
+)
 
 
-use rule job as write_editor_examples with:
-    """The prompts and requests of each step of training."""
+use rule job as write_editing_prompts with:
+    """The prompts that fit the patterns, calibrate the editors, and judge both."""
     localrule: True
     input:
         facts="<results>/facts.parquet",
     output:
-        examples="<results>/prompts/disentangling_examples.parquet",
-        scales="<results>/prompts/disentangling_scales.parquet",
-    retries: 0
+        prompts="<results>/prompts/disentangling.parquet",
     params:
-        **job(
-            "disentangling.prompts.write_examples",
-            design=EDITING,
-            steps=CONFIG.disentangling.training.most_steps,
-            batch=CONFIG.disentangling.training.batch,
-        ),
+        **job("disentangling.prompts.write_prompts", design=EDITING),
 
 
-use rule model_job as train_editors with:
-    """Each attribute's editors, at the layer and rank that do best on dev."""
+use rule model_job as capture_for_patterns with:
+    """The training entities' answers, and the states at their names."""
     input:
         pin="<results>/models/{model}.json",
-        examples="<results>/prompts/disentangling_examples.parquet",
-        scales="<results>/prompts/disentangling_scales.parquet",
+        prompts="<results>/prompts/disentangling.parquet",
+    output:
+        activations=directory("<results>/activations/{model}/disentangling"),
+        answers="<results>/answers/{model}/disentangling_train.parquet",
+    params:
+        **model_job("disentangling.run.capture"),
+
+
+use rule cpu_job as fit_patterns with:
+    """Regress the states on the answers."""
+    input:
+        facts="<results>/facts.parquet",
+        prompts="<results>/prompts/disentangling.parquet",
+        activations="<results>/activations/{model}/disentangling",
+        answers="<results>/answers/{model}/disentangling_train.parquet",
+    output:
+        patterns=directory("<results>/patterns/{model}"),
+        edits=directory("<results>/edits/{model}/responses"),
+    params:
+        **job("disentangling.responses.fit_patterns", design=EDITING),
+
+
+use rule model_job as try_patterns with:
+    """Each answer under each pattern, added and taken away."""
+    input:
+        pin="<results>/models/{model}.json",
+        edits="<results>/edits/{model}/responses",
+    output:
+        answers="<results>/answers/{model}/responses.parquet",
+    params:
+        **model_job("disentangling.run.answer"),
+
+
+use rule cpu_job as measure_responses with:
+    """The response matrix."""
+    input:
+        facts="<results>/facts.parquet",
+        patterns="<results>/patterns/{model}",
+        answers="<results>/answers/{model}/responses.parquet",
+    output:
+        resamples="<results>/measures/{model}/response_resamples.parquet",
+        **catalog.PARTS["responses"].outputs(),
+    params:
+        **job("disentangling.responses.measure_responses", design=EDITING, draws=CONFIG.statistics.bootstrap),
+
+
+use rule cpu_job as plan_guesses with:
+    """Invert the response matrix of dev."""
+    input:
+        **FITTED,
+        responses="<results>/answers/{model}/responses.parquet",
+    output:
+        edits=directory("<results>/edits/{model}/guesses"),
+    params:
+        **job("disentangling.editors.plan_guesses", design=EDITING),
+
+
+use rule try_patterns as try_guesses with:
+    input:
+        pin="<results>/models/{model}.json",
+        edits="<results>/edits/{model}/guesses",
+    output:
+        answers="<results>/answers/{model}/guesses.parquet",
+
+
+use rule cpu_job as plan_calibration with:
+    """Correct the guesses for their side effects."""
+    input:
+        **FITTED,
+        responses="<results>/answers/{model}/responses.parquet",
+        guesses="<results>/answers/{model}/guesses.parquet",
+    output:
+        edits=directory("<results>/edits/{model}/calibration"),
+    params:
+        **job("disentangling.editors.plan_calibration", design=EDITING),
+
+
+use rule try_patterns as calibrate_editors with:
+    input:
+        pin="<results>/models/{model}.json",
+        edits="<results>/edits/{model}/calibration",
+    output:
+        answers="<results>/answers/{model}/calibration.parquet",
+
+
+use rule cpu_job as make_editors with:
+    """Save the calibrated editors, and plan their trials."""
+    input:
+        **FITTED,
+        tried="<results>/edits/{model}/calibration",
+        calibration="<results>/answers/{model}/calibration.parquet",
     output:
         editors=directory("<results>/editors/{model}"),
-        choices="<results>/measures/{model}/editor_choices.parquet",
-    resources:
-        **SITE.model_job(STUDY, whole=True),
+        edits=directory("<results>/edits/{model}/disentangling"),
     params:
-        **model_job("disentangling.run.train.train_editors", recipe=CONFIG.disentangling.training, seed=CONFIG.seed),
+        **job("disentangling.editors.make_editors", design=EDITING),
 
 
-use rule job as write_editor_trials with:
-    """The prompts and requests that judge the editors."""
-    localrule: True
-    input:
-        facts="<results>/facts.parquet",
-    output:
-        trials="<results>/prompts/disentangling_trials.parquet",
-        comparisons="<results>/prompts/disentangling_comparisons.parquet",
-    params:
-        **job(
-            "disentangling.prompts.write_trials",
-            design=EDITING,
-            entities=CONFIG.disentangling.entities,
-            judged_on=CONFIG.disentangling.judged_on,
-        ),
-
-
-use rule model_job as try_editors with:
-    """The answer under each editor and request."""
+use rule try_patterns as try_editors with:
     input:
         pin="<results>/models/{model}.json",
-        editors="<results>/editors/{model}",
-        trials="<results>/prompts/disentangling_trials.parquet",
-        comparisons="<results>/prompts/disentangling_comparisons.parquet",
+        edits="<results>/edits/{model}/disentangling",
     output:
         answers="<results>/answers/{model}/disentangling.parquet",
-        margins="<results>/answers/{model}/disentangling_comparisons.parquet",
-    params:
-        **model_job("disentangling.run.trials.try_editors"),
 
 
 use rule cpu_job as measure_editors with:
@@ -72,10 +134,8 @@ use rule cpu_job as measure_editors with:
     input:
         facts="<results>/facts.parquet",
         answers="<results>/answers/{model}/disentangling.parquet",
-        margins="<results>/answers/{model}/disentangling_comparisons.parquet",
-        choices="<results>/measures/{model}/editor_choices.parquet",
     output:
         resamples="<results>/measures/{model}/disentangling_resamples.parquet",
         **catalog.PARTS["disentangling"].outputs(),
     params:
-        **job("disentangling.measure.measure_editors", formats=CONFIG.formats(), **RESAMPLING),
+        **job("disentangling.measure.measure_editors", design=EDITING, draws=CONFIG.statistics.bootstrap),

@@ -75,13 +75,12 @@ use rule try_steering_layers as steer with:
 
 
 use rule cpu_job as measure_steering with:
-    """Slopes, dose-response curves and side effects."""
+    """Slopes and dose-response curves."""
     input:
         facts="<results>/facts.parquet",
         trials="<results>/answers/{model}/steering.parquet",
         directions="<results>/directions/{model}",
     output:
-        resamples="<results>/measures/{model}/steering_resamples.parquet",
         **catalog.PARTS["steering"].outputs(),
     params:
-        **job("steering.measure.measure_steering", design=STEERING, draws=CONFIG.statistics.bootstrap),
+        **job("steering.measure.measure_steering", design=STEERING),

@@ -44,16 +44,11 @@ def pls_direction(states: Floats, values: Floats) -> Direction:
     `states` is (entities, hidden) and `values` (entities,). The component's weights times the
     feature SDs are the covariance of the states with the values.
     """
-    return _combine(states, values - values.mean())
-
-
-def joint_direction(states: Floats, values: Floats, *, held: Floats) -> Direction:
-    """Return how the states move with the values while the columns of `held` stay fixed.
-
-    `states` is (entities, hidden), `values` (entities,) and `held` (entities, attributes).
-    """
-    design = np.column_stack([np.ones(len(values)), held])
-    return _combine(states, values - design @ np.linalg.lstsq(design, values)[0])
+    centred = states - states.mean(axis=0, dtype=np.float64)
+    vector = (values - values.mean()) @ centred
+    length = np.linalg.norm(vector)
+    unit = vector / length if length > 0 else vector
+    return Direction(unit, float((centred @ unit).std(ddof=1)))
 
 
 def control_directions(
@@ -79,11 +74,3 @@ def spaced_layers(layers: int, count: int) -> list[int]:
     if count >= layers:
         return list(range(layers))
     return np.unique(np.linspace(0, layers, count + 2)[1:-1].round().astype(int)).tolist()
-
-
-def _combine(states: Floats, weights: Floats) -> Direction:
-    centred = states - states.mean(axis=0, dtype=np.float64)
-    vector = weights @ centred
-    length = np.linalg.norm(vector)
-    unit = vector / length if length > 0 else vector
-    return Direction(unit, float((centred @ unit).std(ddof=1)))

@@ -24,10 +24,16 @@ def knows(
     return pd.Series(in_rank & in_unit, output.index)
 
 
+def is_size(quantile: Transform, unit: str | None) -> bool:
+    """Say whether an attribute's values are sizes, which are compared by ratio."""
+    lower, upper = quantile.inverse([0.25, 0.75])
+    return unit not in ("year", "degree") and bool(0 <= FACTOR * lower < upper)
+
+
 def _tolerance(answers: Floats, truths: Floats, quantile: Transform, unit: str | None) -> Floats:
     lower, upper = quantile.inverse([0.25, 0.75])
     if unit == "year":
         return np.full(len(truths), YEARS)
-    if unit != "degree" and 0 <= FACTOR * lower < upper:  # sizes, which are compared by ratio
+    if is_size(quantile, unit):
         return np.maximum(np.abs(answers), np.abs(truths)) * (1 - 1 / FACTOR)
     return np.full(len(truths), SHARE_OF_THE_IQR * (upper - lower))

@@ -1,8 +1,8 @@
 """Bootstrap and clustered 95% intervals, sampling by entity."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -70,6 +70,14 @@ class Resampled:
 
     def __mul__(self, factor: float) -> "Resampled":
         return Resampled(factor * self.value, factor * self.draws, self.n)
+
+    @staticmethod
+    def of(function: Callable[..., Any], *parts: "Resampled") -> "Resampled":
+        """Apply an elementwise function to the parts' values, and to their paired draws."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = function(*(np.float64(part.value) for part in parts))
+            draws = function(*np.broadcast_arrays(*(part.draws for part in parts)))
+        return Resampled(float(value), draws, min(part.n for part in parts))
 
     @staticmethod
     def mean(parts: Iterable["Resampled"]) -> "Resampled":
@@ -151,6 +159,17 @@ class Bootstrap:
         with np.errstate(divide="ignore", invalid="ignore"):
             value, draws = above.sum() / below.sum(), above @ counts / (below @ counts)
         return Resampled(float(value), draws, len(np.unique(entities)))
+
+    def coefficients(self, entities: ArrayLike, x: Floats, y: Floats) -> list[Resampled]:
+        """Regress (rows,) `y` on the columns of `x`, with no intercept. Singular fits are NaN."""
+        counts = self._counts[self._entities.get_indexer(entities)]
+        weights = np.column_stack([np.ones(len(y)), counts])  # the sample itself comes first
+        squares = np.einsum("rd,ri,rj->dij", weights, x, x, optimize=True)
+        fits = (
+            np.linalg.pinv(squares, hermitian=True) @ (weights.T @ (x * y[:, None]))[..., None]
+        )[..., 0]
+        fits[np.linalg.matrix_rank(squares, hermitian=True, rtol=DETERMINED) < x.shape[1]] = np.nan
+        return [Resampled(float(fit[0]), fit[1:], len(np.unique(entities))) for fit in fits.T]
 
     def spearman(
         self, entities: ArrayLike, x: Floats, y: Floats, given: Floats | None = None

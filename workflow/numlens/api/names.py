@@ -1,17 +1,23 @@
-"""Find the token of an entity's name to edit in a prompt."""
+"""Find the tokens of an entity's name in a prompt."""
 
 from typing import TYPE_CHECKING
 
+from numlens.arrays import Floats
 from numlens.errors import InputError
-from numlens.lm.interface import Tokens
+from numlens.lm.interface import Capture
 
 if TYPE_CHECKING:
     from numlens.lm import LanguageModel
 
 
-def tokens_through_name(model: "LanguageModel", prompt: str, name: str) -> Tokens:
-    """Return the prompt's tokens, up to the last one of the name's last mention."""
+def name_positions(model: "LanguageModel", prompt: str, name: str) -> range:
+    """Return the positions of the tokens of the name's last mention."""
     if not name or name not in prompt:
         raise InputError(f"The prompt {prompt!r} does not hold the name {name!r}.")
-    encoded = model.encode(prompt)
-    return encoded.tokens[: encoded.token_before(prompt.rindex(name) + len(name)) + 1]
+    start = prompt.rindex(name)
+    return model.encode(prompt).span(start, start + len(name))
+
+
+def states_at(model: "LanguageModel", prompt: str, position: int) -> Floats:
+    """Return one token's states, (layers + 1, hidden)."""
+    return model.states([Capture(model.encode(prompt).tokens[: position + 1])])[0]

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,15 +13,16 @@ import yaml
 
 from numlens.analysis.detector import Detector, StateDetector, load_detector
 from numlens.analysis.probes import load_probes
+from numlens.analysis.subspaces import fit_subspaces
 from numlens.api.detectors import SavedDetector
-from numlens.api.directions import SavedDirection
-from numlens.api.editors import SavedEditor
+from numlens.api.directions import SavedDirection, SavedSubspace
+from numlens.api.editors import SavedEditor, SavedTrainedEditor
 from numlens.api.probes import SavedProbe
 from numlens.arrays import Floats
 from numlens.config import Config
 from numlens.errors import InputError
-from numlens.experiments.disentangling.spec import METHODS
-from numlens.lm.editors import load_editor
+from numlens.experiments.probing.spec import Probing
+from numlens.lm.editors import Editor, load_editor
 from numlens.lm.served.language_model import ServedLanguageModel
 from numlens.lm.served.server import ServedModel
 from numlens.paths import DEFAULTS, SWEEP
@@ -170,32 +171,62 @@ class SavedStudy:
 
     def direction(
         self, attribute: str, model: str | None = None, kind: str = "pls"
-    ) -> SavedDirection:
-        """Return an attribute's steering direction, at the layer selected on dev.
+    ) -> SavedSubspace:
+        """Return an attribute's subspace to `erase` and, if steered, its direction to `edit`.
 
         Args:
-            attribute: One that the study steered.
+            attribute: One of the study's `interchange` or `steering`.
             model: One of `models`.
-            kind: "pls" or, where the entities have another attribute, "pls_half" or "joint".
+            kind: Of steering direction. Studies of formats 1 to 3 also have "pls_half" and "joint".
         """
         model = _select("model", model, self.models)
-        name = _select("direction", attribute, self._names(f"directions/{model}", ".npz"))
+        steered, swapped = (
+            self._names(folder, ".npz")
+            for folder in (f"directions/{model}", f"edits/{model}/interchange")
+        )
+        name = _select("direction", attribute, dict.fromkeys(steered + swapped))
+        states = f"activations/{model}/{'steering' if name in steered else 'interchange'}"
+
+        @cache
+        def fit(rank: int) -> dict[str, Floats]:
+            saved, facts = (
+                Activations(self._current(states)),
+                read_frame(self._current("facts.parquet")),
+            )
+            for layer in saved.layers:
+                self._current(states, layer_path(saved.folder, layer).name)
+            transform = self.config.section(Probing).transform
+            return fit_subspaces(saved, facts, name, transform=transform, rank=rank)
+
+        model_id = ModelId.of(self._run_settings(model))
+        if name not in steered:
+            return SavedSubspace(fit, model_id)
         saved = read_arrays(self._current(f"directions/{model}", f"{name}.npz"), "directions")
         kind = _select("kind of direction", kind, [key for key in saved if f"{key}_sd" in saved])
-        model_id = ModelId.of(self._run_settings(model))
         return SavedDirection(
-            saved[kind], float(saved[f"{kind}_sd"]), int(saved["layer"]), model_id
+            saved[kind], float(saved[f"{kind}_sd"]), fit, model_id, int(saved["layer"])
         )
 
     def editor(
-        self, attribute: str, model: str | None = None, method: str = "learned"
-    ) -> SavedEditor:
-        """Return an attribute's editor. It holds the others. `method`: learned, subspace, pls."""
+        self, attribute: str, model: str | None = None, method: str | None = None
+    ) -> SavedEditor | SavedTrainedEditor:
+        """Return an attribute's editor, which sets it and holds the others.
+
+        Args:
+            attribute: One that the study's `disentangling` set.
+            model: One of `models`.
+            method: "pattern", the default, or "pls". A study of format 3 has "learned", its
+                default, and "subspace".
+        """
         model = _select("model", model, self.models)
         name = _select("editor", attribute, self._names(f"editors/{model}"))
-        file = f"{name}/{_select('method', method, METHODS)}.npz"
-        editor = load_editor(self._current(f"editors/{model}", file))
-        return SavedEditor(**vars(editor), model_id=ModelId.of(self._run_settings(model)))
+        methods = self._names(f"editors/{model}/{name}", ".npz")
+        method = _select(
+            "method", method or ("learned" if "learned" in methods else "pattern"), methods
+        )
+        editor = load_editor(self._current(f"editors/{model}", f"{name}/{method}.npz"))
+        kind = SavedEditor if isinstance(editor, Editor) else SavedTrainedEditor
+        return kind(**vars(editor), model_id=ModelId.of(self._run_settings(model)))
 
     def detector(self, model: str | None = None) -> SavedDetector | StateDetector:
         """Return the detector of pulled answers that the study fitted for a model."""

@@ -1,4 +1,4 @@
-"""Edits of a hidden state that set an attribute to a requested value."""
+"""Editors: edits of a name's hidden states that set an attribute to a requested value."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,31 +7,55 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from numlens.arrays import Floats
+from numlens.lm.interventions import Hold
 from numlens.store.named_arrays import read_arrays, write_arrays
 
-FEATURES = 32
-UNIT_SHARE = 0.4  # of `spread_levels`
 
+@dataclass(frozen=True)
+class Scale:
+    """Measures an attribute in steps, each the largest change that its editor is calibrated for."""
 
-def spread_levels(knots: Floats, quantiles: Floats) -> Floats:
-    """Return levels from 0 to 1 that blend the values' quantiles with their linear scale.
+    step: float  # in the attribute's unit or, with a `floor`, in powers of ten
+    floor: float = 0  # if positive, values are sizes, and smaller ones count as this
 
-    By quantiles alone, all of antiquity is one point: no curve could tell its years apart, and
-    training would hardly ever request one.
-    """
-    return (1 - UNIT_SHARE) * quantiles + UNIT_SHARE * (knots - knots[0]) / np.ptp(knots)
+    def __call__(self, values: ArrayLike) -> Floats:
+        values = np.asarray(values, float)
+        return (np.log10(np.maximum(values, self.floor)) if self.floor else values) / self.step
 
-
-def features(levels: ArrayLike) -> Floats:
-    """Return basis functions of levels, (..., FEATURES): a constant, a line, and cosines."""
-    centred, waves = np.asarray(levels, float)[..., None] - 0.5, np.arange(2, FEATURES)
-    cosines = np.cos(np.pi * waves * (centred + 0.5)) / np.sqrt(waves)
-    return np.concatenate([np.ones_like(centred), 2 * centred, cosines], axis=-1)
+    def inverse(self, steps: ArrayLike) -> Floats:
+        scaled = self.step * np.asarray(steps, float)
+        return 10**scaled if self.floor else scaled
 
 
 @dataclass(frozen=True)
 class Editor:
-    """A low-rank edit that sets a few coordinates of one layer's state from a value.
+    """A shift of a name's states, m times which moves the answer by m ** power steps."""
+
+    shifts: Floats  # (2, layers + 1, hidden): of the name's last token, and of each other one
+    power: float
+    step: float  # and `floor`, of its `Scale`
+    floor: float
+    # How the entity's own answer is asked for. An empty text stands for no unit, or no axis.
+    question: str
+    unit: str
+    axis: str
+    least: float  # and `most`, of the training values
+    most: float
+
+    def multiple(self, steps: ArrayLike) -> Floats:
+        """Return the multiples of `shifts` that move the answer by these many steps."""
+        return np.sign(steps) * np.abs(steps) ** (1 / self.power)
+
+
+def name_holds(name: range, shifts: Floats, multiple: float) -> list[Hold]:
+    """Return a hold for each of a name's positions, at a multiple of an `Editor`'s shifts."""
+    last, others = np.float32(multiple) * shifts
+    return [Hold(position, last if position == name[-1] else others) for position in name]
+
+
+@dataclass(frozen=True)
+class TrainedEditor:
+    """An editor of format 1: a low-rank edit of one layer's state at a name's last token.
 
     A state h becomes h + write · (s · curve(value) − read · h). If `is_relative`, s is the root
     mean square of h, and otherwise 1.
@@ -40,41 +64,24 @@ class Editor:
     layer: int
     write: Floats  # (hidden, rank)
     read: Floats  # (rank, hidden)
-    curve: Floats  # (FEATURES, rank)
+    curve: Floats  # (basis functions, rank): a constant, a line, and cosines
     is_relative: bool
     knots: Floats  # the distinct training values, ascending
     levels: Floats  # their places along the curve, from 0 to 1
 
-    @property
-    def rank(self) -> int:
-        return len(self.read)
-
     def shift(self, state: Floats, value: float) -> Floats:
         """Return what to add to a state of shape (hidden,), for a value in the attribute's unit."""
+        level, waves = np.interp(value, self.knots, self.levels), np.arange(2, len(self.curve))
+        basis = np.array([1, 2 * level - 1, *np.cos(np.pi * waves * level) / np.sqrt(waves)])
         size = np.sqrt(np.mean(np.square(state, dtype=float))) if self.is_relative else 1
-        wanted = size * features(np.interp(value, self.knots, self.levels)) @ self.curve
-        return (self.write @ (wanted - self.read @ state)).astype(np.float32)
-
-
-def natural_curve(states: Floats, levels: Floats) -> Floats:
-    """Return the states' regression on their values' quantiles, of shape (FEATURES, hidden)."""
-    curve = np.zeros((FEATURES, states.shape[1]))
-    curve[:2] = np.linalg.lstsq(features(levels)[:, :2], states)[0]
-    return curve
+        return (self.write @ (size * basis @ self.curve - self.read @ state)).astype(np.float32)
 
 
 def save_editor(path: Path, editor: Editor) -> None:
     write_arrays(path, vars(editor), "editor")
 
 
-def load_editor(path: Path) -> Editor:
+def load_editor(path: Path) -> Editor | TrainedEditor:
     saved = read_arrays(path, "editor")
-    return Editor(
-        layer=int(saved["layer"]),
-        write=saved["write"],
-        read=saved["read"],
-        curve=saved["curve"],
-        is_relative=bool(saved["is_relative"]),
-        knots=saved["knots"],
-        levels=saved["levels"],
-    )
+    kind = TrainedEditor if saved.pop("format") == 1 else Editor
+    return kind(**{name: array if array.ndim else array.item() for name, array in saved.items()})

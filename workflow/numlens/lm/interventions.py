@@ -1,8 +1,9 @@
 """Interventions on a token's hidden state. A new kind is one class with an `apply`."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from numlens.arrays import Floats
@@ -33,8 +34,12 @@ class Intervention(ABC):
     def identity(self) -> tuple[Hashable, ...]:
         parts: list[Hashable] = [type(self).__name__]
         for value in vars(self).values():
-            parts += [value.dtype.name, value.tobytes()] if getattr(value, "ndim", 0) else [value]
+            parts += _array_identity(value) if getattr(value, "ndim", 0) else [value]
         return tuple(parts)
+
+
+def _array_identity(array: Floats) -> tuple[str, bytes]:
+    return array.dtype.name, hashlib.sha256(array.tobytes()).digest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,13 +109,36 @@ class Patch(Intervention):
         raise TypeError("The engine runs a patch's source first, and applies a `Replace`.")
 
 
-Edits = Intervention | Sequence[Intervention] | None  # for one prompt
+@dataclass(frozen=True, eq=False)
+class Hold(Intervention):
+    """Hold a token, at every layer, at its unedited state plus `shifts`, (layers + 1, hidden).
+
+    No block can then amplify or undo the edit. The shifts of several holds add up.
+    """
+
+    layer: int = field(default=0, init=False)
+    shifts: Floats
+    unedited: Floats | None = None  # which the engine fills in
+
+    def apply(self, state: Tensor) -> Tensor:
+        raise TypeError("The engine sets all the held tokens of a layer at once.")
+
+    def identity(self) -> tuple[Hashable, ...]:
+        return "Hold", self.position, *_array_identity(self.shifts)
+
+
+Edits = Intervention | Sequence["Edits"] | None  # for one prompt
 
 
 def each(edits: Edits) -> tuple[Intervention, ...]:
     """Return one prompt's interventions as a tuple. Anything else among them is an error."""
-    listed = (edits,) if isinstance(edits, Intervention) else () if edits is None else tuple(edits)
-    for edit in listed:
-        if not isinstance(edit, Intervention):
-            raise TypeError(f"{edit!r} is no intervention. Give an `Edit`, or another subclass.")
-    return listed
+    if isinstance(edits, Intervention):
+        return (edits,)
+    if edits is not None and not isinstance(edits, list | tuple):
+        raise TypeError(f"{edits!r} is no intervention. Give an `Edit`, or another subclass.")
+    return tuple(edit for part in edits or () for edit in each(part))
+
+
+def part_in_subspace(shifts: Floats, read: Floats, write: Floats) -> Floats:
+    """Project (layers + 1, hidden) shifts on components of shape (layers + 1, rank, hidden)."""
+    return (write.mT @ (read @ shifts[..., None]))[..., 0]

@@ -134,6 +134,12 @@ class WhiteBoxSession(Session):
         question = reading.questions[prompt.attribute]
         return capture_at(reading.position, encoded, prompt.text, question, prompt.name)
 
+    def save_name_states(self, folder: Path, prompts: pd.DataFrame) -> None:
+        """Save the states at each name's last token, from rows of `text` and the name's `end`."""
+        located = (self.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
+        captures = [Capture(tokens[: position + 1]) for tokens, position in located]
+        self.save_states(folder, prompts, captures, storage="float32")
+
     def save_states(
         self,
         folder: Path,

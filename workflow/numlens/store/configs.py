@@ -6,6 +6,13 @@ from typing import Any
 
 import yaml
 
+RETIRED = {
+    "comparison": ("max_new_tokens",),
+    "disentangling": ("training",),
+    "repair": ("methods", "instructions", "heads"),
+    "steering": ("joint_doses",),
+}
+
 
 def read_saved_config(path: Path) -> dict[str, Any]:
     return upgraded(yaml.safe_load(path.read_bytes()))
@@ -14,12 +21,11 @@ def read_saved_config(path: Path) -> dict[str, Any]:
 def upgraded(config: Mapping[str, Any]) -> dict[str, Any]:
     """Return it, less the settings that no longer exist."""
     config = dict(config)
-    if isinstance(saved := config.get("comparison"), Mapping):
-        config["comparison"] = {key: saved[key] for key in saved if key != "max_new_tokens"}
-    if not isinstance(saved := config.get("repair"), Mapping):
-        return config
-    repair = {key: saved[key] for key in saved if key not in ("methods", "instructions", "heads")}
-    if isinstance(adapter := repair.get("adapter"), Mapping) and "firmness" in adapter:
+    for section, keys in RETIRED.items():
+        if isinstance(saved := config.get(section), Mapping):
+            config[section] = {key: saved[key] for key in saved if key not in keys}
+    repair = config.get("repair")
+    if isinstance(repair, dict) and "firmness" in (adapter := repair.get("adapter") or {}):
         repair["adapter"] = {key: adapter[key] for key in adapter if key != "firmness"}
         repair["adapter"]["label_weight"] = adapter["firmness"]
-    return {**config, "repair": repair}
+    return config

@@ -20,7 +20,7 @@ VERSIONS = {
     "activations": 1,
     "probes": 3,  # 2 names their model and question, and 3 their kind and position
     "directions": 1,
-    "editor": 1,
+    "editor": 2,  # 1 is a trained edit at one layer, and 2 a shift of a name at all
     "edits": 1,  # the trials planned for a model's job
     "detector": 2,  # 1 reads the states before an answer, and 2 asks again
     "replies": 2,  # the reply cache, whose folder is named after it. No other release's is read

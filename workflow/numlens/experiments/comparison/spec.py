@@ -109,7 +109,7 @@ def problems(config: Config) -> Iterator[str]:
 
 
 EXPERIMENT = Experiment(
-    order=4,
+    order=6,
     settings=Comparison,
     problems=problems,
     model_jobs={

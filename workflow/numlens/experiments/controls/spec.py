@@ -3,7 +3,7 @@
 from numlens.experiments.declaration import Chart, Experiment, Figure, Section
 
 EXPERIMENT = Experiment(
-    order=3,
+    order=5,
     runs_with="probing",
     claims=True,
     report=Section(

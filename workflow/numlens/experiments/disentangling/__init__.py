@@ -1,1 +1,1 @@
-"""Train editors that set one attribute of an entity and leave its others unchanged."""
+"""Whether attributes are stored apart, and editors that set one while the others stay."""

@@ -1,4 +1,4 @@
-"""Whether an edited value generalises to comparisons, on which the editor was never trained.
+"""Whether an edited value generalises to comparisons, in which no editor is calibrated.
 
 The edited entity is compared with a few near the median. The model's margin is its log-odds that
 the edited one has the larger value.
@@ -13,10 +13,8 @@ import pandas as pd
 from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
 from numlens.analysis.transforms import Transform
 from numlens.config import Completion
-from numlens.experiments.disentangling.spec import PARTNERS, UNEDITED
+from numlens.experiments.disentangling.spec import COMPARISON, PARTNERS, UNEDITED
 from numlens.seeding import generator
-
-COLUMNS = ["source", "entity_id", "value", "text", "start", "end", "larger", "smaller"]
 
 
 def median_entities(train: pd.DataFrame) -> list[str]:
@@ -41,26 +39,32 @@ def carry_over(
 ) -> Iterator[dict[str, Any]]:
     """Yield each editor's slope: a requested value's effect on the margin over a believed one's.
 
-    `margins` has the value that the unedited model gives each entity, as `believed`. True values
+    `margins` has the value that the unedited model gives each entity, as `own`. True values
     would flatter the editor, by as much as the model is wrong about them. There is no slope unless
     the unedited margin clearly rises with the belief.
     """
-    for source, rows in margins.dropna(subset="believed").groupby("source", sort=False):
+    for source, rows in margins.dropna(subset="own").groupby("source", sort=False):
         bootstrap = Bootstrap(rows["entity_id"], draws, generator(seed, "editing"))
-        rows = rows.assign(level=scales[source](rows["value"].fillna(rows["believed"])))
-        real = _slope(rows[rows["method"] == UNEDITED], bootstrap, within="source")
+        rows = rows.assign(level=scales[source](rows["value"]))
+        real = slope_within(
+            rows[rows["method"] == UNEDITED], "level", "margin", "source", bootstrap
+        )
         for method, edited in rows[rows["method"] != UNEDITED].groupby("method", sort=False):
-            asked, slope = _slope(edited, bootstrap, within="text"), Estimate()
+            asked, slope = slope_within(edited, "level", "margin", "text", bootstrap), Estimate()
             if real.estimate().low > 0:
-                slope = Resampled(asked.value / real.value, asked.draws / real.draws).estimate()
+                slope = Resampled.of(np.divide, asked, real).estimate()
             yield (
-                {"source": source, "target": source, "method": method, "control": "comparison"}
+                {"source": source, "target": source, "method": method, "control": COMPARISON}
                 | slope.columns("slope")
                 | {"unit_slope": np.nan, "size": edited["size"].median()}
                 | {"n": edited["entity_id"].nunique()}
             )
 
 
-def _slope(rows: pd.DataFrame, bootstrap: Bootstrap, *, within: str) -> Resampled:
-    x, y = (rows[c] - rows.groupby(within)[c].transform("mean") for c in ("level", "margin"))
-    return bootstrap.ratio(rows["entity_id"], (x * y).to_numpy(float), (x * x).to_numpy(float))
+def slope_within(
+    rows: pd.DataFrame, x: str, y: str, within: str, bootstrap: Bootstrap
+) -> Resampled:
+    """Return the slope of one column on another, among rows that agree in a third."""
+    rows = rows.dropna(subset=[x, y])
+    dx, dy = ((rows[c] - rows.groupby(within)[c].transform("mean")).to_numpy(float) for c in (x, y))
+    return bootstrap.ratio(rows["entity_id"], dx * dy, dx * dx)

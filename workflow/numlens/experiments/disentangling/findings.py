@@ -1,34 +1,35 @@
 """What one model's disentangling tables say, in sentences."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import pandas as pd
 
 from numlens.report.sections import Findings
 from numlens.report.sentences import Tables, claim, listed, quote
 
-VERDICTS = {
-    "set alone": {
-        "holds": "can be set without moving the other attributes",
-        "fails": "could be set only with side effects",
-        "undetermined": "is not shown to be settable alone",
-    },
-    "stored apart": {
-        "holds": "is stored apart from them",
-        "fails": "could not be separated from them within the natural states",
-        "undetermined": "is not shown to be stored apart",
-    },
+STORAGE = {
+    "holds": "The model stores {} apart: each one's pattern moves its own answer more.",
+    "fails": "The model stores {} together: their patterns move both answers alike.",
+    "undetermined": "Whether the model stores {} apart is undetermined.",
+}
+SETTING = {
+    "holds": "can be set without moving the other attributes",
+    "fails": "could be set only with side effects",
+    "undetermined": "is not shown to be settable alone",
 }
 LEAK = 0.25  # a control's slope, as a share of the editor's own
 
 
 def headlines(tables: Tables) -> Iterator[str]:
-    for source in tables["disentangling"]["source"].unique():
-        alone, apart = (
-            words[claim(tables, f"{id} {source}")["verdict"]] for id, words in VERDICTS.items()
-        )
-        caveat = " The edit may only be writing the answer in." if _signs(tables, source) else ""
-        yield f"{source.capitalize()} {alone}, and {apart}.{caveat}"
+    pairs: dict[str, list[str]] = {verdict: [] for verdict in STORAGE}
+    for names in tables["responses"].groupby("source", sort=False)["target"].agg(tuple).unique():
+        for a, b in combinations(names, 2):
+            id = f"stored apart {a} {b}" if len(names) > 2 else f"stored apart {a}"
+            pairs[claim(tables, id)["verdict"]].append(f"{a} and {b}")
+    for verdict, named in pairs.items():
+        if named:
+            yield STORAGE[verdict].format(", and ".join(named))
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -40,29 +41,24 @@ def findings(tables: Tables) -> Iterator[str]:
         sides = (
             f"{row['target']} with {quote(row, 'slope')}" for _, row in rows[~is_set].iterrows()
         )
+        if method == "pattern":
+            verdict = claim(tables, f"set alone {source}")["verdict"]
+            yield f"{source.capitalize()} {SETTING[verdict]}."
         yield (
             f"With the {method} editor, {source} follows the request with a slope of "
             f"{quote(intended, 'slope')}, and {listed(sides)}. The edit is "
             f"{intended['size']:.2f} times as long as the state."
         )
-        if method == "learned" and (signs := _signs(tables, source)):
+        if method == "pattern" and (signs := _signs(tables, intended)):
             yield f"That edit may only be writing the answer in: {listed(signs)}."
 
 
-def _signs(tables: Tables, source: str) -> list[str]:
-    """Return what suggests that the learned editor leaves the model's belief as it was."""
-
-    def of_the_editor(table: pd.DataFrame) -> pd.DataFrame:
-        return table[table["source"].eq(source) & table["target"].eq(source)].query(
-            "method == 'learned'"
-        )
-
-    intended = of_the_editor(tables["disentangling"]).query("wording == 'new'").iloc[0]
-    slopes = of_the_editor(tables["disentangling_controls"]).set_index("control")["slope"]
+def _signs(tables: Tables, intended: pd.Series) -> list[str]:
+    """Return what suggests that an editor leaves the model's belief as it was."""
+    controls = tables["disentangling_controls"]
+    slopes = controls[controls["source"] == intended["source"]].set_index("control")["slope"]
     bar = LEAK * intended["slope"]
     signs = {
-        "it is longer than the state that it changes": intended["size"] > 1,
-        "the same training works outside the name": slopes.get("outside_name", 0) > bar,
         "it also moves the answer about another entity": slopes.get("other_entity", 0) > bar,
         "it does not carry over to another use": slopes.get("carry_over", bar) < bar,
         "it does not carry over to a comparison": slopes.get("comparison", bar) < bar,

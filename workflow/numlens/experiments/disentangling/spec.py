@@ -7,53 +7,35 @@ from msgspec import Meta, field
 
 from numlens.config import AnswerFormat, Answers, Completion, Config, Question
 from numlens.experiments.declaration import Experiment, Figure, ModelJob, Section, Work
-from numlens.settings import SOME, UNIQUE, Attributes, Count, Settings, Several
+from numlens.limits import MIN_ENTITIES
+from numlens.settings import Attributes, Settings, Several
 
-Depths = Annotated[tuple[Annotated[float, Meta(ge=0, lt=1)], ...], SOME, UNIQUE]
-
-METHODS = ("learned", "subspace", "pls")
-OUTSIDE = "outside"  # `learned`, trained at the token before the name
 UNEDITED = "unedited"
 # What is asked beside the seen and the new wordings.
-CARRY_OVER, OTHER_ENTITY = "carry_over", "other_entity"
+CARRY_OVER, OTHER_ENTITY, COMPARISON = CONTROLS = "carry_over", "other_entity", "comparison"
 USES = {
     "birth_year": "In what year did {entity} first go to school?",
     "death_year": "In what year was {entity} buried?",
     "area": "How much land lies inside the borders of {entity}?",
     "population": "How many households are there in {entity}?",
 }
-REQUESTS = 4  # values for each entity
-PARTNERS = 3  # with whom each is compared
+PARTNERS = 3  # with whom each entity is compared
+TRIAL_TOKENS = 18
 
 
-class Recipe(Settings, frozen=True):
-    depths: Depths = (0.2, 0.34)
-    ranks: Annotated[tuple[Count, ...], SOME, UNIQUE] = (64,)
-    trial_steps: Count = 20
-    steps: Count = 300
-    subspace_steps: Count = 100
-    batch: Count = 6
-    learning_rate: Annotated[float, Meta(gt=0, le=1)] = 0.01
-    hold_weight: Annotated[float, Meta(gt=0)] = 4
+class Sample(Settings, frozen=True):
+    """The most entities of a class that each step uses."""
 
-    @property
-    def most_steps(self) -> int:
-        return max(self.trial_steps, self.steps, self.subspace_steps)
-
-    @property
-    def all_steps(self) -> int:
-        """Those of one attribute: two methods' trials and training, and the control's training."""
-        candidates = len(self.depths) * len(self.ranks)
-        trials = 2 * candidates * self.trial_steps if candidates > 1 else 0
-        return trials + 2 * self.steps + self.subspace_steps
-
-
-class Disentangling(Settings, frozen=True):
-    attributes: Attributes | None = None
-    entities: Several = 60
+    fit_entities: Annotated[int, Meta(ge=MIN_ENTITIES)] = 600
+    dev_entities: Several = 200
+    entities: Several = 120
+    control_entities: Several = 40
     judged_on: Literal["test", "dev"] = "test"
+
+
+class Disentangling(Sample, frozen=True):
+    attributes: Attributes | None = None
     uses: dict[str, Question] = field(default_factory=USES.copy)
-    training: Recipe = Recipe()
 
 
 class Asked(Settings, frozen=True):
@@ -67,20 +49,27 @@ class Asked(Settings, frozen=True):
     completion: Completion | None = None  # a sentence that compares two entities by it
 
 
-class Design(Settings, frozen=True):
-    """What the prompts are written from."""
+class Design(Sample, frozen=True, kw_only=True):
+    """The settings, with what they need of the rest of the study."""
 
     sources: tuple[str, ...]
     attributes: dict[str, Asked]
     answers: Answers
     seed: int
 
-    def held(self, source: str) -> list[str]:
-        """Return the other attributes of the source's class."""
-        of_class = self.attributes[source].class_
-        return [
-            a for a, asked in self.attributes.items() if asked.class_ == of_class and a != source
-        ]
+    def of_class(self, source: str) -> tuple[str, ...]:
+        """Return the attributes of the source's class, itself among them."""
+        of_source = self.attributes[source].class_
+        return tuple(name for name, asked in self.attributes.items() if asked.class_ == of_source)
+
+    @property
+    def classes(self) -> list[tuple[str, ...]]:
+        """The attributes of each class that has a source."""
+        return list(dict.fromkeys(map(self.of_class, self.sources)))
+
+    @property
+    def formats(self) -> dict[str, AnswerFormat]:
+        return {name: asked.format for name, asked in self.attributes.items()}
 
 
 def design(config: Config) -> Design:
@@ -100,8 +89,13 @@ def design(config: Config) -> Design:
     with_others = [
         name for name, of_class in config.classes().items() if classes.count(of_class) > 1
     ]
-    sources = tuple(config.selected(settings.attributes or with_others))
-    return Design(sources, attributes, config.answers, config.seed)
+    return Design(
+        **{name: getattr(settings, name) for name in Sample.__struct_fields__},
+        sources=tuple(config.selected(settings.attributes or with_others)),
+        attributes=attributes,
+        answers=config.answers,
+        seed=config.seed,
+    )
 
 
 def problems(config: Config) -> Iterator[str]:
@@ -109,66 +103,92 @@ def problems(config: Config) -> Iterator[str]:
     if not plan.sources:
         yield "Disentangling needs two of `attributes` in one class: one to set, and one to hold."
     for source in plan.sources:
-        if not plan.held(source):
+        if len(plan.of_class(source)) < 2:
             yield (
                 f"`disentangling.attributes`: {source} has nothing to be held beside it. Add "
                 "another attribute of its class to `attributes`."
             )
-    for name in config.models:
-        if config.model_catalog[name].offload_above_mb:
-            yield f"{name} is offloaded, so no edit can be trained on it."
 
 
-def _training(config: Config) -> Iterator[Work]:
-    """Count two passes for each token, forward and backward."""
-    plan, recipe = design(config), config.section(Disentangling).training
-    for source in plan.sources:
-        yield Work(recipe.all_steps * recipe.batch * (1 + len(plan.held(source))), 2 * 22)
+def _counts(config: Config) -> tuple[Design, int, int, int]:
+    plan, sizes = design(config), config.data.sizes
+    train, dev = min(plan.fit_entities, sizes.train), min(plan.dev_entities, sizes.dev)
+    return plan, train, dev, min(plan.entities, sizes.test)
+
+
+def _fitting(config: Config) -> Iterator[Work]:
+    plan, train, _, _ = _counts(config)
+    return (Work(train * len(names), TRIAL_TOKENS) for names in plan.classes)
+
+
+def _responding(config: Config) -> Iterator[Work]:
+    plan, _, dev, test = _counts(config)
+    return (Work(2 * (dev // 2 + test) * len(names) ** 2, TRIAL_TOKENS) for names in plan.classes)
+
+
+def _guessing(config: Config) -> Iterator[Work]:
+    plan, _, dev, _ = _counts(config)
+    return (Work(2 * dev * len(plan.of_class(source)), TRIAL_TOKENS) for source in plan.sources)
+
+
+def _calibrating(config: Config) -> Iterator[Work]:
+    plan, _, dev, _ = _counts(config)
+    yield Work(2 * (dev + min(dev, plan.control_entities)) * len(plan.sources), TRIAL_TOKENS)
 
 
 def _testing(config: Config) -> Iterator[Work]:
-    plan, entities = design(config), config.section(Disentangling).entities
+    plan, _, _, test = _counts(config)
+    few = min(test, plan.control_entities)
     for source in plan.sources:
-        prompts = 3 * len(METHODS) * (1 + len(plan.held(source))) + 6
-        yield Work(entities * REQUESTS * prompts, 16)
-        if plan.attributes[source].completion:  # unedited, and under a low and a high request
-            yield Work(entities * PARTNERS * (1 + 2 * len(METHODS)), 4)
+        yield Work((3 * test + 4 * few) * len(plan.of_class(source)) + 9 * few, TRIAL_TOKENS)
 
 
 EXPERIMENT = Experiment(
-    order=5,
+    order=4,
     settings=Disentangling,
     problems=problems,
-    checked_first=("prompts/disentangling_examples.parquet",),
+    checked_first=("prompts/disentangling.parquet",),
     model_jobs={
-        "train_editors": ModelJob(work=_training, makes_weights=True),
+        "capture_for_patterns": ModelJob(
+            lambda _: ["disentangling"],
+            lambda config, _: 2 * _counts(config)[1] * len(design(config).classes),
+            _fitting,
+        ),
+        "try_patterns": ModelJob(work=_responding),
+        "try_guesses": ModelJob(work=_guessing),
+        "calibrate_editors": ModelJob(work=_calibrating),
         "try_editors": ModelJob(work=_testing),
     },
     claims=True,
-    resamples=lambda *_: {"disentangling_resamples": ""},
+    resamples=lambda *_: {"response_resamples": "", "disentangling_resamples": ""},
     report=Section(
-        "Can one attribute be set to a chosen value, while the others stay?",
-        background="An editor changes the hidden state at a name, so that the model answers a "
-        "requested value for one attribute and its usual answers for the others. The learned "
-        "editor may write anything. The subspace editor may only move the state to where real "
-        "entities of that value lie, so it shows whether the attribute is stored apart. A slope "
-        "of 1 follows the request, and 0 ignores it.",
-        methods="We trained edits of the last token of a name (cf. Huang et al., 2024) for {{ "
-        "config.disentangling.training.steps }} steps, so that one attribute's questions get a "
-        "requested value and all others keep the unedited model's answers. Layer and rank were "
-        "chosen on dev, and slopes measured on up to {{ config.disentangling.entities }} other "
-        "entities, in wordings that played no part in training.",
-        main_figure="disentangling",
-        tables=("disentangling", "disentangling_controls", "disentangling_choices"),
+        "Are the attributes stored apart, and can one be set while the others stay?",
+        background="A pattern is the way in which the hidden states at a name move with the "
+        "model's own answer for one attribute, while its other answers stay. If attributes are "
+        "stored apart, adding each pattern moves its own answer most. If they share one feature, "
+        "every pattern moves them alike. An editor mixes the patterns to set one attribute to a "
+        "requested value: a slope of 1 follows the request, and 0 ignores it.",
+        methods="We regressed the states at up to {{ config.disentangling.fit_entities }} names "
+        "on the model's own answers, at every layer, and held the names of up to {{ "
+        "config.disentangling.entities }} other entities at their states plus or minus each "
+        "pattern. Editors invert that response matrix, were calibrated on dev, and were scored "
+        "in new wordings.",
+        tables=("disentangling", "disentangling_controls"),
     ),
     figures={
+        "responses": Figure(
+            "The response matrix",
+            "A row is the pattern that is added, and a column the attribute that is asked about. "
+            "Attributes that are stored apart make the diagonal stand out. One shared feature "
+            "makes the rows alike.",
+        ),
         "disentangling": Figure(
             "Answered against requested",
             "Each row sets one attribute, on new entities and in new wordings. Its own answers "
-            "should climb along the diagonal, and those of the attributes that are held should "
-            "stay flat. Both axes are quantiles: 0 is the smallest training value, and 1 the "
-            "largest.",
-            tables=("disentangling_curves",),
+            "should climb along the diagonal, and the others should stay flat. A step is 50 years, "
+            "or a factor of ten for a size, or less where the values vary little. The PLS editor "
+            "uses the attribute's first component alone, as steering does.",
+            tables=("disentangling_changes",),
         ),
     },
 )

@@ -4,6 +4,20 @@ from numlens.tables import BRACKETS, COUNT, Field, Layout, Table, estimate
 
 TABLES = [
     Table(
+        "responses",
+        "The response matrix: how far each attribute's pattern moves each answer. dose is the "
+        "multiple of the pattern that was tried, in SDs.",
+        keys="model source target",
+        columns="response low high dose parsed n",
+        part="responses",
+        headers={"source": "pattern of", "target": "asked about"},
+        latex=Layout(
+            "Change of the answer, in standard deviations, for each standard deviation of an "
+            f"attribute's pattern that is added at the name. {BRACKETS}",
+            [Field(["source", "target"], "Pattern → asked", "text"), estimate("response"), COUNT],
+        ),
+    ),
+    Table(
         "disentangling",
         "How far each editor's answers follow a requested value. [Its "
         "page](disentangling.md#reading-the-result) has the other columns.",
@@ -11,7 +25,7 @@ TABLES = [
         columns="slope error size",
         part="disentangling",
         latex=Layout(
-            "Slope of the answer against the requested value, both as quantiles, when one "
+            "Slope of the change in the answer against the requested change, when one "
             "attribute is set. It should be 1 for that attribute, and 0 for the others. Size is "
             f"the length of the edit over that of the state. {BRACKETS}",
             [
@@ -33,23 +47,16 @@ TABLES = [
         part="disentangling",
     ),
     Table(
-        "disentangling_curves",
-        "The mean answer at each level requested.",
+        "disentangling_changes",
+        "The mean change of the answer at each change that is requested, in steps.",
         keys="model source target method requested",
         columns="answered",
         part="disentangling",
     ),
     Table(
-        "disentangling_choices",
-        "The layers and ranks that were tried on dev.",
-        keys="model source method layer rank",
-        columns="dev_loss chosen",
-        part="disentangling",
-    ),
-    Table(
         "disentangling_answers",
         "Every prompt, request and answer.",
-        columns="model source target method text value answer output",
+        columns="model source target method text own value answer output",
         part="disentangling",
     ),
 ]

@@ -277,7 +277,7 @@ def _patching(config: Config, each: int) -> list[Work]:
 READING = ModelJob(has_shards=False)
 
 EXPERIMENT = Experiment(
-    order=6,
+    order=8,
     settings=Distraction,
     problems=problems,
     uses_facts=lambda config: not config.section(Distraction).prompts,

@@ -123,7 +123,7 @@ def problems(config: Config) -> Iterator[str]:
 
 
 EXPERIMENT = Experiment(
-    order=3,
+    order=5,
     settings=FewShots,
     problems=problems,
     model_jobs={

@@ -67,7 +67,7 @@ def headlines(tables: Tables) -> Iterator[str]:
 
 
 def _on_a_pair(tables: Tables, a: str, b: str) -> str:
-    mixed, overlap = claim(tables, f"mixed {a} {b}"), claim(tables, f"overlap {a} {b}")
+    mixed = claim(tables, f"mixed {a} {b}")
     probes = main_rows(tables["baselines"]).set_index("attribute")["beats_baselines"]
     if unread := [name for name in (a, b) if not probes[name]]:
         return (
@@ -76,22 +76,12 @@ def _on_a_pair(tables: Tables, a: str, b: str) -> str:
         )
     natural = main_rows(tables["amplification"]).query("source == @a and target == @b")["natural"]
     text = f"In the data, {a} and {b} correlate at {natural.iloc[0]:z.2f}. "
-    if mixed["verdict"] == "holds":
-        text += (
-            f"Probes mix them up: with one held fixed, its probe still follows the other, "
-            f"at |r| = {quote(mixed, 'measured')}, where noisy labels would give "
-            f"{mixed['bar']:.2f}."
-        )
-    else:
-        text += "It is not shown that probes mix them up any more than noisy labels would."
-    if overlap["verdict"] == "holds":
-        return (
-            f"{text} The model stores them along overlapping directions, at a cosine of "
-            f"{overlap['measured']:.2f}."
-        )
-    if overlap["verdict"] == "fails":
-        return f"{text} The model does not store them along one direction."
-    return f"{text} Whether the model stores them together is undetermined."
+    if mixed["verdict"] != "holds":
+        return f"{text}It is not shown that probes mix them up any more than noisy labels would."
+    return (
+        f"{text}Probes mix them up: with one held fixed, its probe still follows the other, at "
+        f"|r| = {quote(mixed, 'measured')}, where noisy labels would give {mixed['bar']:.2f}."
+    )
 
 
 def _on_reading(readable: pd.Series, probes: pd.DataFrame) -> str:

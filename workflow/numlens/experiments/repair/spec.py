@@ -104,7 +104,7 @@ def _training(config: Config) -> list[Work]:
 
 
 EXPERIMENT = Experiment(
-    order=7,
+    order=9,
     settings=Repair,
     problems=problems,
     uses_facts=distraction.EXPERIMENT.uses_facts,

@@ -36,15 +36,15 @@ class _Source:
     activations: Activations
     scales: dict[str, Transform]
 
-    def sample(self, entities: pd.DataFrame, layer: int) -> tuple[Floats, Floats]:
-        """Return the entities' states, and their values on the transformed scale."""
+    def states(self, layer: int) -> Floats:
+        """Return the training entities' states."""
         index = self.activations.index
-        rows = index[index["attribute"] == self.name].set_index("entity_id").loc[entities.index]
-        return self.activations.states(layer, rows), self.scales[self.name](entities[self.name])
+        rows = index[index["attribute"] == self.name].set_index("entity_id")
+        return self.activations.states(layer, rows.loc[self.plan.train.index])
 
     def search(self) -> LayerSearch:
         return LayerSearch(
-            lambda layer: self.sample(self.plan.train, layer)[0],
+            self.states,
             self.scales[self.name](self.plan.train[self.name]),
             directions.spaced_layers(self.activations.layers[-1], self.design.layers),
             self.design.doses,
@@ -72,13 +72,8 @@ def plan_test(input: Inputs, output: Outputs, *, design: Design) -> None:
     for source in _sources(input, design):
         layer = best_layer(slopes(tried[tried["source"] == source.name], ["layer"]), "worst_low")
         search = source.search()
-        sweeps = [search.at(layer), *_half_sweeps(source, layer)]
-        _save(
-            output["directions"] / f"{source.name}.npz",
-            sweeps,
-            source.plan.held,
-            search.states(layer),
-        )
+        sweeps = [search.at(layer)]
+        _save(output["directions"] / f"{source.name}.npz", sweeps[0], search.states(layer))
         rng = generator(design.seed, "steering controls", source.name)
         controls = [
             replace(s, kind="control") for s in search.controls(layer, design.controls, rng)
@@ -111,22 +106,6 @@ def _sources(input: Inputs, design: Design) -> Iterator[_Source]:
         yield _Source(name, plan, design, activations, scales)
 
 
-def _half_sweeps(source: _Source, layer: int) -> list[Sweep]:
-    """Fit the PLS and the joint direction on the same half of test, to compare the two methods."""
-    plan, doses = source.plan, source.design.joint_doses or source.design.doses
-    if not plan.held:
-        return []
-    states, values = source.sample(plan.half, layer)
-    held = np.column_stack([source.scales[name](plan.half[name]) for name in plan.held])
-    return [
-        Sweep("pls_half", layer, directions.pls_direction(states, values), doses),
-        Sweep("joint", layer, directions.joint_direction(states, values, held=held), doses),
-    ]
-
-
-def _save(path: Path, sweeps: list[Sweep], held: list[str], states: Floats) -> None:
-    saved: dict[str, object] = {"layer": sweeps[0].layer, "held": np.array(held, str)}
-    saved["state_norm"] = np.linalg.norm(states, axis=1).mean()
-    for sweep in sweeps:
-        saved |= {sweep.kind: sweep.direction.unit, f"{sweep.kind}_sd": sweep.direction.sd}
-    write_arrays(path, saved, "directions")
+def _save(path: Path, sweep: Sweep, states: Floats) -> None:
+    saved = {"layer": sweep.layer, "pls": sweep.direction.unit, "pls_sd": sweep.direction.sd}
+    write_arrays(path, saved | {"state_norm": np.linalg.norm(states, axis=1).mean()}, "directions")

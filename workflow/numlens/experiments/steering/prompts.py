@@ -10,7 +10,7 @@ from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import read_frame, write_frames
 
-MIN_TO_FIT, MIN_TO_REPORT = 10, 5
+MIN_TO_REPORT = 5
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,7 @@ class SteeringPlan:
 
     train: pd.DataFrame  # fits the `pls` direction and the controls
     dev: pd.DataFrame  # chooses the layer
-    half: pd.DataFrame  # fits `joint`, and the `pls` direction that it is compared with
-    held: list[str]  # what `joint` holds fixed; empty if there is no such direction
-    report: dict[str, pd.DataFrame]  # by target, from the other half of test
+    report: dict[str, pd.DataFrame]  # by target, from test
 
 
 def plan_steering(
@@ -38,15 +36,9 @@ def plan_steering(
     train, dev, test = (
         _wide(facts, split, source, same_class, seed) for split in ("train", "dev", "test")
     )
-    # Contiguous halves: with alternate rows, one lost entity would swap all that follow it.
-    other, half = test.iloc[: len(test) // 2], test.iloc[len(test) // 2 :]
-    held: list[str] = []
-    for name in same_class:
-        if name != source and len(half.dropna(subset=[*held, name])) >= MIN_TO_FIT:
-            held.append(name)
-    report = {target: other.dropna(subset=target).head(entities) for target in same_class}
+    report = {target: test.dropna(subset=target).head(entities) for target in same_class}
     report = {target: rows for target, rows in report.items() if len(rows) >= MIN_TO_REPORT}
-    return SteeringPlan(train, dev.head(dev_entities), half.dropna(subset=held), held, report)
+    return SteeringPlan(train, dev.head(dev_entities), report)
 
 
 def asking(entities: pd.DataFrame, question: str, unit: str | None = None) -> pd.DataFrame:
@@ -62,8 +54,7 @@ def write_prompts(
     facts, parts = read_frame(input["facts"]), []
     for source in classes:
         plan = plan_steering(facts, source, classes, entities=0, dev_entities=0, seed=seed)
-        fitting = pd.concat([plan.train, plan.half]) if plan.held else plan.train
-        parts.append(asking(fitting, questions[source]).assign(attribute=source))
+        parts.append(asking(plan.train, questions[source]).assign(attribute=source))
     write_frames(output, "prompts", prompts=pd.concat(parts))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from numlens.arrays import Floats
-from numlens.lm.interface import Capture, Generate
+from numlens.lm.interface import Generate
 from numlens.lm.running import WhiteBoxSession, run_white_box
 from numlens.lm.settings import ModelSettings, Placement
 from numlens.lm.trials import trial_requests
@@ -21,9 +21,7 @@ def capture_names(
 ) -> None:
     """Save the hidden states at each name's last token, which steering will edit."""
     with run_white_box(input["pin"], model, placement) as session:
-        prompts = session.share(read_frame(input["prompts"]))
-        captures = name_captures(session, prompts)
-        session.save_states(output["activations"], prompts, captures, storage="float32")
+        session.save_name_states(output["activations"], session.share(read_frame(input["prompts"])))
 
 
 def answer(
@@ -40,12 +38,6 @@ def answer(
         trials = answer_trials(session, session.share(trials), shifts, max_new_tokens)
     earlier = [read_frame(input["earlier"])] if "earlier" in input else []
     write_frames(output, "answers", trials=pd.concat([trials, *earlier]))
-
-
-def name_captures(session: WhiteBoxSession, prompts: pd.DataFrame) -> list[Capture]:
-    """Return a request for each name's last token, from rows of `text` and the name's `end`."""
-    located = (session.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
-    return [Capture(tokens[: position + 1]) for tokens, position in located]
 
 
 def answer_trials(

@@ -95,13 +95,3 @@ def dose_response(trials: pd.DataFrame) -> pd.DataFrame:
         )
     columns = [*keys, "change", "low", "high", "n", "parsed", "median_answer"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def side_effects(cells: pd.DataFrame) -> pd.DataFrame:
-    """Return each side effect's slope, with the intended slope and their ratio."""
-    same, values = cells["source"] == cells["target"], ["slope", "low", "high"]
-    intended = cells[same].set_index(["source", "direction"])[values].add_prefix("intended_")
-    table = cells[~same].join(intended, on=["source", "direction"])
-    # Next to an intended effect that may be zero, a ratio means nothing.
-    moved = table["intended_low"] > 0
-    return table.assign(ratio=(table["slope"] / table["intended_slope"]).where(moved))

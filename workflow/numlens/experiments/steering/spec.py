@@ -20,7 +20,6 @@ class Sweeping(Settings, frozen=True):
     dev_entities: Several = 200
     layers: Count = 16
     doses: Doses = (-3, -2, -1, 1, 2, 3)
-    joint_doses: Doses | None = None
     controls: Count = 19
     controls_on_all_targets: bool = True
     max_new_tokens: Count = 16
@@ -70,16 +69,16 @@ def _dev_work(config: Config) -> Iterator[Work]:
 def _test_work(config: Config) -> Iterator[Work]:
     settings, classes = config.section(Steering), list(config.classes(steered(config)).values())
     entities, pairs = (
-        min(settings.entities, config.data.sizes.test // 2),
+        min(settings.entities, config.data.sizes.test),
         sum(map(classes.count, classes)),
     )
-    doses = 1 + len(settings.doses) + 2 * len(settings.joint_doses or settings.doses)
+    doses = 1 + len(settings.doses)
     controls = settings.controls * (pairs if settings.controls_on_all_targets else len(classes))
     yield Work(entities * (pairs * doses + controls), TRIAL_TOKENS)
 
 
 EXPERIMENT = Experiment(
-    order=5,
+    order=7,
     settings=Steering,
     model_jobs={
         "capture_names": ModelJob(
@@ -91,7 +90,6 @@ EXPERIMENT = Experiment(
         "steer": ModelJob(work=_test_work),
     },
     claims=True,
-    resamples=lambda *_: {"steering_resamples": ""},
     report=Section(
         "Does moving the hidden state along an attribute's direction change the answer?",
         background="A probe shows that a value can be read, but not that the model uses it. "
@@ -111,8 +109,7 @@ EXPERIMENT = Experiment(
         "steering": Figure(
             "Steering",
             "A row is the direction added at the name's last token, and a column is the attribute "
-            "asked about. The joint direction is fitted holding the other attributes fixed. "
-            "A slope counts only if it is over the bar that the control directions set.",
+            "asked about. A slope counts only if it is over the bar that the controls set.",
         ),
         "steering_doses": Figure(
             "Dose and response",
@@ -130,12 +127,6 @@ EXPERIMENT = Experiment(
                     hover=("median_answer", "parsed"),
                 ),
             ),
-        ),
-        "steering_side_effects": Figure(
-            "Side effects",
-            "Both directions are fitted on one half of the test set and tried on the other. A "
-            "weak direction has small side effects too, so judge each against its own intended "
-            "effect: the table's ratio does that, and its gain compares the two.",
         ),
     },
 )

@@ -58,15 +58,6 @@ TABLES = [
         headers=STEERED | {"dose": "dose (SD)", "change": "change of the answer (SD)"},
     ),
     Table(
-        "steering_side_effects",
-        "Each side effect over the intended one. gain is the absolute PLS ratio less the "
-        "joint one.",
-        keys="model source target direction",
-        columns="slope intended_slope ratio gain",
-        part="steering",
-        headers=STEERED,
-    ),
-    Table(
         "steering_layers",
         "The slope at each layer, on dev.",
         keys="model source layer",

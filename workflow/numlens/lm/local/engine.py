@@ -21,7 +21,7 @@ from numlens.lm.interface import (
     Text,
     WhiteBoxModel,
 )
-from numlens.lm.interventions import Patch
+from numlens.lm.interventions import Hold, Patch
 from numlens.lm.local.devices import is_out_of_memory, release_memory
 from numlens.lm.local.exactness import packing_obstacle
 from numlens.lm.local.kernels import OneDNN, kernel_obstacle
@@ -29,7 +29,7 @@ from numlens.lm.local.network import Network
 from numlens.lm.local.packed import run_packed
 from numlens.lm.local.packing import pass_budget
 from numlens.lm.local.padded import run_padded
-from numlens.lm.local.patching import head_estimates, with_patches_filled
+from numlens.lm.local.patching import head_estimates, with_holds_filled, with_patches_filled
 from numlens.lm.local.tasks import Continuation, Task, as_task
 from numlens.lm.local.tokens import Encoder, after_last_turn
 from numlens.lm.progress import progress_bar
@@ -87,7 +87,8 @@ class Engine(WhiteBoxModel):
                 yield [(task.place, Text("", finished=False))]
             else:
                 passes.append(task)
-        yield from self._passes(with_patches_filled(self.network, passes))
+        filled = with_holds_filled(self._passes, with_patches_filled(self.network, passes))
+        yield from self._passes(filled)
 
     def _passes(self, tasks: Sequence[Task]) -> Iterator[Batch]:
         """Yield each pass's replies. Kernels apply to the passes, and not to code between them."""
@@ -166,6 +167,8 @@ class Engine(WhiteBoxModel):
                 raise InputError(f"The model has no head {head} that reads layer {edit.layer}.")
             if isinstance(edit, Patch):
                 self._check_source(edit, task)
+            if isinstance(edit, Hold):
+                self._check_hold(edit, task)
             if not (0 <= edit.position < length and 0 <= edit.layer <= self.layers):
                 raise InputError(
                     f"An edit at position {edit.position}, layer {edit.layer} lies outside the "
@@ -181,6 +184,15 @@ class Engine(WhiteBoxModel):
             )
         if not 0 <= patch.read_at < length:
             raise InputError(f"Position {patch.read_at} lies outside a source of {length} tokens.")
+
+    def _check_hold(self, hold: Hold, task: Task) -> None:
+        if hold.shifts.shape != (shape := (self.layers + 1, self.hidden)):
+            raise InputError(f"A hold's shifts have the shape {hold.shifts.shape}, not {shape}.")
+        if any(e.position == hold.position and not isinstance(e, Hold) for e in task.edits):
+            raise InputError(
+                f"Token {hold.position} of {self._quote(task)} is held at every layer, which would "
+                "undo its other edit. Use one or the other."
+            )
 
     def _quote(self, task: Task) -> str:
         return repr(self.encoder.decode(list(task.tokens))[-200:])

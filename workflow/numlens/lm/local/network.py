@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from numlens.arrays import Floats
 from numlens.errors import InputError
-from numlens.lm.interventions import Intervention
+from numlens.lm.interventions import Hold, Intervention
 from numlens.lm.local.choosing import Chooser
 from numlens.lm.local.shared_layers import share_below_edits
 from numlens.lm.local.tasks import Origin, Place
@@ -125,9 +125,13 @@ class Network:
     def editing(self, edits: PlacedEdits) -> Iterator[None]:
         """Apply the edits to the next forward pass only, which in generation is the prompt's."""
         pending: dict[Site, list[tuple[Place, Intervention]]] = {}
+        held: dict[Place, Floats] = {}
         for place, at_place in edits.items():
             for edit in sorted(at_place, key=lambda edit: edit.order):
-                pending.setdefault(site_of(edit), []).append((place, edit))
+                if isinstance(edit, Hold) and edit.unedited is not None:
+                    held[place] = edit.shifts + held.get(place, edit.unedited)
+                else:
+                    pending.setdefault(site_of(edit), []).append((place, edit))
 
         def apply(site: Site, hidden: torch.Tensor) -> torch.Tensor:
             if site not in pending:
@@ -138,8 +142,26 @@ class Network:
             return hidden
 
         with ExitStack() as hooks:
+            if held:
+                hooks.enter_context(self._holding(held))
             for site in list(pending):
                 hooks.enter_context(self.hook(site, partial(apply, site)))
+            yield
+
+    @contextmanager
+    def _holding(self, held: Mapping[Place, Floats]) -> Iterator[None]:
+        """Set these places' states, each (layers + 1, hidden), in the next forward pass."""
+        places, pending = index(list(held)), dict(enumerate(np.stack(list(held.values()), axis=1)))
+
+        def hold(layer: int, hidden: torch.Tensor) -> torch.Tensor:
+            if layer in pending:
+                hidden = hidden.clone()
+                hidden[places] = hidden.new_tensor(pending.pop(layer))
+            return hidden
+
+        with ExitStack() as hooks:
+            for layer in list(pending):
+                hooks.enter_context(self._hook(layer, partial(hold, layer)))
             yield
 
     def hook(self, site: Site, change: Any) -> Any:

@@ -1,14 +1,14 @@
 """Activation patching, and its gradient estimate, attribution patching."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 
 import torch
 
-from numlens.lm.interface import Attribute, Likelihood
-from numlens.lm.interventions import Intervention, Patch, Replace
+from numlens.lm.interface import Attribute, Batch, Capture, Likelihood, in_order
+from numlens.lm.interventions import Hold, Intervention, Patch, Replace
 from numlens.lm.local.network import Network, Site, site_of
 from numlens.lm.local.tasks import Task
 
@@ -31,6 +31,24 @@ def with_patches_filled(network: Network, tasks: Sequence[Task]) -> Sequence[Tas
     if not filled:
         return tasks
     return [replace(task, edits=tuple(filled.get(e, e) for e in task.edits)) for task in tasks]
+
+
+def with_holds_filled(
+    run: Callable[[Sequence[Task]], Iterable[Batch]], tasks: Sequence[Task]
+) -> Sequence[Task]:
+    """Give every `Hold` its token's unedited states, from one `run` of the distinct prefixes."""
+    held = (t.tokens[: e.position + 1] for t in tasks for e in t.edits if isinstance(e, Hold))
+    if not (prefixes := list(dict.fromkeys(held))):
+        return tasks
+    replies = in_order(run([Task(n, Capture(text), text) for n, text in enumerate(prefixes)]))
+    unedited = {text: reply.states for text, reply in zip(prefixes, replies, strict=True)}
+
+    def filled(task: Task, edit: Intervention) -> Intervention:
+        if not isinstance(edit, Hold):
+            return edit
+        return replace(edit, unedited=unedited[task.tokens[: edit.position + 1]])
+
+    return [replace(task, edits=tuple(filled(task, e) for e in task.edits)) for task in tasks]
 
 
 def head_estimates(network: Network, request: Attribute) -> Likelihood:

@@ -1,9 +1,9 @@
-"""Answered against requested values, for the edited attribute and for those held fixed."""
+"""Answered against requested changes, for the edited attribute and for those held fixed."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from numlens.figures.layout import facets, finish
+from numlens.figures.layout import facets, finish, zero_line
 from numlens.figures.theme import GREY, message, styles
 from numlens.vocabulary import label
 
@@ -21,8 +21,8 @@ def draw(curves: pd.DataFrame) -> Figure:
         curves.assign(edit=names), TITLE, rows="edit", columns="method", size=(2.2, 2.1)
     )
     for ax, part in panels:
-        ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.6, zorder=0)
+        ax.plot([-1, 1], [-1, 1], color=GREY, linewidth=0.6, zorder=0)
         for target, curve in part.groupby("target", sort=False):
             ax.plot(curve["requested"], curve["answered"], label=label(target), **looks[target])
-        ax.set(xlim=(0, 1), ylim=(0, 1))
-    return finish(figure, x="requested quantile", y="answered quantile")
+        zero_line(ax)
+    return finish(figure, x="requested change (steps)", y="change of the answer (steps)")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import torch
 
 from numlens.lm.interface import Capture, Tokens
-from numlens.lm.interventions import Intervention
 from numlens.lm.local.attention import TreeAttention, attending
 from numlens.lm.local.engine import Engine
 from numlens.lm.local.packing import pack
@@ -57,17 +56,16 @@ class Target(NamedTuple):
 
 
 def along(
-    engine: Engine, texts: Sequence[tuple[Tokens, Tokens]], edits: Sequence[Intervention] = ()
+    engine: Engine, texts: Sequence[tuple[Tokens, Tokens]]
 ) -> Iterator[dict[int, Prediction]]:
     """Yield each pass's teacher-forced predictions, keyed by (prompt, reply) index in `texts`.
 
     Prompts share their common prefix, such as a system message, where the model allows it.
-    `edits`, if any, holds one for each text.
     """
     network, tasks = engine.network, []
     for place, (prompt, reply) in enumerate(texts):
         tokens = prompt + reply[:-1]
-        tasks.append(Task(place, Capture(tokens), tokens, tuple(edits[place : place + 1])))
+        tasks.append(Task(place, Capture(tokens), tokens))
     groups = [tasks] if engine.packed else [[task] for task in tasks]
     for tree in (tree for group in groups for tree in pack(group, min(PASS_TOKENS, engine.budget))):
         if engine.packed:  # kernels are compiled for each new length
@@ -85,8 +83,7 @@ def along(
             for end, length in zip(tree.ends, lengths, strict=True)
             for node in visible[end].nonzero()[0][-length:].tolist()
         ]
-        placed = {(0, node): at_node for node, at_node in tree.edits.items()}
-        with attention, network.editing(placed), mixed_precision(network):
+        with attention, mixed_precision(network):
             predictions = _predicted(engine, [tree.tokens], places, lengths, **layout)
         yield {task.place: one for task, one in zip(tree.tasks, predictions, strict=True)}
 

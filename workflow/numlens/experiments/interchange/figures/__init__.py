@@ -1,0 +1,1 @@
+"""The interchange experiment's figure."""
