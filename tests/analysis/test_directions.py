@@ -17,15 +17,6 @@ def test_the_pls_direction_is_the_first_component_in_the_states_units_pointing_u
     assert found.shift(2) @ found.unit == pytest.approx(2 * (states @ found.unit).std(ddof=1))
 
 
-def test_the_joint_direction_spares_a_correlated_attribute_that_pls_moves(rng):
-    source = rng.normal(size=3000)
-    other = 0.6 * source + 0.8 * rng.normal(size=3000)
-    states = np.column_stack([source, other, np.zeros(3000)]) + 0.3 * rng.normal(size=(3000, 3))
-    plain = directions.pls_direction(states, source).unit
-    joint = directions.joint_direction(states, source, held=other[:, None]).unit
-    assert [plain[1] / plain[0], joint[1] / joint[0]] == pytest.approx([0.6, 0], abs=0.04)
-
-
 def test_controls_follow_the_states_covariance_and_keep_random_signs(rng):
     states = rng.normal(size=(300, 3)) * [10, 1, 0.01]
     units = np.array(

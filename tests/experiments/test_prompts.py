@@ -12,7 +12,6 @@ from numlens.data.facts import Source, build_facts
 from numlens.data.prompts import direct_prompt, probing_prompts, with_decoding
 from numlens.experiments.comparison.prompts import comparison_prompts
 from numlens.experiments.fewshot.examples import ALL_STYLES, FewShot, Style
-from numlens.experiments.steering.prompts import plan_steering
 from numlens.paths import SAMPLE
 from support.studies import study_with
 
@@ -92,12 +91,6 @@ def test_comparisons_are_balanced_in_both_orders_and_split_by_entity(facts, when
     assert rows["yes"].equals(sign * (rows["first_value"] - rows["second_value"]) > 0)
     assert rows.groupby(rows["first_id"].map(names).str.lower())["split"].nunique().max() == 1
     assert all(r.text[: r.second_end].endswith(" " + names[r.second_id]) for r in rows.itertuples())
-
-
-def test_the_joint_direction_is_never_reported_on_the_entities_it_was_fitted_on(facts):
-    plan = plan_steering(facts, "a", {"a": "x", "b": "x"}, entities=99, dev_entities=5, seed=0)
-    assert plan.held == ["b"] and len(plan.half) == len(plan.report["b"]) == 20
-    assert not set(plan.half.index) & set(plan.report["b"].index)
 
 
 def test_no_prompt_ends_in_a_space_whatever_the_template(facts):

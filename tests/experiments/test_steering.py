@@ -17,8 +17,6 @@ SD = VALUES[:200].std(ddof=1)
 # In SDs of the answer for each unit of dose, by direction and then by target.
 PLANTED = {
     ("pls", 0): {"area": 0.5, "population": 0.3},
-    ("pls_half", 0): {"area": 0.4, "population": 0.2},
-    ("joint", 0): {"area": 0.25, "population": 0.025},
     ("control", 1): {"area": 0.1},
     ("control", 2): {"area": -0.2},
 }
@@ -55,7 +53,7 @@ def measured(tmp_path_factory):
     )
     trials = trials.assign(source="area", layer=3, name="X", finished=True, split="test")
     dev = trials.query("direction == 'pls' and target == 'area'").assign(split="dev")
-    np.savez(folder / "area.npz", format=1, state_norm=10, pls_sd=2, joint_sd=1, pls_half_sd=2)
+    np.savez(folder / "area.npz", format=1, state_norm=10, pls_sd=2)
     files = Files(folder, directions=folder)
     files.write(
         facts=facts_of({"area": VALUES, "population": VALUES}), trials=pd.concat([trials, dev])
@@ -74,14 +72,6 @@ def test_planted_slopes_come_back_beside_their_controls(measured):
     )
     assert own[["n", "layer", "displacement", "parsed_min"]].tolist() == [40, 3, 0.2, 1]
     assert cells.loc[("pls", "population"), "slope"] == pytest.approx(0.3, abs=0.005)
-
-
-def test_side_effects_compare_the_two_directions_of_the_same_entities(measured):
-    table = measured.read("steering_side_effects").set_index("direction")
-    assert set(table["target"]) == {"population"}
-    for kind, expected in {"pls": [0.2, 0.4, 0.5], "joint": [0.025, 0.25, 0.1]}.items():
-        found = table.loc[kind, ["slope", "intended_slope", "ratio"]]
-        assert found.tolist() == pytest.approx(expected, abs=0.01)
 
 
 def test_a_planted_steering_slope_survives_answers_that_go_missing_by_entity(rng):

@@ -18,10 +18,9 @@ from support.copier import HEAD, LAYER, save_copier
 from support.simulated_gpus import simulated_gpus, with_driver
 
 GPUS = int(os.environ.get("NUMLENS_TEST_GPUS", 1))
-EDITORS = {"entities": 10, "attributes": ["size"]}
-EDITORS["training"] = {"depths": [0], "ranks": [4], "steps": 10, "subspace_steps": 10}
+EDITORS = {"dev_entities": 10, "entities": 10, "attributes": ["size"]}
 TABLES = ["comparison", "baselines", "fewshot_layers", "fewshot_ablation", "comparison_edits"]
-TABLES += ["steering", "disentangling"]
+TABLES += ["steering", "disentangling", "interchange"]
 
 
 def loaded_on(checkout):
@@ -37,9 +36,9 @@ def loaded_on(checkout):
 def run_every_job(checkout, config, placed, run):
     """`run` takes a model's folder and the files to make."""
     common = {"cache": {"limit_gb": 0}, "statistics": config["statistics"]}
-    config |= {"models": ["trained"], "disentangling": EDITORS}
+    config |= {"models": ["trained"], "disentangling": EDITORS, "interchange": {"pairs": 10}}
     config["model_catalog"]["trained"] |= placed
-    config["experiments"].append("disentangling")
+    config["experiments"] += ["disentangling", "interchange"]
     checkout.configure(**config | common)
     run("my models/trained", *(f"results/small/tables/{name}.csv" for name in TABLES))
 

@@ -1,21 +1,20 @@
-"""An editor, in training and in use, against a plain hooked pass."""
+"""Edits that hold a name at every layer, against a plain hooked pass."""
+
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import pytest
 import torch
 import transformers as hf
-from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers
 
+from numlens.api.directions import SavedSubspace
 from numlens.api.editors import SavedEditor
-from numlens.lm import load_model
-from numlens.lm.editors import FEATURES, features
+from numlens.errors import InputError
+from numlens.lm import Edit, Hold, load_model
 from support.models import Plain
 
-NAME, LAYER = "Ada King", 1
-START = f"Q: Think of {NAME}"
-PROMPT = f"{START}. When was this person born?\nA (year):"
-KNOTS, LEVELS = np.array([1600.0, 2000]), np.array([0.0, 1])
+LEAD, QUESTION = "Q: Think of:", "When was {entity} born?"
 
 
 def save_model(folder, digits):
@@ -37,42 +36,73 @@ def save_model(folder, digits):
     hf.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
 
 
-def random_edit(method, rng):
-    if method == "subspace":
-        return Subspace(5 * rng.normal(size=(FEATURES, 32)), rank=8, seed=0)
-    edit = Learned(32, rank=8, seed=0)
-    edit.write.data.normal_()
-    edit.read.data.normal_()
-    return edit
+@contextmanager
+def holding(plain, prompt, shifts):
+    """Hold each position of `shifts` at its unedited states plus its (layers + 1, hidden) array."""
+    tokens = plain.tokenizer.encode(prompt)
+    held = {
+        position: torch.tensor(plain.states(plain.tokenizer.decode(tokens[: position + 1])) + shift)
+        for position, shift in shifts.items()
+    }
+
+    def hold(layer, hidden):
+        for position, states in held.items() if hidden.shape[1] > 1 else ():
+            hidden[0, position] = states[layer]
+
+    with ExitStack() as hooks:
+        hooks.enter_context(plain.blocks[0].register_forward_pre_hook(lambda _, x: hold(0, x[0])))
+        for layer, block in enumerate(plain.blocks, 1):
+            hooks.enter_context(block.register_forward_hook(lambda _, __, x, n=layer: hold(n, x)))
+        yield
 
 
-@pytest.mark.parametrize("method", ["learned", "subspace"])
-@pytest.mark.parametrize(("digits", "reply_tokens"), [(1, 6), (3, 4)])
-def test_an_edit_equals_a_plain_hooked_pass(tmp_path, rng, method, digits, reply_tokens):
+def assert_same(model, plain, prompt, edits, shifts):
+    unedited = plain.states(prompt)
+    with holding(plain, prompt, shifts):
+        text, states = plain.complete(prompt, 8), plain.states(prompt)
+    # Beside the unedited prompt, with which a packed pass shares all that it can.
+    assert model.complete([prompt] * 2, 8, edits=[None, edits])[1] == text
+    assert model.capture([prompt] * 2, [edits, None]) == pytest.approx(
+        np.array([states, unedited]), abs=2e-3
+    )
+    assert np.abs(states - unedited).max() > 0.02
+
+
+@pytest.mark.parametrize("name", ["B", "Ada King"])
+@pytest.mark.parametrize("digits", [1, 3])
+def test_an_editor_and_an_erasure_equal_a_plain_hooked_pass(tmp_path, rng, digits, name):
     save_model(tmp_path, digits)
-    model, plain, edit = load_model(tmp_path), Plain(tmp_path), random_edit(method, rng)
-    position, state = len(plain.tokenizer.encode(START)) - 1, plain.states(START)[LAYER]
-    write, read, curve = (matrix.detach().numpy() for matrix in edit.matrices())
-    size = np.sqrt(np.mean(state**2)) if method == "learned" else 1
-    shift = torch.tensor(write @ (size * features(0.625) @ curve - read @ state)).float()
+    model, plain = load_model(tmp_path), Plain(tmp_path)
+    prompt, positions = f"{LEAD}{name}. Born?\nA (year):", range(len(LEAD), len(LEAD + name))
+    shifts = rng.normal(size=(2, 4, 32)).astype("f4")
+    editor = SavedEditor(shifts, 2, 50, 0, QUESTION, "year", "", 0, 9999, model_id=None)
+    model.numbers = lambda *_, **__: np.array([1800.0])  # a random model seldom ends a number
 
-    def add(_, __, hidden):
-        if hidden.shape[1] > 1:
-            hidden[0, position] += shift
+    edits = editor.edit(model, prompt, name, value=1600)  # four steps down, so twice the shifts
 
-    whole = plain.tokenizer.encode(f"{PROMPT} 1850\n")
-    unedited = plain.states(PROMPT)
-    with plain.blocks[LAYER - 1].register_forward_hook(add), torch.no_grad():
-        text, states = plain.complete(PROMPT, 8), plain.states(PROMPT)
-        logs = plain.model(torch.tensor([whole])).logits[0, :-1].log_softmax(dim=1)
-    surprise = -logs[range(-reply_tokens, 0), whole[-reply_tokens:]].sum().item()
+    expected = {p: -2 * shifts[int(p != positions[-1])] for p in positions}
+    assert_same(model, plain, prompt, edits, expected)
 
-    editor = SavedEditor(**vars(edit.frozen(LAYER, KNOTS, LEVELS)), model_id=None)
-    edits = [editor.edit(model, PROMPT, NAME, value=1850)]
-    assert model.complete([PROMPT], 8, stop=(), edits=edits) == [text]
-    assert model.capture([PROMPT], edits)[0] == pytest.approx(states, abs=2e-3)
-    assert np.abs(states - unedited).max() > 0.05
-    prompt = model.encode(PROMPT)
-    reply = model.encoder.continuation(prompt, "1850\n")
-    example = EditExample(prompt.tokens, position, 0.625, reply, is_held=False)
-    assert Editing(model.engine, 1).loss(edit, LAYER, [example]) == pytest.approx(surprise, 1e-3)
+    basis = np.linalg.qr(rng.normal(size=(1, 4, 32, 5)))[0].mT
+    fitted = {"read": basis, "write": basis, "mean": rng.normal(size=(4, 32))}
+    erased = SavedSubspace(lambda _: fitted, None).erase(model, prompt, name)
+    gap = fitted["mean"] - plain.states(LEAD + name)
+    expected = {positions[-1]: np.array([b.T @ b @ g for b, g in zip(basis[0], gap, strict=True)])}
+    assert_same(model, plain, prompt, erased, expected)
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "sliding"])
+def test_holds_add_up_in_packed_and_in_padded_passes(checkpoint, rng, architecture):
+    model, plain = load_model(checkpoint(architecture)), Plain(checkpoint(architecture))
+    first, second = rng.normal(size=(2, 4, 32)).astype("f4")
+    edits = [[Hold(1, first), Hold(2, first)], Hold(2, second)]
+
+    assert_same(model, plain, "In what year was Y born?", edits, {1: first, 2: first + second})
+
+
+def test_a_held_token_takes_no_other_edit_and_a_hold_needs_every_layer(checkpoint):
+    model, shifts = load_model(checkpoint("llama")), np.ones((4, 32))
+    with pytest.raises(InputError, match="held at every layer"):
+        model.capture(["Plato was"], [[Hold(1, shifts), Edit(1, 2, shifts[0])]])
+    with pytest.raises(InputError, match=r"not \(4, 32\)"):
+        model.capture(["Plato was"], [Hold(1, shifts[1:])])

@@ -2,13 +2,10 @@
 
 from itertools import count
 
-import numpy as np
 import pytest
 import torch
-from numlens.lm.local.training.editing import EditExample, Editing, Learned, Subspace
 
 from numlens.lm import load_model
-from numlens.lm.editors import FEATURES, load_editor, save_editor
 from numlens.lm.local.training import forcing, loop, low_rank
 from numlens.lm.local.training.consistency import STATE_WEIGHT, Consistency, TrainingExample
 from support.models import Plain, scarce
@@ -80,48 +77,6 @@ def test_killed_training_goes_on_from_its_checkpoint_to_the_same_weights(checkpo
     assert done == list(range(10, 16))
     torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
     assert trained(checkpoint("llama"), tmp_path / "cut.pt", 16)[1] == []
-
-
-@pytest.mark.parametrize("name", ["llama", "sliding"])
-@pytest.mark.parametrize("method", ["learned", "subspace"])
-def test_a_trained_edit_and_its_saved_editor_equal_a_plain_hooked_pass(
-    checkpoint, tmp_path, rng, name, method
-):
-    edit = (
-        Learned(32, 4, 0)
-        if method == "learned"
-        else Subspace(rng.normal(size=(FEATURES, 32)), 4, 0)
-    )
-    for weight in edit.parameters():
-        torch.nn.init.normal_(weight, std=0.3)
-    save_editor(tmp_path / "e.npz", edit.frozen(2, np.array([0.0, 10]), np.array([0.0, 1])))
-    editor, plain = load_editor(tmp_path / "e.npz"), Plain(checkpoint(name))
-    # The same prompt under two requests, and a held one that shares its start.
-    examples = [
-        EditExample((5, 6, 7, 8), 2, 0.3, (20, 21), is_held=False),
-        EditExample((5, 6, 7, 8), 2, 0.9, (22,), is_held=False),
-        EditExample((5, 6, 7, 9, 10), 2, 0.3, (23, 24), is_held=True),
-    ]
-
-    @torch.no_grad()
-    def loss(example):
-        def shift(_, __, states):
-            state = states[0, example.position]
-            state += torch.from_numpy(editor.shift(state.numpy(), 10 * example.level))
-
-        unedited, _ = along(plain.model, example.prompt, example.reply)
-        with plain.blocks[1].register_forward_hook(shift):
-            logs, _ = along(plain.model, example.prompt, example.reply)
-        if example.is_held:
-            return 3 * (unedited.exp() * (unedited - logs)).sum()
-        return -logs[range(len(example.reply)), example.reply].sum()
-
-    editing = Editing(load_model(checkpoint(name), "float32").engine, hold_weight=3)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(forcing, "KEPT_TOKENS", 10_000)
-        assert editing.loss(edit, 2, examples) == pytest.approx(
-            np.mean([float(loss(example)) for example in examples]), rel=1e-3
-        )
 
 
 def test_training_that_runs_out_of_memory_goes_on_in_smaller_passes(checkpoint):

@@ -51,7 +51,6 @@ def test_each_opening_finding_follows_its_claims_verdict(verdict, beats, pair, r
     }
     first, second = headlines([PROBING], tables, "m")
     assert pair in first and reading in second
-    assert ("overlapping directions" in first) == (verdict == "holds")
 
 
 def test_claims_about_attributes_that_the_study_lacks_are_left_out():

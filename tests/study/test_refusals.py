@@ -36,7 +36,7 @@ SAMPLE = {"fit": "sample", "test": "sample"}
             {"attributes": ["area"], "experiments": ["comparison"]},
             "No selected attribute can be compared",
         ),
-        ({"steering": {"joint_doses": [1, 0]}}, "`steering.joint_doses.1`: 0 is always measured"),
+        ({"steering": {"doses": [1, 0]}}, "`steering.doses.1`: 0 is always measured"),
         ({"steering": {"attributes": ["aera"]}}, "Did you mean `area`?"),
         ({"experiments": ["controls"]}, "'controls' is not one of"),
         ({"fewshot": {"shots": [0]}}, "`fewshot.shots` needs a number above 0"),

@@ -129,8 +129,7 @@ def test_steering_saves_directions_fitted_at_the_names_last_token(finished, resu
 
     assert abs(saved["pls"] @ expected) / np.linalg.norm(expected) > 0.99
     assert np.corrcoef(states @ saved["pls"], train["value"])[0, 1] > 0
-    assert set(finished.table("steering")["direction"]) == {"pls", "joint", "control"}
-    assert list(saved["held"]) == ["mass"]
+    assert set(finished.table("steering")["direction"]) == {"pls", "control"}
 
 
 def test_claims_are_judged_or_marked_untested(finished):

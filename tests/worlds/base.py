@@ -45,6 +45,19 @@ def nuisance(rng, count, spared):
     return rng.normal(size=(count, HIDDEN)) @ (mixing - 0.7 * mixing @ spared.T @ spared)
 
 
+def places(rows):
+    """Return the numbers of the rows' entities, as `facts_of` names them."""
+    return rows["entity_id"].str[1:].astype(int).to_numpy()
+
+
+def year(sds):
+    return np.round(1800 + 50 * sds)
+
+
+def year_texts(sds):
+    return ["no idea" if np.isnan(value) else f" {value:.0f}\n" for value in year(sds)]
+
+
 def judged(folder, experiment, tables, resamples=(), sized=()):
     """Join each (model, setting)'s tables as a study does, and judge them.
 

@@ -1,4 +1,7 @@
-"""Count how often each verdict is right, for the manual: python -m worlds.calibrate [REPEATS]."""
+"""Count how often each verdict is right, for the manual: python -m worlds.calibrate.
+
+Its arguments are the repeats, and then any experiments whose rows alone are to be remade.
+"""
 
 import os
 import re
@@ -13,7 +16,7 @@ from tqdm import tqdm
 
 from numlens.paths import ROOT
 from worlds.base import SIZES
-from worlds.truths import CASES, WORLDS, run_world
+from worlds.truths import CASES, TRUTHS, WORLDS, run_world
 
 TABLE, PAGE = ROOT / "reference/tables/calibration.csv", ROOT / "docs/verdicts.md"
 KEYS = ["experiment", "world", "claim", "kind"]
@@ -30,11 +33,12 @@ def verdicts(task):
     ]
 
 
-def calibrate(repeats):
+def calibrate(repeats, experiments):
     # Seed 0 is the quick test's, on which the worlds were built.
     tasks = [
         (world, size, 1000 + seed)
         for world, size in product(WORLDS, SIZES)
+        if world[0] in experiments
         for seed in range(repeats if size == "demo" else repeats // 10)
     ]
     with ProcessPoolExecutor(os.cpu_count()) as pool:
@@ -77,5 +81,8 @@ def page_with(table):
 
 
 if __name__ == "__main__":
-    calibrate(int(sys.argv[1]) if sys.argv[1:] else 40).to_csv(TABLE, index=False)
+    remade, earlier = sys.argv[2:] or list(TRUTHS), pd.read_csv(TABLE, dtype={"kind": str})
+    kept = earlier[~earlier["experiment"].isin(remade)].merge(pd.DataFrame(CASES, columns=KEYS))
+    table = pd.concat([kept, calibrate(int(sys.argv[1]) if sys.argv[1:] else 40, remade)])
+    table.to_csv(TABLE, index=False)
     PAGE.write_text(page_with(pd.read_csv(TABLE, dtype={"kind": str})))

@@ -10,7 +10,7 @@ from numlens.experiments.steering.prompts import write_prompts
 from numlens.experiments.steering.spec import Design
 from numlens.store.edits import UNEDITED, read_edits
 from support.planted import Files, facts_of, save_states
-from worlds.base import DRAWS, axes, correlated, judged, nuisance
+from worlds.base import axes, correlated, judged, nuisance, places
 
 CLASSES = {"birth_year": "person", "area": "place", "population": "place"}
 
@@ -26,9 +26,7 @@ def steered(folder, rng, size, reads, *, gain=0.7, spoil=None):
         rng, count, 0.6, ["area", "population"]
     )
     facts = facts_of({name: (1000 + 20 * own).round() for name, own in values.items()}, size.splits)
-    files = Files(
-        folder, directions=folder / "directions", resamples=folder / "draws.parquet"
-    ).write(facts=facts)
+    files = Files(folder, directions=folder / "directions").write(facts=facts)
     design = Design(
         entities=size.steered,
         dev_entities=size.steered // 2,
@@ -43,7 +41,7 @@ def steered(folder, rng, size, reads, *, gain=0.7, spoil=None):
     write_prompts(files, files, classes=CLASSES, questions=design.questions, seed=design.seed)
     index, stored = files.read("prompts"), np.column_stack(list(values.values()))
     person = (index["attribute"] == "birth_year").to_numpy()[:, None] == [True, False, False]
-    signal = gain * (stored[_places(index)] * person) @ basis
+    signal = gain * (stored[places(index)] * person) @ basis
     layers = [signal + nuisance(rng, len(signal), basis) for _ in range(size.layers + 1)]
     files["activations"] = save_states(folder / "states", index, layers)
     used = np.array([reads(basis, rng) for _ in layers])
@@ -58,9 +56,7 @@ def steered(folder, rng, size, reads, *, gain=0.7, spoil=None):
             np.sum(shifts * used[trials["layer"], target], axis=1),
             rng.normal(0, 0.5, len(trials)),
         )
-        answers = (
-            1000 + 20 * (0.7 * stored[_places(trials), target] + 0.25 * push + noise)
-        ).round()
+        answers = (1000 + 20 * (0.7 * stored[places(trials), target] + 0.25 * push + noise)).round()
         trials = trials.assign(answer=answers.astype(int).astype(str), finished=True)
         return spoil(trials, np.sum(shifts * basis[target], axis=1), noise) if spoil else trials
 
@@ -69,13 +65,8 @@ def steered(folder, rng, size, reads, *, gain=0.7, spoil=None):
     files.write(tried=respond())["edits"] = folder / "test"
     edits.plan_test(files, files, design=design)
     files.write(trials=pd.concat([respond(), files.read("tried")]))
-    measure_steering(files, files, design=design, draws=DRAWS)
-    tables = {name: files.read(name) for name in ("steering", "steering_side_effects")}
-    return judged(folder, "steering", {("m", ""): tables}, [(("m", ""), files["resamples"])])
-
-
-def _places(rows):
-    return rows["entity_id"].str[1:].astype(int).to_numpy()
+    measure_steering(files, files, design=design)
+    return judged(folder, "steering", {("m", ""): {"steering": files.read("steering")}})
 
 
 def as_published(folder, rng, size):
@@ -130,26 +121,3 @@ def moved_only_when_forced(folder, rng, size):
     return steered(
         folder, rng, size, lambda basis, _: basis, spoil=lambda t, *_: _forced(t, "1000")
     )
-
-
-def under_the_controls(folder, rng, size):
-    """Answers follow their own directions a little, and the states' other directions far more."""
-
-    def reads(basis, rng):
-        others = rng.normal(0, 0.5, basis.shape)
-        return 0.7 * basis + others - others @ basis.T @ basis
-
-    return steered(folder, rng, size, reads, gain=2)
-
-
-def weaker_joint(folder, rng, size):
-    """Both answers follow one direction, so the joint one is weaker and no more selective."""
-    return steered(
-        folder, rng, size, lambda basis, _: np.array([basis[0], *[basis[1] + basis[2]] * 2])
-    )
-
-
-def spilling_joint(folder, rng, size):
-    """Each answer discounts the other attribute, so that PLS has no side effect and joint has."""
-    mixing = np.array([[1, 0, 0], [0, 1, -0.6], [0, -0.6, 1]])
-    return steered(folder, rng, size, lambda basis, _: mixing @ basis, gain=2)

@@ -22,7 +22,6 @@ STEERING = (
     "as_published | unused | random_direction lost_answers running_on rising_either_way "
     "moved_only_when_forced"
 )
-ALONE = "kept_apart | dragged_along | nothing_moves scrambled never_known silenced"
 TRUTHS = {
     "probing": {
         "In the data, birth year and work start correlate": NATURAL,
@@ -84,11 +83,20 @@ TRUTHS = {
     "steering": {
         "Steering birth year moves the answered birth year": STEERING,
         "Steering area moves the answered population": STEERING,
-        "The joint direction is more selective than the PLS direction": (
-            "as_published | spilling_joint | weaker_joint under_the_controls"
+    },
+    "interchange": {
+        "For birth year, the answer passes through the probe's subspace": (
+            "used | unused | any_direction destroyed lost_answers"
+        )
+    },
+    "disentangling": {
+        "Birth year is stored apart": (
+            "kept_apart | one_feature | curved_readouts destroyed silenced"
+        ),
+        "Birth year can be set alone": (
+            "kept_apart | one_feature | destroyed scrambled never_known silenced"
         ),
     },
-    "disentangling": {"Birth year can be set alone": ALONE, "Birth year is stored apart": ALONE},
 }
 CASES = [
     (experiment, world, claim, kind)

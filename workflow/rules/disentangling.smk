@@ -112,6 +112,7 @@ use rule cpu_job as make_editors with:
     """Save the calibrated editors, and plan their trials."""
     input:
         **FITTED,
+        train="<results>/answers/{model}/disentangling_train.parquet",
         tried="<results>/edits/{model}/calibration",
         calibration="<results>/answers/{model}/calibration.parquet",
     output:

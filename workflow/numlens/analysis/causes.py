@@ -47,6 +47,11 @@ def forced_decoding_warning(cells: pd.DataFrame) -> str:
     return ""
 
 
+def free_decoding_contradicts(cells: pd.DataFrame) -> str:
+    """As `forced_decoding_warning`, but silent where the model would have given no number."""
+    return forced_decoding_warning(cells[cells["n_checked"] > 0])
+
+
 def judge_edit(claim: Claim, rows: pd.DataFrame, *, least: float) -> Claim:
     """Judge a slope by its `control_summary` and `matched`, the slope at the controls' dose.
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from numlens.analysis.resampling import trimmed_mean
 from numlens.arrays import Flags, Floats
 from numlens.limits import MIN_ENTITIES
 
 TYPICAL_SHARE, TRIMMING_ROUNDS = 0.85, 20
 RIDGE = 0.1  # of the response matrix's largest singular value
-POWERS = np.linspace(0.7, 2, 14)  # that an answer's change may grow with, as an edit is scaled
+POWERS = 0.8, 2  # the least and the most that an answer's change may grow with
 
 
 @dataclass(frozen=True)
@@ -71,14 +72,23 @@ def damped_inverse(responses: Floats, errors: Floats) -> Floats:
     return responses.T @ np.linalg.pinv(responses @ responses.T + damping)
 
 
-def fit_power_law(doses: Floats, changes: Floats) -> tuple[float, float]:
-    """Return the gain and the power with which changes are nearest to gain · doses ** power.
+def trimmed_slope(doses: Floats, changes: Floats) -> float:
+    """Return the slope through 0 as a trimmed mean, which a few answers that jump cannot decide."""
+    return float(trimmed_mean(changes / doses, doses**2))
 
-    A model that knows an entity ignores a small edit and then jumps, so no line would fit.
+
+def fit_power_law(doses: Floats, changes: Floats) -> tuple[float, float]:
+    """Return the gain and the power with which changes are gain · doses ** power.
+
+    A model that knows an entity ignores a small edit and then jumps, so no line would fit. The
+    power compares the larger half of the doses with the smaller.
     """
-    if not len(doses):
+    if len(doses) < 2:
         return 0, 1
-    bases = doses ** POWERS[:, None]
-    gains = bases @ changes / np.sum(bases**2, axis=1)
-    best = np.argmin(np.sum((gains[:, None] * bases - changes) ** 2, axis=1))
-    return float(gains[best]), float(POWERS[best])
+    halves, power = np.array_split(np.argsort(doses), 2), 1.0
+    low, high = (trimmed_slope(doses[half], changes[half]) for half in halves)
+    if high > 0:
+        small, large = (np.average(doses[half], weights=doses[half] ** 2) for half in halves)
+        growth = np.log(high / low) / np.log(large / small) if low > 0 else np.inf
+        power = float(np.clip(1 + growth, *POWERS))
+    return trimmed_slope(doses**power, changes), power

@@ -12,6 +12,8 @@ from scipy.special import stdtrit
 from numlens.analysis.correlations import DETERMINED, influences, mean_defined, partial_spearman
 from numlens.arrays import Floats
 
+TRIMMED = 0.2
+
 
 class Estimate(NamedTuple):
     """A statistic and the ends of its interval, each NaN where there is none."""
@@ -52,6 +54,18 @@ def clustered_mean(values: ArrayLike, *, clusters: ArrayLike, level: float = 0.9
     return clustered_ratio(
         values[known], known[known], clusters=np.asarray(clusters)[known], level=level
     )
+
+
+def trimmed_mean(values: Floats, weights: Floats) -> Floats:
+    """Return the weighted mean of (rows,) values, less the lowest and highest fifth of the weight.
+
+    `weights` is (rows,) or, for a mean under each of several, (samples, rows).
+    """
+    order = np.argsort(values)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = weights[..., order] / weights.sum(axis=-1, keepdims=True)
+    kept = np.diff(shares.cumsum(axis=-1).clip(TRIMMED, 1 - TRIMMED), prepend=TRIMMED)
+    return kept @ values[order] / (1 - 2 * TRIMMED) if len(values) else np.nan * kept.sum(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -158,6 +172,12 @@ class Bootstrap:
         counts = self._counts[self._entities.get_indexer(entities)]
         with np.errstate(divide="ignore", invalid="ignore"):
             value, draws = above.sum() / below.sum(), above @ counts / (below @ counts)
+        return Resampled(float(value), draws, len(np.unique(entities)))
+
+    def trimmed_mean(self, entities: ArrayLike, values: Floats, weights: Floats) -> Resampled:
+        """Return the `trimmed_mean` of rows that each belong to an entity."""
+        counts = self._counts[self._entities.get_indexer(entities)]
+        value, draws = (trimmed_mean(values, each) for each in (weights, weights * counts.T))
         return Resampled(float(value), draws, len(np.unique(entities)))
 
     def coefficients(self, entities: ArrayLike, x: Floats, y: Floats) -> list[Resampled]:

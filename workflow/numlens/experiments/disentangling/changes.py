@@ -15,7 +15,6 @@ from numlens.experiments.disentangling.spec import Design
 from numlens.lm.editors import Scale
 
 YEARS, POWERS_OF_TEN = 50, 1  # in a step
-LARGEST_CHANGE = 3  # steps. One wild answer would otherwise outweigh dozens of others
 PAIR = ["shift", "entity_id", "target", "wording", "text"]
 
 
@@ -57,11 +56,11 @@ def paired(trials: pd.DataFrame) -> pd.DataFrame:
     """Return the trials of a positive dose, each with half its `change` from the opposite one."""
     down = trials[trials["dose"] < 0].set_index(PAIR)["steps"].rename("down")
     up = trials[trials["dose"] > 0].join(down, on=PAIR, validate="one_to_one")
-    return up.assign(change=((up["steps"] - up["down"]) / 2).clip(-LARGEST_CHANGE, LARGEST_CHANGE))
+    return up.assign(change=(up["steps"] - up["down"]) / 2)
 
 
 def slope(pairs: pd.DataFrame, bootstrap: Bootstrap) -> Resampled:
-    """Return the slope of the change on the dose, over the pairs whose answers can be read."""
+    """Return the `trimmed_slope` of the change on the dose, where both answers can be read."""
     read = pairs.dropna(subset="change")
     dose, change = read[["dose", "change"]].to_numpy(float).T
-    return bootstrap.ratio(read["entity_id"], dose * change, dose**2)
+    return bootstrap.trimmed_mean(read["entity_id"], change / dose, dose**2)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from numlens.analysis.causes import forced_decoding_warning
+from numlens.analysis.causes import free_decoding_contradicts
 from numlens.analysis.resampling import Resampled
 from numlens.analysis.verdicts import Claim, Evidence, resampled_claim
 
@@ -76,7 +76,7 @@ def _apart(evidence: Evidence, a: str, b: str) -> Claim:
         elif claim.verdict == "fails":
             why = "A pattern moves the other answer as much as its own, but the two differ."
             return claim.withheld(why)
-    return claim.withheld(forced_decoding_warning(rows))
+    return claim.withheld(free_decoding_contradicts(rows))
 
 
 def _separation(aa: float, ab: float, ba: float, bb: float) -> float:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.patterns import Patterns, damped_inverse, fit_power_law
+from numlens.analysis.patterns import Patterns, damped_inverse, fit_power_law, trimmed_slope
 from numlens.arrays import Floats
 from numlens.experiments.disentangling.changes import both_ways, in_steps, paired, step_scales
-from numlens.experiments.disentangling.responses import TRIED_SIZE, load_patterns
+from numlens.experiments.disentangling.prompts import with_known_others
+from numlens.experiments.disentangling.responses import LARGEST_CHANGE, TRIED_SIZE, load_patterns
 from numlens.experiments.disentangling.spec import CONTROLS, UNEDITED, Design
 from numlens.lm.editors import Editor, save_editor
 from numlens.paths import Inputs, Outputs
@@ -44,10 +45,9 @@ class _Source:
 
     def corrected(self, pairs: pd.DataFrame) -> Floats:
         """Return the guess of `pattern`, less the side effects that it had in these trials."""
-        moments = (
-            pairs[["dose", "change"]].mul(pairs["dose"], axis=0).groupby(pairs["target"]).sum()
-        )
-        effects = (moments["change"] / moments["dose"]).reindex(self.names, fill_value=0)
+        by_target = pairs.groupby("target")[["dose", "change"]]
+        effects = pd.Series({name: trimmed_slope(*rows.to_numpy().T) for name, rows in by_target})
+        effects = effects.reindex(self.names, fill_value=0)
         guess, own = self.guess("pattern"), effects[self.name]
         if own <= 0:
             return guess
@@ -92,7 +92,7 @@ def make_editors(input: Inputs, output: Outputs, *, design: Design) -> None:
         edits.read_edits(input["tried"]),
         _dev_pairs(input, "calibration", design),
     )
-    trials = []
+    prompts, trials = with_known_others(prompts, read_frame(input["train"]), facts, design), []
     for source, method, shift in tried[["source", "method", "shift"]].drop_duplicates().to_numpy():
         patterns = load_patterns(input["patterns"], design.of_class(source))
         gain, power = fit_power_law(
@@ -112,7 +112,12 @@ def make_editors(input: Inputs, output: Outputs, *, design: Design) -> None:
 
 
 def _sources(input: Inputs, design: Design) -> Iterator[_Source]:
-    cells = _dev_pairs(input, "responses", design).groupby(["source", "target"])["change"]
+    pairs = _dev_pairs(input, "responses", design)
+    cells = (
+        pairs["change"]
+        .clip(-LARGEST_CHANGE, LARGEST_CHANGE)
+        .groupby([pairs["source"], pairs["target"]])
+    )
     for source in design.sources:
         names = list(design.of_class(source))
         responses, errors = (

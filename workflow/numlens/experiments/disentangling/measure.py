@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from numlens.analysis.resampling import Bootstrap, Resampled, resampled_frame
+from numlens.analysis.resampling import Bootstrap, Resampled, resampled_frame, trimmed_mean
 from numlens.analysis.transforms import Transform, fit_scales
 from numlens.experiments.disentangling import changes
 from numlens.experiments.disentangling.comparisons import carry_over, slope_within
@@ -144,9 +144,12 @@ def _row(rows: pd.DataFrame, measures: dict[str, Resampled]) -> dict[str, Any]:
 
 
 def _curves(trials: pd.DataFrame) -> pd.DataFrame:
-    """Return the mean change from the unedited answer at each size of request, in new wordings."""
+    """Return the usual change from the unedited answer at each size of request, in new wordings."""
     rows = trials[trials["wording"] == "new"].dropna(subset="moved")
-    rows["moved"] = rows["moved"].clip(-changes.LARGEST_CHANGE, changes.LARGEST_CHANGE)
+
+    def trimmed(moved: pd.Series) -> float:
+        return float(trimmed_mean(moved.to_numpy(), np.ones(len(moved))))
+
     by_bin = rows.assign(bin=np.digitize(rows["dose"], BINS)).groupby([*CELL[:3], "bin"])
-    curves = by_bin.agg(requested=("dose", "mean"), answered=("moved", "mean"), n=("dose", "size"))
+    curves = by_bin.agg(requested=("dose", "mean"), answered=("moved", trimmed), n=("dose", "size"))
     return curves.reset_index().drop(columns="bin")

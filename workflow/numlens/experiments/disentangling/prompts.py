@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from numlens.data.prompts import with_decoding
 from numlens.experiments.disentangling import comparisons, wordings
+from numlens.experiments.disentangling.changes import in_steps, step_scales
 from numlens.experiments.disentangling.spec import (
     CARRY_OVER,
     COMPARISON,
@@ -17,6 +19,8 @@ from numlens.experiments.disentangling.spec import (
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import read_frame, write_frames
+
+OTHER, KNOWN_OTHERS = "{other}", 20  # the place of someone else's name, and how many can take it
 
 Row = dict[str, Any]
 
@@ -43,6 +47,27 @@ def write_prompts(input: Inputs, output: Outputs, *, design: Design) -> None:
     prompts["is_edited"] = is_control | (prompts["name_first"] == (prompts["place"] % 2 == 0))
     prompts = with_decoding(prompts, facts, design.answers, about=["target"], cell=["target"])
     write_frames(output, "prompts", prompts=prompts.assign(checked=False))
+
+
+def with_known_others(
+    prompts: pd.DataFrame, answers: pd.DataFrame, facts: pd.DataFrame, design: Design
+) -> pd.DataFrame:
+    """Fill in `OTHER` with training entities whose `answers` were nearest the truth.
+
+    About someone whom it does not know, a model guesses from the name before, edited or not.
+    """
+    scales, prompts = step_scales(facts, design), prompts.copy()
+    answers = in_steps(answers, scales, design).merge(facts[["entity_id", "attribute", "value"]])
+    for source, rows in prompts[prompts["wording"] == OTHER_ENTITY].groupby("target"):
+        own = answers[answers["target"] == source]
+        errors = (own["steps"] - scales[str(source)](own["value"])).abs().fillna(np.inf)
+        others = own.loc[errors.nsmallest(KNOWN_OTHERS).index, "name"].tolist() or ["another"]
+        prompts.loc[rows.index, "text"] = [
+            row.text[: row.end]
+            + row.text[row.end :].replace(OTHER, others[row.place % len(others)])
+            for row in rows.itertuples()
+        ]
+    return prompts
 
 
 def _roles(facts: pd.DataFrame, design: Design) -> dict[str, pd.Series]:
@@ -77,8 +102,7 @@ def _controls(design: Design, facts: pd.DataFrame, name: str) -> Iterator[Row]:
     train = facts[facts["split"] == "train"]
     for source in (source for source in design.sources if source in train["attribute"].array):
         asked, others = design.attributes[source], train[train["attribute"] == source]
-        other = others["name"].iloc[stable_hash(design.seed, "other", name) % len(others)]
-        controls = {OTHER_ENTITY: (asked.questions[0], other), CARRY_OVER: (asked.use, "")}
+        controls = {OTHER_ENTITY: (asked.questions[0], OTHER), CARRY_OVER: (asked.use, "")}
         for control, (question, about) in controls.items():
             if question:
                 prompt = wordings.name_first(wordings.LEAD, question, asked, name, about)

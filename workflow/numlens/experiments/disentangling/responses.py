@@ -13,7 +13,6 @@ from numlens.experiments.disentangling.changes import (
     both_ways,
     in_steps,
     paired,
-    slope,
     step_scales,
 )
 from numlens.experiments.disentangling.spec import Design
@@ -26,6 +25,7 @@ from numlens.store.tables import read_frame, write_frames
 
 # Of each pattern as it is tried, over the state. Models ignore a much smaller edit.
 TRIED_SIZE = 0.25
+LARGEST_CHANGE = 3  # steps, or one wild answer would outweigh dozens of others
 LEAST_READABLE = 0.25  # of an attribute's answers, for it to get a pattern
 
 
@@ -70,7 +70,12 @@ def measure_responses(input: Inputs, output: Outputs, *, design: Design, draws: 
         bootstrap = Bootstrap(pairs["entity_id"], draws, generator(design.seed, "responses"))
         for (source, target), rows in pairs.groupby(["source", "target"], sort=False):
             dose = (rows["multiple"].iloc[0] or np.nan) / sds[source]
-            response = slope(rows, bootstrap) * (1 / sds[target] / dose)
+            # Not trimmed, as only a mean keeps the rank of one that a shared feature gives.
+            moved = rows["change"].clip(-LARGEST_CHANGE, LARGEST_CHANGE)
+            mean = bootstrap.ratio(
+                rows["entity_id"], moved.fillna(0).to_numpy(), moved.notna().to_numpy(float)
+            )
+            response = mean * (1 / sds[target] / dose)
             statistics[f"response {source} {target}"] = response
             cells.append(
                 {"source": source, "target": target}

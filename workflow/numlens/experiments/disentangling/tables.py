@@ -48,7 +48,7 @@ TABLES = [
     ),
     Table(
         "disentangling_changes",
-        "The mean change of the answer at each change that is requested, in steps.",
+        "The trimmed mean of the answer's change at each change that is requested, in steps.",
         keys="model source target method requested",
         columns="answered",
         part="disentangling",

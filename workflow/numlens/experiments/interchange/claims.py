@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from numlens.analysis.causes import forced_decoding_warning
+from numlens.analysis.causes import free_decoding_contradicts
 from numlens.analysis.resampling import Estimate
 from numlens.analysis.verdicts import Claim, Evidence
 from numlens.experiments.interchange.spec import RANDOM, SUBSPACE
@@ -59,4 +59,4 @@ def _passes(evidence: Evidence, source: str) -> Claim:
         return claim.withheld(
             "It is not shown to do more than subspaces fitted to shuffled labels."
         )
-    return claim.withheld(forced_decoding_warning(rows))
+    return claim.withheld(free_decoding_contradicts(rows))

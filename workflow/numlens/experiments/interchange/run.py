@@ -34,14 +34,15 @@ def answer(input: Inputs, output: Outputs, *, model: ModelSettings, placement: P
         parts = []
         for source, rows in trials.groupby("source", sort=False):
             subspaces = read_arrays(input["edits"] / f"{source}.npz", "edits")
-            hold = partial(_hold, subspaces, lambda target, entity: read(row_of[target, entity]))
+            hold = partial(hold_of, subspaces, lambda target, entity: read(row_of[target, entity]))
             parts.append(answer_held(session, rows, hold))
     write_frames(output, "answers", answers=pd.concat(parts))
 
 
-def _hold(
+def hold_of(
     subspaces: dict[str, Any], states: Callable[[str, str], Floats], trial: Any, name: range
 ) -> Hold | None:
+    """Return a trial's edit. `states` gives those of an entity's name in a target's question."""
     if trial.edit == UNEDITED:
         return None
     if trial.edit == ERASE:
