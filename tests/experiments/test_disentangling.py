@@ -52,7 +52,8 @@ def test_storage_is_told_where_the_attributes_correlate_at_95(tmp_path, shared, 
 
     assert verdict(tables, "stored apart made") == expected
     if shared:  # its editor still sets the value, and does not hide the side effect
-        assert slopes(tables, "pattern").tolist() == pytest.approx([1, 1], abs=0.3)
+        own, side = slopes(tables, "pattern")
+        assert own > 0.5 and side == pytest.approx(own, abs=0.1)
 
 
 def test_no_test_entity_or_new_wording_is_fitted_or_calibrated_on(apart):
