@@ -76,34 +76,37 @@ steering:
   tables: [claims, steering]
   figures: [steering_doses]
 
-# Set the birth year of the bundled sample's people, and hold their death year.
+# Set one attribute and hold the other, on the bundled sample's people.
 editors:
-  config: &editors
+  config:
     study: reference-editors
-    attributes: [birth_year, death_year]
+    attributes: &years [birth_year, death_year]
     experiments: [disentangling]
-    data: {fit: sample, test: sample, sizes: {train: 240, dev: 60, test: 60}}
-    # A step of this model takes seconds, so it trains on a quarter of the examples, at one depth.
-    disentangling: &brief
-      attributes: [birth_year]
-      entities: 30
-      training: &steps {depths: [0.34], steps: 120, subspace_steps: 40, batch: 4}
-  tables: [claims, disentangling, disentangling_controls]
+    data: &people {fit: sample, test: sample, sizes: {train: 1500, dev: 500, test: 300}}
+    disentangling:
+      {attributes: [birth_year], fit_entities: 600, dev_entities: 160, entities: 100, control_entities: 20}
+  tables: &edited [claims, responses, disentangling, disentangling_controls]
   figures: [disentangling]
-editors-slow:
+editors-years:
+  config: &on_360m
+    study: reference-editors-years
+    models: [smollm2-360m]
+    model_catalog: {smollm2-360m: {dtype: bfloat16}}
+    attributes: *years
+    experiments: [disentangling]
+    data: *people
+    disentangling: {fit_entities: 1500, dev_entities: 400, entities: 240}
+  tables: *edited
+  figures: [responses, disentangling]
+# On the world places of Gurnee and Tegmark (2024), as a table of name, area and population.
+editors-places:
   config:
-    <<: *editors
-    study: reference-editors-slow
-    disentangling: {<<: *brief, training: {<<: *steps, learning_rate: 0.001}}
-  tables: [disentangling, disentangling_controls]
-editors-135m:
-  config:
-    <<: *editors
-    study: reference-editors-135m
-    models: [smollm2-135m]
-    disentangling: {attributes: [birth_year]}
-  tables: [disentangling, disentangling_controls]
-  figures: [disentangling]
+    <<: *on_360m
+    study: reference-editors-places
+    attributes: [area, population]
+    data: {<<: *people, fit: results/places.csv, test: results/places.csv}
+    disentangling: {fit_entities: 800, dev_entities: 240, entities: 160}
+  tables: *edited
 
 small:
   config:
@@ -137,7 +140,6 @@ small:
     - comparison
     - steering
     - steering_doses
-    - steering_side_effects
 
 # On the prompts of tasks.py.
 audit:

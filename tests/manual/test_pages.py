@@ -66,7 +66,8 @@ def test_no_number_is_typed_into_the_reference_page():
 def test_each_part_of_the_reference_study_makes_what_it_keeps(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "results").mkdir()
-    (tmp_path / "results/tasks.csv").touch()
+    for table in ("tasks", "places"):
+        (tmp_path / f"results/{table}.csv").touch()
     study = study_from([ROOT / "config/reference.yaml"], PARTS[name]["config"])
     assert set(PARTS[name]["tables"]) <= set(catalog.tables(study))
     assert set(PARTS[name].get("figures", [])) <= set(catalog.figures(study))

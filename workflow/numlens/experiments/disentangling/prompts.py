@@ -12,7 +12,6 @@ from numlens.experiments.disentangling.changes import in_steps, step_scales
 from numlens.experiments.disentangling.spec import (
     CARRY_OVER,
     COMPARISON,
-    CONTROLS,
     OTHER_ENTITY,
     Design,
 )
@@ -29,8 +28,9 @@ def write_prompts(input: Inputs, output: Outputs, *, design: Design) -> None:
     """Write a row for each prompt, with its entity's `role` and its `place` among those.
 
     The roles are `train`, `dev` and `test`, which under `judged_on: dev` is half of dev. A row
-    `is_own` if it asks for the answer that a request starts from. Editors are tried where it
-    `is_edited`, which is in one form for each entity, as entities differ more than forms do.
+    `is_own` if it asks for the answer that a request starts from, and `is_neutral` if it is the one
+    in which patterns are fitted and tried. Editors are tried where it `is_edited`: in one form for
+    each entity, as entities differ more than forms do.
     """
     facts, rows = read_frame(input["facts"]), list[Row]()
     for names in design.classes:
@@ -38,13 +38,11 @@ def write_prompts(input: Inputs, output: Outputs, *, design: Design) -> None:
         for role, entities in _roles(of_class, design).items():
             for place, (entity, name) in enumerate(entities.items()):
                 about = {"role": role, "place": place, "entity_id": entity, "name": name}
-                rows += [about | row for row in _questions(design, names, name, role)]
+                rows += [about | row for row in _questions(design, names, name, role, place)]
                 if role == "test" and place < design.control_entities:
-                    rows += [about | row for row in _controls(design, of_class, name)]
+                    controls = _controls(design, of_class, name)
+                    rows += [about | _uses(is_edited=True) | row for row in controls]
     prompts = pd.DataFrame(rows)
-    is_control = prompts["wording"].isin(CONTROLS)
-    prompts["is_own"] = (prompts["wording"] == "seen") & ~prompts["name_first"]
-    prompts["is_edited"] = is_control | (prompts["name_first"] == (prompts["place"] % 2 == 0))
     prompts = with_decoding(prompts, facts, design.answers, about=["target"], cell=["target"])
     write_frames(output, "prompts", prompts=prompts.assign(checked=False))
 
@@ -89,13 +87,26 @@ def _roles(facts: pd.DataFrame, design: Design) -> dict[str, pd.Series]:
     }
 
 
-def _questions(design: Design, targets: tuple[str, ...], name: str, role: str) -> Iterator[Row]:
+def _questions(
+    design: Design, targets: tuple[str, ...], name: str, role: str, place: int
+) -> Iterator[Row]:
     for target in targets:
         asked = design.attributes[target]
-        for prompt in wordings.seen_prompts(asked, name):
-            yield {"target": target, "wording": "seen", **prompt._asdict()}
-        for prompt in wordings.new_prompts(asked, name) if role == "test" else ():
-            yield {"target": target, "wording": "new", **prompt._asdict()}
+        forms = {"seen": wordings.seen_prompts(asked, name)}
+        forms |= {"new": wordings.new_prompts(asked, name)} if role == "test" else {}
+        for wording, prompts in forms.items():
+            for form, prompt in enumerate(prompts):
+                uses = _uses(
+                    is_own=(wording, form) == ("seen", 0),
+                    is_neutral=(wording, form) == ("seen", 1),
+                    is_edited=role != "train" and form == place % len(prompts),
+                )
+                if any(uses.values()):
+                    yield {"target": target, "wording": wording, **uses, **prompt._asdict()}
+
+
+def _uses(*, is_own: bool = False, is_neutral: bool = False, is_edited: bool) -> Row:
+    return {"is_own": is_own, "is_neutral": is_neutral, "is_edited": is_edited}
 
 
 def _controls(design: Design, facts: pd.DataFrame, name: str) -> Iterator[Row]:
@@ -110,4 +121,4 @@ def _controls(design: Design, facts: pd.DataFrame, name: str) -> Iterator[Row]:
         if asked.completion:
             for partner in comparisons.median_entities(others):
                 compared = comparisons.comparison_prompt(asked.completion, partner, name)
-                yield {"target": source, "wording": COMPARISON, "name_first": False} | compared
+                yield {"target": source, "wording": COMPARISON} | compared

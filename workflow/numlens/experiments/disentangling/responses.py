@@ -33,8 +33,8 @@ def fit_patterns(input: Inputs, output: Outputs, *, design: Design) -> None:
     """Save each class's patterns, and plan their trials on test and on half of dev."""
     scales = step_scales(read_frame(input["facts"]), design)
     answers = in_steps(read_frame(input["answers"]), scales, design)
-    prompts = read_frame(input["prompts"]).query("wording == 'seen' and name_first")
-    on_dev = (prompts["role"] == "dev") & prompts["is_edited"]
+    prompts = read_frame(input["prompts"]).query("is_neutral")
+    on_dev = (prompts["role"] == "dev") & (prompts["place"] % 2 == 0)
     prompts, trials, shifts = prompts[on_dev | (prompts["role"] == "test")], [], list[Floats]()
     prompts["checked"] = (prompts["role"] == "test") & (
         2 * prompts["place"] < design.answers.checked

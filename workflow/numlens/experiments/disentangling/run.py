@@ -30,7 +30,7 @@ def capture(input: Inputs, output: Outputs, *, model: ModelSettings, placement: 
     with run_white_box(input["pin"], model, placement) as session:
         prompts = session.share(read_frame(input["prompts"]).query("role == 'train'"), "entity_id")
         asked, index, captures = prompts[prompts["is_own"]], [], []
-        for row in prompts[prompts["name_first"]].drop_duplicates("entity_id").itertuples():
+        for row in prompts[prompts["is_neutral"]].drop_duplicates("entity_id").itertuples():
             prompt = session.encode(row.text)
             *others, last = prompt.span(row.start, row.end)
             for part, positions in enumerate([[last], others] if others else [[last]]):
