@@ -49,11 +49,12 @@ class _Source:
         effects = pd.Series({name: trimmed_slope(*rows.to_numpy().T) for name, rows in by_target})
         effects = effects.reindex(self.names, fill_value=0)
         guess, own = self.guess("pattern"), effects[self.name]
-        if own <= 0:
+        correction = effects.mask(effects.index == self.name, 0).to_numpy() @ self.inverse
+        # With one shared feature, it would take away the intended effect too.
+        if not own > max(0, 2 * correction @ self.slopes):
             return guess
-        sides = effects.mask(effects.index == self.name, 0).to_numpy()
         return _scaled(
-            self.patterns, guess - self.patterns.combined(sides @ self.inverse), own, LARGEST_GUESS
+            self.patterns, guess - self.patterns.combined(correction), own, LARGEST_GUESS
         )
 
 
