@@ -60,5 +60,5 @@ docs/outputs.md: $(INSTALLED) always
 	$(BIN)/python docs/list_tables.py
 
 docs/images/rules.svg: $(INSTALLED) $(wildcard workflow/rules/*.smk)
-	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,knowledge,fewshot,comparison,steering,disentangling,distraction,repair]' \
+	$(BIN)/snakemake --rulegraph --config 'experiments=[probing,knowledge,interchange,fewshot,comparison,steering,disentangling,distraction,repair]' \
 		| gvpr -c 'N[label=="all"]{delete($$G, $$)}' | tred | dot -Grankdir=LR -Tsvg > $@
