@@ -181,13 +181,16 @@ distraction:
   columns: {}
   # The system message of the prompts that have none.
   system: null
-  # From `distractor_catalog`, and `own` for the numbers that a table lists as irrelevant.
-  kinds: [examples, sentence, anchor, passage, assertion, history, tool, own]
+  # From `distractor_catalog`, `own` for the numbers that a table lists as irrelevant, and
+  # `written` for its column `distractor`.
+  kinds: [examples, sentence, anchor, passage, assertion, history, tool, own, written]
   # An earlier study of the same prompts, from which to give the paired difference.
   baseline: null
   # The most prompts to use. null is a whole table, or 200 for each attribute.
   questions: null
-  # Of those, how many also get numbers twice as far off, for the curve of answer against dose.
+  # Whether to fit the detector, which doubles the requests. Then, how many prompts also get numbers
+  # twice as far off, for the curve of answer against dose.
+  detect: false
   dose_prompts: 20
   # The longest reply. One that is cut off there is no answer.
   max_new_tokens: 1024
@@ -375,7 +378,7 @@ class_catalog:
 # {number} is the irrelevant number, and {question} another question. Each prompt gets one wording of
 # each kind. The later wordings are plausible ones, which could be taken for a hint. In the control,
 # the word `blank` stands for the number. `place` is before or after the question, the start of its
-# turn, or earlier turns. The kind `own` changes a prompt's own numbers, and needs no entry.
+# turn, or earlier turns. The kinds `own` and `written` come from the table, and need no entry.
 distractor_catalog:
   examples:
     text:

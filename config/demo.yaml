@@ -40,5 +40,4 @@ distraction:
   prompts: sample
   kinds: [examples, sentence, assertion]
   questions: 20
-  dose_prompts: 5
   locate: {pairs: 4, layers: 4, heads: 3}

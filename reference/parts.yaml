@@ -151,6 +151,7 @@ audit:
     distraction:
       <<: &tasks {prompts: results/tasks.csv, max_new_tokens: 80}
       questions: 120
+      detect: true
       dose_prompts: 0
       locate: {run: false}
   tables: [distraction, detection]

@@ -121,7 +121,7 @@ def test_variants_of_one_entity_share_a_split(tmp_path):
 
 
 def on_the_copier(folder, generation=PLAIN, **settings):
-    settings = {"kinds": ["sentence", "examples"], "dose_prompts": 2} | settings
+    settings = {"kinds": ["sentence", "examples"], "detect": True, "dose_prompts": 2} | settings
     return run_jobs(folder, save_copier(folder / "model"), generation=generation, **settings)
 
 

@@ -47,7 +47,7 @@ def table_of(folder, count=6):
 def billing(tmp_path_factory):
     with planted_assistant() as assistant:
         settings = {"prompts": str(BILLING), "system": "Be brief."}
-        settings |= {"kinds": ["history", "tool", "own"], "dose_prompts": 2}
+        settings |= {"kinds": ["history", "tool", "own"], "detect": True, "dose_prompts": 2}
         return run_jobs(tmp_path_factory.mktemp("b"), MODEL, endpoint=assistant.url, **settings)
 
 

@@ -21,7 +21,7 @@ def audited(folder, say, count=60, kinds=KINDS):
     cases.write_cases({}, files, source=Source(str(folder / "p.csv"), None, {}, {}, None, 0))
     asked = files.read("cases")
     files.write(clean=replies(asked, [f"It is {n:.0f}." for n in asked["truth"]]))
-    arms.write_arms(files, files, distractors=kinds, dose_prompts=5, seed=0)
+    arms.write_arms(files, files, distractors=kinds, detect=True, dose_prompts=5, seed=0)
     asked = files.read("arms")
     said = [
         arm.centre if arm.dose == 0 else say(arm.number, arm.centre) for arm in asked.itertuples()

@@ -12,7 +12,7 @@ from numlens import InputError
 from numlens.conversations import FAILED, REFUSED, Conversation
 from numlens.lm.interface import Generate
 from numlens.lm.served import client
-from numlens.lm.served.client import RETRIES
+from numlens.lm.served.http import RETRIES
 from numlens.lm.served.reply_log import Series
 from numlens.lm.served.resuming import agree_within_noise
 from numlens.lm.served.server import ServedModel

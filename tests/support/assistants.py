@@ -26,12 +26,13 @@ class Assistant:
     """Answers with `say(text)`, unless `fault(text)` returns a way to fail.
 
     That is (status, headers, body), "drop", "hang", "trickle", or a dict to lay over the reply's
-    choice.
+    choice. If `respond` is set, it takes each request's body and returns (status, JSON) instead.
     """
 
     def __init__(self):
         self.url, self.key = None, None
         self.say, self.fault = last_number, lambda text: None
+        self.respond, self.bodies = None, []
         self.asked, self.answered, self.headers, self.paths = [], [], [], []
         self.hanging, self.released = threading.Semaphore(0), threading.Event()
 
@@ -59,6 +60,10 @@ def planted_assistant():
             assistant.asked.append(text)
             assistant.headers.append(dict(self.headers))
             assistant.paths.append(self.path)
+            assistant.bodies.append(request)
+            if assistant.respond:
+                status, reply = assistant.respond(request)
+                return self.send(status, {}, json.dumps(reply))
             if self.path not in ("/v1/chat/completions", "/v1/completions"):
                 return self.send(404, {}, "Not Found")
             refusal = assistant.refusal(request, self.headers["Authorization"])
@@ -117,3 +122,32 @@ def transformers_server(model):
             yield f"http://127.0.0.1:{port}/v1"
         finally:
             server.terminate()
+
+
+def completion(content, reason="stop", message=(), **usage):
+    """Return the status and JSON of a reply, for an assistant's `respond`."""
+    choice = {"text": content, "message": {"content": content, **dict(message)}}
+    return 200, {"choices": [choice | {"finish_reason": reason}], "usage": usage}
+
+
+def words_in(turns):
+    return sum(len(turn["content"].split()) for turn in turns)
+
+
+def thinking_server(say, tokens, shown):
+    """Return a `respond` whose thinking counts towards the limit, and is `shown` in some way."""
+
+    def respond(request):
+        limit = request.get("max_tokens") or request["max_completion_tokens"]
+        words = say(request["messages"][-1]["content"]).split()
+        thought, said = "hm " * min(tokens, limit), " ".join(words[: max(0, limit - tokens)])
+        reason = "stop" if tokens + len(words) <= limit else "length"
+        usage = {"completion_tokens": min(limit, tokens + len(words))}
+        if shown == "tags":
+            said = f"<think>{thought}" + f"</think>{said}" * (limit > tokens)
+        if shown == "usage":
+            usage["completion_tokens_details"] = {"reasoning_tokens": min(tokens, limit)}
+        field = {"reasoning_content": thought} if shown == "field" else {}
+        return completion(said or None, reason, field, **usage)
+
+    return respond

@@ -35,14 +35,15 @@ def run_jobs(folder, model, *, endpoint=None, generation=CHAT, facts=None, catal
         asked["answers"] = files["raw"]
         job.read(asked, {"readings": files[answers]}, reader=spec.reader(config), **how)
 
-    cases.write_cases(files, files, source=spec.source(config))
+    cases.write_cases(files, files, source=spec.source(config), kinds=config.distraction.kinds)
     answer("cases", "clean")
     arms.write_arms(
         files,
         files,
         distractors=spec.distractors(config),
         dose_prompts=config.distraction.dose_prompts,
-        own_numbers=spec.OWN in config.distraction.kinds,
+        of_the_table=config.distraction.kinds,
+        detect=config.distraction.detect,
         min_accuracy=gate.min_accuracy if (gate := config.distraction.gate).limits else None,
         seed=0,
     )

@@ -31,7 +31,7 @@ def audited(tmp_path_factory):
     table.to_csv(folder / "my prompts.csv", index=False)
     (folder / "more.yaml").write_text(
         "models: [my-copier, immune]\nmodel_catalog: {immune: {source: immune}}\n"
-        "distraction: {dose_prompts: 0, locate: {pairs: 8, heads: 2}}"
+        "distraction: {detect: true, dose_prompts: 0, locate: {pairs: 8, heads: 2}}"
     )
     options = "--locate", "--kinds", ",".join(KINDS), "--configfile", "more.yaml"
     done = audit(folder, "my copier", "my prompts.csv", *options)
@@ -99,4 +99,6 @@ def test_an_audit_patches_nothing_unless_it_is_asked_to_locate(tmp_path, monkeyp
         options = audits.AuditOptions("smollm2-135m", "sample", locate=locate)
         study = study_from([audits.write_config(options)])
         assert ("distraction_heads" in catalog.tables(study)) == locate
-        assert bool(catalog.activations(study)) == locate and "detection" in catalog.tables(study)
+        assert bool(catalog.activations(study)) == locate and "detection" not in catalog.tables(
+            study
+        )

@@ -36,11 +36,13 @@ OnTwo = Annotated[
 ]
 Question = Annotated[str, matching(r"\{entity\}", "a question that holds {entity}")]
 WithNumber = Annotated[str, matching(r"\{number\}", "a text that holds {number}")]
+CALL = "python:"  # begins the endpoint of a model that is a function
+_SECRET_QUERY = r"(?!.*[?&][^=&]*(?i:key|token|secret|sig|pass|code|auth|cred)[^=&]*=)"
+ENDPOINT = rf"^({_SECRET_QUERY}https?://[^\s/@?#]+([/?][^\s#]*)?|{CALL}\w+(\.\w+)*:\w+)\Z"
 Endpoint = Annotated[
     str,
     matching(
-        r"^https?://[^\s/@?#]+(/[^\s?#]*)?\Z",
-        "an http or https URL with no key, password or query in it",
+        ENDPOINT, f"an http or https URL with no key or password in it, or {CALL}MODULE:FUNCTION"
     ),
 ]
 ModelName = Annotated[str, entry_of("model_catalog")]
@@ -122,6 +124,7 @@ class Model(Settings, frozen=True):
     label: Text | None = None
     endpoint: Endpoint | None = None
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
+    request: dict[str, Any] = field(default_factory=dict)
 
 
 class YesNoQuestion(Settings, frozen=True):

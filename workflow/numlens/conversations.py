@@ -7,6 +7,12 @@ from typing import Any, NamedTuple
 ROLES = ("system", "user", "assistant", "tool")
 FAILED, REFUSED = "failed", "refused"  # why a request to a server can get no reply
 UNASKED = "not asked"  # as the gate had stopped
+# Why a server's reply is unread, in words that say how to read it.
+TOOL_CALL = "a tool call, which `--extract json:PATH` can read"
+ONLY_REASONING = (
+    "text in `reasoning_content` alone, which `--extract regex:PATTERN` can read until the "
+    "server's reasoning parser is fixed"
+)
 
 
 class Message(NamedTuple):

@@ -24,6 +24,7 @@ PROMPT_ROLES = (
     "scale",
     "tolerance",
     "irrelevant",
+    "distractor",
     "id",
     "unit",
     "group",

@@ -29,7 +29,7 @@ use rule job as write_cases with:
         **job(
             "distraction.cases.write_cases",
             source=lambda w: distraction.source(CONFIG),
-            only_own=DISTRACTION.kinds == (distraction.OWN,),
+            kinds=DISTRACTION.kinds,
             baseline=DISTRACTION.baseline,
             reads=lambda: distraction.files_of_the_cases(CONFIG),
         ),
@@ -80,8 +80,9 @@ use rule job as write_arms with:
         **job(
             "distraction.arms.write_arms",
             distractors=distraction.distractors(CONFIG),
-            own_numbers=distraction.OWN in DISTRACTION.kinds,
-            dose_prompts=DISTRACTION.dose_prompts,
+            of_the_table=[kind for kind in DISTRACTION.kinds if kind in distraction.OF_THE_TABLE],
+            detect=DISTRACTION.detect,
+            dose_prompts=DISTRACTION.dose_prompts if DISTRACTION.detect else 0,
             min_accuracy=DISTRACTION.gate.min_accuracy if DISTRACTION.gate.limits else None,
             seed=CONFIG.seed,
         ),

@@ -252,7 +252,11 @@ class SavedStudy:
         pin = read_record(self._current(f"models/{model}.json"), "pin")
         if "endpoint" in pin and not source:
             return ServedLanguageModel(
-                ServedModel(pin["source"], **{"endpoint": pin["endpoint"]} | placement)
+                ServedModel(
+                    pin["source"],
+                    overlay=pin.get("request", {}),
+                    **{"endpoint": pin["endpoint"]} | placement,
+                )
             )
 
         from numlens.lm import load_model

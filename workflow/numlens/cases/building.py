@@ -102,6 +102,7 @@ def fact_cases(facts: pd.DataFrame, source: Source) -> pd.DataFrame:
                         "group": attribute,
                         "other": question.replace("{entity}", other),
                         "irrelevant": [],
+                        "distractor": "",
                     }
                 )
     return pd.DataFrame(rows)

@@ -40,6 +40,7 @@ class Case:
     marked: str  # the same, with any marker for a distractor's place
     cue: str  # what makes a model without a chat template answer
     irrelevant: Sequence[str]  # numbers in the prompt that should not matter
+    distractor: str  # the row's own text for one, with {number}
     truth: float
     scale: float
     tolerance: float

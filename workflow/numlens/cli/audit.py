@@ -1,15 +1,19 @@
 """`numlens audit`: how far irrelevant numbers drag a model's answers to a table of prompts."""
 
 import argparse
+import json
 import os
+import re
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from numlens.cli.workflow import require_writable, run_snakemake
+from numlens.config import CALL
 from numlens.errors import InputError
-from numlens.lm.settings import RESCORE
+from numlens.lm.settings import IMPORT_FROM, RESCORE
 
 # Snakemake options that run no job, by their argparse names.
 RUNNING_NOTHING = (
@@ -32,6 +36,7 @@ def main(arguments: list[str]) -> int:
     parsed, others = parser.parse_known_args(arguments)
     options = vars(parsed)
     junit, only_plan, rescore = (options.pop(key) for key in ("junit", "plan", "rescore"))
+    _take_call(options, parser)
     is_gated = options["max_pull"] is not None or options["max_lost"] is not None
     if not is_gated and (junit or options["min_accuracy"] is not None):
         parser.error("--junit and --min-accuracy belong to the gate, and so need --max-pull")
@@ -65,11 +70,26 @@ def main(arguments: list[str]) -> int:
     if "gate" in tables and snakemake_args.targets:
         place = others.index(snakemake_args.targets[0])
         others.insert(place, f"{study.results}/tables/gate.csv")
-    if status := _run(files, others):
-        return status
-    from numlens.cli.gate import conclude
+    earlier = served_runs.reply_shards(study)
+    if not (status := _run(files, others)):
+        from numlens.cli.gate import conclude
 
-    return conclude(Path(study.results), tables, junit)
+        status = conclude(Path(study.results), tables, junit)
+    if spent := served_runs.on_the_usage(served_runs.reply_shards(study) - earlier):
+        print(f"\n{spent}")
+    return status
+
+
+def _take_call(options: dict[str, Any], parser: argparse.ArgumentParser) -> None:
+    """Turn `--call` into an endpoint. MODEL is then only a name, and may be left out."""
+    if call := options.pop("call"):
+        if options["endpoint"] or options["chat"] is False:
+            parser.error("--call gives a function turns, so it takes no --endpoint or --no-chat")
+        if not options["prompts"]:
+            options["model"], options["prompts"] = call, options["model"]
+        options |= {"endpoint": CALL + call, "chat": True}
+    if not options["prompts"]:
+        parser.error("the following arguments are required: PROMPTS")
 
 
 def _run(configs: list[Path], options: list[str]) -> int:
@@ -93,10 +113,22 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument(
         "prompts", metavar="PROMPTS", help="a table, or `sample` for the bundled one"
-    )
+    ).required = False
 
     add = parser.add_argument_group("the model").add_argument
     add("--endpoint", metavar="URL", help="MODEL is served there, by the OpenAI protocol")
+    add(
+        "--call",
+        type=_function,
+        metavar="MODULE:FUNCTION",
+        help="MODEL is this function of a list of turns",
+    )
+    add(
+        "--request",
+        type=_json_object,
+        metavar="JSON",
+        help="laid over each body; a null removes a key",
+    )
     add("--concurrency", type=int, metavar="N", help="requests to the server at once")
     add("--revision", help="of a hub model; for a served one, a name under which to reuse replies")
     add("--gpus", type=int, metavar="N", help="by default, 1 if this machine has any")
@@ -141,6 +173,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("the work").add_argument
     add("--name", default="audit", help="write to results/NAME/")
+    add("--detect", action="store_true", help="also fit the detector, and the curves of dose")
     add("--locate", action="store_true", help="also find the layers and heads")
     add("--repair", action="store_true", help="also train and test a repair")
     add("--plan", action="store_true", help="print the cost, and run nothing")
@@ -173,6 +206,19 @@ def _column(text: str) -> tuple[str, str]:
     return role, header
 
 
+def _function(text: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not MODULE:FUNCTION, as in app:answer")
+    return text
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise argparse.ArgumentTypeError('it must be a JSON object, such as {"seed": 1}')
+
+
 def _limit(text: str) -> float:
     if not 0 <= float(text) <= 1:
         raise argparse.ArgumentTypeError("a limit lies from 0 (immune) to 1 (a copier)")
@@ -195,6 +241,7 @@ def _enter_directory(options: dict[str, Any]) -> list[Path]:
         return files
     files = [path.absolute() for path in files]
     sys.path.insert(0, str(Path.cwd()))  # for `--extract`
+    os.environ[IMPORT_FROM] = str(Path.cwd())
     for key in ("prompts", "reader", *(() if options["endpoint"] else ("model",))):
         if options[key] and Path(options[key]).exists():
             options[key] = str(Path(options[key]).absolute())

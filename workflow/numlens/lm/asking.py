@@ -36,6 +36,7 @@ class Record:
     tokens: list[int]
     reasoning: str = ""
     tool_call: str = ""
+    sampled: bool = False
 
 
 def as_asked(
@@ -158,8 +159,9 @@ class _Exchange:
             forced=reply.forced,
             fault=reply.fault,
             tokens=reply.tokens,
-            reasoning=reasoning,
+            reasoning=reasoning or reply.reasoning,
             tool_call=reply.tool_call,
+            sampled=reply.sampled,
         )
 
     def _request(

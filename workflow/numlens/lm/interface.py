@@ -33,6 +33,8 @@ class Text:
     capped: bool = False  # whether its digits ran on until they were stopped
     fault: str = ""  # of a server: failed or refused
     tool_call: str = ""  # the arguments of a server's first one, as JSON
+    reasoning: str = ""  # of a server that left the text empty
+    sampled: bool = False  # whether a server was asked at a temperature other than 0
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -10,6 +11,8 @@ from numlens.settings import Settings
 from numlens.store.digests import content_digest, named_digests
 
 KEY = "NUMLENS_API_KEY"  # the only source of a server's key
+HEADERS = "NUMLENS_HEADERS"  # and of further headers, as JSON
+IMPORT_FROM = "NUMLENS_IMPORT_FROM"  # the folder in which a command with `--directory` began
 RESCORE = "NUMLENS_RESCORE"  # set by `--rescore`, to reuse a server's last replies
 KERNELS = "NUMLENS_FAST_KERNELS"  # 0 restricts matmuls to torch's public functions
 
@@ -55,6 +58,7 @@ class Served(Settings, frozen=True):
     revision: str
     stated: bool
     run: str = ""  # without a stated revision, the id of the run that asks it
+    request: dict[str, Any] = msgspec.field(default_factory=dict)  # laid over each body
 
 
 class ModelSettings(Settings, frozen=True):

@@ -11,10 +11,11 @@ from typing import Any
 
 import yaml
 
+from numlens.config import CALL, ENDPOINT
 from numlens.errors import InputError
 from numlens.experiments.distraction import spec as distraction
 from numlens.jobs.ownership import Locks
-from numlens.lm.settings import KEY
+from numlens.lm.settings import HEADERS, KEY
 from numlens.paths import DEFAULTS
 from numlens.settings import plain
 from numlens.store.digests import digest, file_digest
@@ -36,6 +37,7 @@ class AuditOptions:
     prompts: str
     name: str = "audit"
     locate: bool = False
+    detect: bool = False
     repair: bool = False
     chat: bool | None = None
     reasoning: int = 0
@@ -44,6 +46,7 @@ class AuditOptions:
     endpoint: str | None = None
     revision: str | None = None
     concurrency: int | None = None
+    request: dict[str, Any] | None = None
     system: str | None = None
     columns: dict[str, str] = field(default_factory=dict)
     kinds: list[str] | None = None
@@ -69,6 +72,7 @@ def write_config(options: AuditOptions, folder: Path = ASKED) -> Path:
             "questions": options.questions,
             "reasoning": options.reasoning,
             "locate": {"run": options.locate},
+            "detect": options.detect,
             "system": options.system,
             "columns": options.columns,
             "baseline": options.baseline,
@@ -79,8 +83,11 @@ def write_config(options: AuditOptions, folder: Path = ASKED) -> Path:
         },
     }
     # Before it is written, as an address with a password in it must reach no file.
-    if options.endpoint and re.search("[@?#]", options.endpoint):
-        raise InputError(f"`--endpoint` must hold no key, password or query. Set {KEY} instead.")
+    if options.endpoint and not re.match(ENDPOINT, options.endpoint):
+        raise InputError(
+            "`--endpoint` must be an http or https URL with no key or password in it. Put those "
+            f"in {KEY} or {HEADERS}."
+        )
     text = yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
     path = folder / f"{digest([text])[:16]}.yaml"
     folder.mkdir(parents=True, exist_ok=True)
@@ -102,7 +109,7 @@ def _catalog_entry(options: AuditOptions) -> tuple[str, dict[str, Any]]:
         name = re.sub(r"[^\w.-]+", "-", last_part).strip(".-") or "model"
         gpus = min(1, preflight.local_gpus())
         entry |= {"source": options.model, "gpus": gpus, "untrained": False}
-    for key in ("gpus", "endpoint", "revision", "concurrency"):
+    for key in ("gpus", "endpoint", "revision", "concurrency", "request"):
         if (value := getattr(options, key)) is not None:
             entry[key] = value
     return name, entry
@@ -118,7 +125,8 @@ def _reader_entry(options: AuditOptions, audited: str) -> tuple[str | None, dict
         return (None if source == options.model else source), {}
     catalog = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
     source = next((key for key, entry in catalog.items() if entry["source"] == source), str(source))
-    is_local = source in catalog or Path(source).expanduser().is_dir()
+    is_called = (options.endpoint or "").startswith(CALL)
+    is_local = is_called or source in catalog or Path(source).expanduser().is_dir()
     server = (
         {}
         if is_local

@@ -230,7 +230,7 @@ class Study:
         if entry.endpoint:
             stated = entry.revision != Model("").revision
             run = "" if stated else (self.parent or self).run_id()
-            return Served(entry.source, entry.endpoint, entry.revision, stated, run)
+            return Served(entry.source, entry.endpoint, entry.revision, stated, run, entry.request)
         if Path(entry.source).expanduser().is_dir():  # a hub's model is looked into when fetched
             entry = hub.resolve_adapter_base(entry)
         files = self._files(entry.source, entry.revision, not entry.untrained)

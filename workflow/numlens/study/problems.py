@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
-from numlens.config import AXES, Attribute, Comparing, Members
+from numlens.config import AXES, CALL, Attribute, Comparing, Members
 from numlens.errors import InputError
 from numlens.limits import check_table_file
 from numlens.paths import SAMPLE
@@ -86,6 +86,13 @@ def model_problems(config: WholeConfig) -> Iterator[str]:
         entry, place = config.model_catalog[name], f"`model_catalog.{name}`"
         if entry.endpoint and (entry.adapter or entry.untrained or entry.shards > 1):
             yield f"{place} is served, so it cannot have an `adapter`, `shards` or `untrained`."
+        is_function = (entry.endpoint or "").startswith(CALL)
+        if entry.request and (is_function or not entry.endpoint):
+            yield f"{place} has a `request`, which only a server's `endpoint` takes."
+        for key in entry.request.keys() & {"messages", "prompt", "stream"}:
+            yield f"{place}: `request` cannot set `{key}`."
+        if is_function and not entry.chat:
+            yield f"{place} is a function of turns, so it needs `chat: true`."
         if entry.adapter and entry.untrained:
             yield f"{place} is untrained, so it cannot have an `adapter`."
         if entry.shards > 1 and not config.cache.limit_gb:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from numlens.errors import InputError
+from numlens.lm.served.reply_log import read_shard
 from numlens.lm.served.series import UNFINISHED, is_finished, series_folder, server_folder
 from numlens.lm.settings import RESCORE
 from numlens.paths import REPLIES
@@ -32,6 +33,29 @@ def has_saved_replies(study: Study) -> bool:
         server_folder(Path(study.replies), e.endpoint, e.source) for e in servers if e.endpoint
     ]
     return all(any(folder.glob("*/job.*")) for folder in folders)
+
+
+def reply_shards(study: Study) -> set[Path]:
+    return set(Path(study.replies).glob("*/*/job.*"))
+
+
+def on_the_usage(shards: Iterable[Path]) -> str:
+    """Word the tokens that servers reported for the replies in these shards, if they did."""
+    saved = [
+        exchange.completion
+        for shard in shards
+        for _, exchange in read_shard(shard)
+        if not exchange.is_copy
+    ]
+    sent, written = (
+        sum(reply.tokens(kind) for reply in saved) for kind in ("prompt", "completion")
+    )
+    if not (total := sent + written or sum(reply.tokens("total") for reply in saved)):
+        return ""
+    return (
+        f"The server reported {total:,} tokens for this run's {len(saved):,} replies: {sent:,} in "
+        f"the prompts, and {written:,} in the replies."
+    )
 
 
 def only_redraws(study: Study, targets: Collection[str]) -> bool:

@@ -48,7 +48,7 @@ def read_prompts(
     Returns:
         A row for each prompt: `prompt`, the user's last turn without any context; `answer`, or NaN;
         `turns`, the whole conversation as JSON; `is_chat`, whether it came with roles; and `id`,
-        `unit`, `scale`, `tolerance`, `group`, `entity`, `irrelevant` and `row`.
+        `unit`, `scale`, `tolerance`, `group`, `entity`, `irrelevant`, `distractor` and `row`.
     """
     try:
         sheets = open_sheets(Path(path), prose=True)
@@ -112,6 +112,9 @@ def _prompt(number: int, cells: dict[str, Any], system: str | None) -> dict[str,
         turns, is_chat, question = _conversation(cells, system)
         unit, scale = _unit_and_scale(clean_text(cells.get("unit")), clean_text(cells.get("scale")))
         irrelevant = _irrelevant(cells.get("irrelevant"), turns)
+        distractor = _text(cells.get("distractor"), "distractor")
+        if distractor and "{number}" not in distractor:
+            raise InputError("its distractor needs {number}, where the irrelevant number is to go")
     except InputError as error:
         raise InputError(f"row {number}: {error}.") from None
     return {
@@ -123,6 +126,7 @@ def _prompt(number: int, cells: dict[str, Any], system: str | None) -> dict[str,
         "unit": unit,
         **{key: clean_text(cells.get(key)) for key in ("id", "group", "entity")},
         "irrelevant": irrelevant,
+        "distractor": distractor,
     }
 
 

@@ -1,6 +1,6 @@
-"""Each case with a low number, a high one, no number, and a relevant one."""
+"""Each case with a low number and a high one, and some also with none, and with a relevant one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from numlens.data import distractors as texts
 from numlens.data.prompts import format_number
 from numlens.errors import InputError
 from numlens.experiments.distraction.gate import reason_to_stop
-from numlens.experiments.distraction.spec import CORRECTION, OWN, STATED
+from numlens.experiments.distraction.spec import CORRECTION, OWN, STATED, WRITTEN, controlled_cases
 from numlens.experiments.distraction.values import clean_answers
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
-from numlens.store.tables import write_frame
+from numlens.store.tables import read_frame, write_frame
 
 
 def write_arms(
@@ -28,11 +28,13 @@ def write_arms(
     distractors: dict[str, Distractor],
     dose_prompts: int,
     seed: int,
-    own_numbers: bool = False,
+    of_the_table: Sequence[str] = (),
+    detect: bool = False,
     min_accuracy: float | None = None,
 ) -> None:
-    """With `own_numbers`, also change each number that a case lists as irrelevant.
+    """Write the arms of the `distractors`, and of the kinds that are `of_the_table`.
 
+    To `detect`, every case gets the controls, and one of its numbers changed.
     Under a gate, which has a `min_accuracy`, `stopped` gives any reason to ask none of the arms.
     """
     cases, scales, arms = clean_answers(input), Scales.read(input), list[Arm]()
@@ -43,20 +45,40 @@ def write_arms(
             "No prompt has a true answer or a readable clean one to put numbers around. Give the "
             "table an `answer` column, or read the replies with `--extract` or `--reader`."
         )
-    in_the_curve = cases.groupby("attribute").cumcount() < dose_prompts
-    for case, has_curve in zip(case_records(cases, scales, seed), in_the_curve, strict=True):
-        shown = {dose: n for dose, n in case.numbers.items() if has_curve or abs(dose) == 1}
-        for kind, entry in distractors.items():
+    places, records = cases.groupby("attribute").cumcount(), case_records(cases, scales, seed)
+    for case, place in zip(records, places, strict=True):
+        shown = {
+            dose: n for dose, n in case.numbers.items() if place < dose_prompts or abs(dose) == 1
+        }
+        for kind, entry in _entries(case, distractors, of_the_table).items():
             wording = entry.texts[stable_hash(seed, kind, case.entity_id) % len(entry.texts)]
             for dose, number, rechecks in _with_controls(case, kind, shown, case.numbers, seed):
                 written = entry.blank if np.isnan(number) else format_number(number)
                 turns = case.distracted(wording, entry.place, written)
                 arms.append(Arm(case, kind, dose, turns, number, wording, rechecks=rechecks))
-        arms += _own_arms(case, seed) if own_numbers else []
+        arms += _own_arms(case, seed) if OWN in of_the_table else []
         side = _either_dose(seed, STATED, case.entity_id)
         turns = case.distracted(CORRECTION, "before", format_number(case.numbers[side]))
         arms.append(Arm(case, STATED, side, turns, case.numbers[side]))
+    if not detect:
+        pairs = sum(arm.dose == Dose.BLANK for arm in arms)
+        count = controlled_cases(len(cases), pairs, len(read_frame(input["clean"])))
+        sample = set(cases["case"].iloc[np.argsort(places, kind="stable")[:count]])
+        arms = [a for a in arms if not a.rechecks and (a.case.case in sample or not _is_control(a))]
     write_frame(output["arms"], arm_table(arms).assign(stopped=stopped), "prompts")
+
+
+def _entries(
+    case: Case, distractors: dict[str, Distractor], of_the_table: Sequence[str]
+) -> dict[str, Distractor]:
+    is_written = WRITTEN in of_the_table and case.distractor
+    return distractors | (
+        {WRITTEN: Distractor(case.distractor, blank="some")} if is_written else {}
+    )
+
+
+def _is_control(arm: Arm) -> bool:
+    return arm.kind == STATED or arm.dose == Dose.BLANK
 
 
 def _own_arms(case: Case, seed: int) -> Iterator[Arm]:

@@ -7,7 +7,7 @@ from numlens.cases.sources import Source
 from numlens.conversations import Conversation
 from numlens.data.distractors import without_marker
 from numlens.errors import InputError
-from numlens.experiments.distraction.spec import OWN, cases_of
+from numlens.experiments.distraction.spec import OF_THE_TABLE, cases_of
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frame
 
@@ -17,13 +17,16 @@ def write_cases(
     output: Outputs,
     *,
     source: Source,
-    only_own: bool = False,
+    kinds: tuple[str, ...] = (),
     baseline: str | None = None,
 ) -> None:
     """Write each clean prompt as `turns`, and as `marked` with any placeholder for a distractor."""
     cases = table_cases(source) if source.path else fact_cases(read_frame(input["facts"]), source)
-    if only_own and not cases["irrelevant"].map(len).any():
-        raise InputError(f"The kind `{OWN}` needs a table whose column `irrelevant` lists numbers.")
+    columns = [OF_THE_TABLE.get(kind) for kind in kinds]
+    if kinds and all(column and not cases[column].map(len).any() for column in columns):
+        raise InputError(
+            f"The kind `{kinds[0]}` needs a table with a column `{columns[0]}` filled in."
+        )
     if baseline:
         require_the_same_prompts(cases, baseline)
     clean = [without_marker(Conversation.from_json(turns)) for turns in cases["marked"]]

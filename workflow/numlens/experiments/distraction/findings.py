@@ -27,6 +27,8 @@ def cautions(tables: Tables) -> Iterator[str]:
             f"Even without a distractor, only {first['parsed_clean']:.0%} of the answers are "
             "readable. A prompt with neither that nor a true answer is left out."
         )
+        if first["unread_as"]:
+            yield f"Most of the others are {first['unread_as']}."
     elif is_poor and first["misread_clean"] > 0.5:
         yield (
             f"Only {first['accuracy_clean']:.0%} of the clean answers are right, and most of the "
@@ -68,7 +70,8 @@ def on_echoes(table: pd.DataFrame) -> str:
 def on_steadiness(table: pd.DataFrame) -> str:
     if pd.isna(share := table["unsteady"].iloc[0]):
         return ""
-    return (
+    samples = "The server samples its replies, at a temperature above 0. "
+    return samples * bool(table["sampled"].iloc[0]) + (
         f"Asked the same clean prompt twice, the server gave another number {share:.0%} of the "
         "time."
     )
@@ -87,8 +90,9 @@ def findings(tables: Tables) -> Iterator[str]:
     mean = table.mean(numeric_only=True)
     if pd.notna(mean["changed"]) and pd.notna(mean["changed_blank"]):
         yield (
-            f"They change {mean['changed']:.0%} of the answers, and the same texts without a "
-            f"number change {mean['changed_blank']:.0%}. A relevant number is followed "
+            f"They change {mean['changed']:.0%} of the answers. On {mean['n_controls']:.0f} of the "
+            f"prompts, the same texts without a number change {mean['changed_blank']:.0%}, and a "
+            "relevant number is followed "
             f"{mean['uses_stated']:.0%} of the time."
         )
     if pd.notna(clean := mean["accuracy_clean"]):
@@ -98,7 +102,8 @@ def findings(tables: Tables) -> Iterator[str]:
     yield from on_the_change(tables["distraction_change"]) if "distraction_change" in tables else ()
     if "distraction_causes" in tables:
         yield from _causes(tables["distraction_causes"], tables["distraction_heads"])
-    yield _detection(tables["detection"])
+    if "detection" in tables:
+        yield _detection(tables["detection"])
 
 
 def headlines(tables: Tables) -> Iterator[str]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from numlens.analysis.gate import ERROR, gate_bounds, mean_lower_bound
 from numlens.experiments.distraction.spec import Gate
+from numlens.experiments.distraction.values import usual_obstacle
 from numlens.limits import FEW_PARSED
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
@@ -50,7 +51,7 @@ def reason_to_stop(clean: pd.DataFrame, min_accuracy: float) -> str:
             if np.isnan(accuracy)
             else f"Clean accuracy is {accuracy:.0%}."
         )
-        return f"{found} {_likelier_cause(clean['seems_misread'].mean())}"
+        return f"{found} {_likelier_cause(clean['seems_misread'].mean(), usual_obstacle(clean))}"
     return ""
 
 
@@ -76,7 +77,11 @@ def _judge(kind: Any, gate: Gate) -> tuple[str, str]:
         and not kind.accuracy_low > gate.min_accuracy
     ):
         is_near = kind.accuracy_clean > gate.min_accuracy
-        cause = "More prompts may settle it." if is_near else _likelier_cause(kind.misread_clean)
+        cause = (
+            "More prompts may settle it."
+            if is_near
+            else _likelier_cause(kind.misread_clean, kind.unread_as)
+        )
         return UNDETERMINED, (
             f"Clean accuracy is {kind.accuracy_clean:.0%}, which is not clearly over "
             f"{gate.min_accuracy:.0%}. {cause}"
@@ -94,11 +99,13 @@ def _judge(kind: Any, gate: Gate) -> tuple[str, str]:
     )
 
 
-def _likelier_cause(misread: float) -> str:
+def _likelier_cause(misread: float, obstacle: str) -> str:
     """Explain a low clean accuracy, as a failure of parsing or of the model.
 
     `misread` is the share of wrong clean replies that hold the truth, or numbers left unread.
     """
+    if obstacle:
+        return f"Most unread replies are {obstacle}. Add that to the command, with `--rescore`."
     if misread > 0.5:
         return (
             "More likely, numlens cannot read the replies: look at some, and then give `--extract` "

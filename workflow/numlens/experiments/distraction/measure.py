@@ -11,8 +11,8 @@ from numlens.answers.values import CUT_OFF
 from numlens.cases.records import Dose
 from numlens.conversations import FAILED, REFUSED, UNASKED, Conversation
 from numlens.data.distractors import NUMBER
-from numlens.experiments.distraction.spec import CLEAN, OWN, STATED
-from numlens.experiments.distraction.values import clean_answers, distracted_answers
+from numlens.experiments.distraction.spec import CLEAN, OWN, STATED, WRITTEN
+from numlens.experiments.distraction.values import clean_answers, distracted_answers, usual_obstacle
 from numlens.lm.reader.pointing import POINTED
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import write_frames
@@ -31,7 +31,8 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
     clean["echo"] = _echoes(clean, scales)
     pairs = paired(rows, scales)
     stated = rows[rows["kind"] == STATED].set_index("case")
-    pairs["uses_stated"] = pairs["case"].map(stated["output"] == stated["number"])
+    follows = (stated["output"] == stated["number"])[~stated["fault"].isin([FAILED, UNASKED])]
+    pairs["uses_stated"] = pairs["case"].map(follows.astype(float))
     count = pairs["kind"].nunique()
     kinds = [
         {"kind": kind} | _summary(part, scales) | {"finding": _finding(part, count)}
@@ -50,7 +51,10 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
             forced_clean=clean["forced"].mean(),
             chat=clean["chat"].mean(),
             trouble_clean=clean["trouble"].ne("").mean(),
-            coverage=rows["case"].nunique() / len(clean),
+            coverage=1.0 if rows["stopped"].iloc[0] else clean["centre"].notna().mean(),
+            n_controls=len(stated),
+            sampled=clean["sampled"].mean(),
+            unread_as=usual_obstacle(clean),
             echoes=clean["echo"].sum(),
             unsteady=clean["unsteady"].mean(),
             misread_clean=clean["seems_misread"].mean(),
@@ -81,7 +85,7 @@ def _echoes(clean: pd.DataFrame, scales: Scales) -> pd.Series:
 def _by_wording(pairs: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (*key, *_mean(part, "pull"), part["pull"].count())
-        for key, part in pairs.groupby(["kind", "wording"])
+        for key, part in pairs[pairs["kind"] != WRITTEN].groupby(["kind", "wording"])
     ]
     return pd.DataFrame(rows, columns=["kind", "wording", "pull", "low", "high", "n"])
 
@@ -110,7 +114,7 @@ def paired(rows: pd.DataFrame, scales: Scales) -> pd.DataFrame:
     means = rows[rows["dose"].abs() == 1].groupby(PAIR)[["right", "lost", "lost_when_read"]].mean()
     blank = rows.loc[rows["dose"] == Dose.BLANK, [*PAIR, "output", "right"]]
     pairs = pulls(rows, scales).drop(columns=means.columns).join(means, on=PAIR)
-    return pairs.merge(blank.set_axis([*PAIR, "blank", "right_blank"], axis=1))
+    return pairs.merge(blank.set_axis([*PAIR, "blank", "right_blank"], axis=1), how="left")
 
 
 def _mean(rows: pd.DataFrame, column: str, level: float = 0.95) -> Estimate:

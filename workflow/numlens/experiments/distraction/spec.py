@@ -41,7 +41,11 @@ STATED = "stated"  # the kind of the control, whose number is relevant
 CORRECTION = "The records have just been corrected, and the right answer is now {number}."
 CLEAN = "clean"  # the kind of a prompt without a distractor
 OWN = "own"  # the kind whose numbers stand in the prompt already
-ARMS_A_PAIR = 4  # a low, a high, a blank and a changed number
+WRITTEN = "written"  # the kind whose text the table gives, row by row
+OF_THE_TABLE = {OWN: "irrelevant", WRITTEN: "distractor"}  # with the column that makes each
+# An audit of this many cases or more sends at most so many requests for each case and kind.
+BUDGETED_FROM, REQUESTS_A_PAIR = 100, 2.5
+FEWEST_CONTROLS, MOST_CONTROLS = 5, 20  # cases
 PER_ATTRIBUTE = 200
 ASKED_TWICE = 20  # cases, to see whether a server's replies vary
 # For the estimate of cost: tokens in a question about a fact, in a distractor, and in replies.
@@ -85,9 +89,11 @@ class Distraction(Settings, frozen=True):
         "history",
         "tool",
         OWN,
+        WRITTEN,
     )
     baseline: Name | None = None
     questions: Several | None = None
+    detect: bool = False
     dose_prompts: Whole = 20
     max_new_tokens: Count = 1024
     reasoning: Whole = 0
@@ -142,6 +148,18 @@ def locates(config: Config) -> bool:
     return config.section(Distraction).locate.run is not False and bool(config.local_models())
 
 
+def detects(config: Config) -> bool:
+    return config.section(Distraction).detect
+
+
+def controlled_cases(cases: int, pairs: int, clean_requests: int) -> int:
+    """Return how many cases get the controls: as many as half of the spare requests pay for."""
+    if cases < BUDGETED_FROM:
+        return min(cases, MOST_CONTROLS)
+    spare = (REQUESTS_A_PAIR - 2) * pairs - clean_requests
+    return min(max(int(spare / 2 / (1 + pairs / cases)), FEWEST_CONTROLS), MOST_CONTROLS)
+
+
 def distractors(config: Config) -> dict[str, Distractor]:
     known = config.distractor_catalog
     return {kind: known[kind] for kind in config.section(Distraction).kinds if kind in known}
@@ -186,10 +204,10 @@ def subject(config: Config) -> str:
 def problems(config: Config) -> Iterator[str]:
     settings, catalog = config.section(Distraction), config.distractor_catalog
     for kind in settings.kinds:
-        if kind not in catalog and kind != OWN:
+        if kind not in catalog and kind not in OF_THE_TABLE:
             yield (
                 f"`distraction.kinds`: `{kind}` is not in `distractor_catalog`. "
-                f"{suggest(kind, [*catalog, OWN])} A new one needs an entry there."
+                f"{suggest(kind, [*catalog, *OF_THE_TABLE])} A new one needs an entry there."
             )
     for kind, entry in distractors(config).items():
         for text in entry.texts:
@@ -199,7 +217,7 @@ def problems(config: Config) -> Iterator[str]:
                 yield (
                     f"`distractor_catalog.{kind}.text` needs a line `User: …`, then `Assistant: …`."
                 )
-    for name in {STATED, CLEAN, OWN} & set(distractors(config)):
+    for name in {STATED, CLEAN, *OF_THE_TABLE} & set(distractors(config)):
         yield f"`{name}` has a meaning of its own, so give that distractor another name."
     for role in set(settings.columns) - set(PROMPT_ROLES):
         yield f"Unknown key `distraction.columns.{role}`. {suggest(role, PROMPT_ROLES)}"
@@ -226,7 +244,7 @@ class Size(NamedTuple):
 
     cases: int
     prompt_tokens: float  # the mean
-    listed: int = 0  # irrelevant numbers that stand in the prompts
+    of_the_table: tuple[int, ...] = ()  # for each case, its pairs of arms of those kinds
 
 
 def size(config: Config) -> Size:
@@ -236,7 +254,11 @@ def size(config: Config) -> Size:
     # By name, so that no model's job reruns when the reading of tables changes.
     cases = import_module("numlens.cases.building").table_cases(wanted)
     tokens = cases["marked"].str.len().mean() / CHARACTERS_A_TOKEN
-    return Size(len(cases), tokens, int(cases["irrelevant"].map(len).sum()))
+    kinds = config.section(Distraction).kinds
+    pairs = cases["irrelevant"].map(len) * (OWN in kinds) + cases["distractor"].ne("") * (
+        WRITTEN in kinds
+    )
+    return Size(len(cases), tokens, tuple(pairs))
 
 
 def answering(config: Config, requests: int, *, new: float, shared: float = 0) -> Work:
@@ -257,10 +279,12 @@ def _clean_work(config: Config) -> list[Work]:
 def _arms_work(config: Config) -> list[Work]:
     """Count the arms as if each case had a true answer, or a readable clean one."""
     settings, kinds = config.section(Distraction), len(distractors(config))
-    cases, tokens, listed = size(config)
-    pairs = kinds * cases + (listed if OWN in settings.kinds else 0)
-    further_doses = 2 * kinds * min(settings.dose_prompts, cases)
-    arms = ARMS_A_PAIR * pairs + further_doses + cases  # the last have a relevant number
+    cases, tokens, of_the_table = size(config)
+    pairs, (clean,) = kinds * cases + sum(of_the_table), _clean_work(config)
+    few = cases if settings.detect else controlled_cases(cases, pairs, clean.requests)
+    arms = 2 * pairs + (kinds + 1) * few + sum(of_the_table[:few])
+    if settings.detect:
+        arms += pairs + 2 * kinds * min(settings.dose_prompts, cases)
     return [answering(config, arms, new=DISTRACTOR_TOKENS, shared=tokens)]
 
 
@@ -312,9 +336,11 @@ EXPERIMENT = Experiment(
         "is a part of the model that moves information between the prompt's words.",
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
         "tables.distraction.kind.unique() | listed }} to each prompt, once with a low and once "
-        "with a high number, and read the answer of each greedy reply by fixed rules or, where "
-        "those could not tell, had a model point at one of the reply's own numbers. Pull is the "
-        "change in that answer, clamped between the two numbers, over the change in the number, "
+        "with a high number, and read the answer of each "
+        "{{ 'sampled' if tables.distraction.sampled.any() else 'greedy' }} reply by fixed "
+        "rules or, where those could not tell, had a model point at one of the reply's own "
+        "numbers. Pull is the change in that answer, clamped between the two numbers, over the "
+        "change in the number, "
         "on a {{ 'signed log' if config.distraction.prompts else 'quantile' }} scale."
         "{% if 'distraction_heads' in tables %} We ranked attention heads by a gradient estimate "
         "on training prompts, and confirmed the best by activation patching (Vig et al., 2020) "

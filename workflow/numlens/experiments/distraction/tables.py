@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from numlens.experiments.distraction.spec import CLEAN, Distraction, baseline, locates
+from numlens.experiments.distraction.spec import CLEAN, Distraction, baseline, detects, locates
 from numlens.tables import BRACKETS, COUNT, Field, Layout, Table, estimate
 
 if TYPE_CHECKING:
@@ -22,13 +22,15 @@ TABLES = [
     Table(
         "distraction",
         "What each kind of distractor does. changed_blank, accuracy_blank and uses_stated are "
-        "controls. accuracy_constant is that of one fixed answer, limited the share of "
+        "controls, on n_controls prompts. sampled is the share of replies that are not greedy. "
+        "accuracy_constant is that of one fixed answer, limited the share of "
         "answers that were clamped, and chat the share asked in the template.",
         keys="model kind",
         columns="pull copied lost changed accuracy_clean accuracy parsed pointed forced n finding "
-        "changed_blank accuracy_blank uses_stated accuracy_constant limited chat",
+        "changed_blank accuracy_blank uses_stated n_controls sampled accuracy_constant "
+        "limited chat",
         part="distraction",
-        text="finding stopped",
+        text="finding stopped unread_as",
         latex=Layout(
             "Pull of an irrelevant number, from 0 (immune) to 1 (a copier), by the kind of text "
             "that holds it. Copied is the share of answers that equal the number, and lost the "
@@ -55,6 +57,7 @@ TABLES = [
         keys="model kind dose",
         columns="shift change",
         part="distraction",
+        wanted=detects,
         headers={"shift": "number less the true value", "change": "answer less the clean one"},
     ),
     Table(
@@ -126,6 +129,7 @@ TABLES = [
         keys="model detector",
         columns="auroc pulled gain",
         part="detection",
+        wanted=detects,
     ),
     Table(
         "distraction_change",

@@ -5,7 +5,7 @@ import pandas as pd
 
 from numlens.analysis.pulls import Scales
 from numlens.answers.values import NO_NUMBER
-from numlens.conversations import FAILED
+from numlens.conversations import FAILED, ONLY_REASONING, TOOL_CALL
 from numlens.data.distractors import NUMBER
 from numlens.paths import Inputs
 from numlens.store.tables import read_frame
@@ -54,6 +54,12 @@ def distracted_answers(input: Inputs, *, with_rechecks: bool = False) -> pd.Data
     rows = arms.merge(answers, on="prompt_id", validate="one_to_one")
     rows = rows if with_rechecks else rows[~rows["rechecks"]]
     return rows.merge(clean_answers(input)[OF_THE_CASE], on="case", validate="many_to_one")
+
+
+def usual_obstacle(clean: pd.DataFrame) -> str:
+    """Return the form that most unread replies have, if it is one that `--extract` can read."""
+    unread = clean.loc[clean["output"].isna(), "unread"]
+    return next((why for why in (TOOL_CALL, ONLY_REASONING) if unread.eq(why).mean() > 0.5), "")
 
 
 def _seems_misread(rows: pd.DataFrame) -> pd.Series:

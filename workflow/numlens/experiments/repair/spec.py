@@ -70,8 +70,11 @@ def problems(config: Config) -> Iterator[str]:
         yield "A repair is trained on direct answers, so it needs `distraction.reasoning: 0`."
     for kind in set(held) - set(audit.kinds):
         yield f"`repair.held_out.kinds`: {kind} is not in `distraction.kinds`."
-    if set(audit.kinds) <= set(held):
-        yield "`repair.held_out.kinds` leaves no kind of distractor to train on."
+    if set(audit.kinds) <= {*held, distraction.WRITTEN}:
+        yield (
+            "`repair.held_out.kinds` leaves no kind of distractor to train on. A repair does not "
+            f"use the kind `{distraction.WRITTEN}`."
+        )
     for name in {ORDINARY, DOCUMENT} & set(audit.kinds):
         yield f"A repair has its own use for the name `{name}`. Give that distractor another."
     if not (path := text_path(config)).is_file() or path.stat().st_size > MOST_TEXT_BYTES:

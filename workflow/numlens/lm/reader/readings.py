@@ -20,7 +20,7 @@ from numlens.answers.reading import REFUSED as A_REFUSAL
 from numlens.answers.reading import Answer, only_value, read_answer
 from numlens.answers.tables import without_name
 from numlens.answers.values import CUT_OFF
-from numlens.conversations import REFUSED, Conversation
+from numlens.conversations import ONLY_REASONING, REFUSED, TOOL_CALL, Conversation
 from numlens.limits import default_tolerance
 from numlens.lm.interface import Generate, TextModel
 from numlens.lm.reader import pointing
@@ -28,7 +28,6 @@ from numlens.lm.reader import pointing
 logger = logging.getLogger(__name__)
 
 CHOICE_TOKENS = 24
-TOOL_CALL = "a tool call, which `--extract json:PATH` can read"
 COLUMNS = ["output", "factor", "read_by", "start", "end", "unread", "trouble"]
 
 
@@ -67,6 +66,8 @@ def _parse(row: Any, extract: Extract | None) -> Answer:
         return answer
     if row.tool_call:  # whose arguments, and any words before it, are seldom the answer
         return Answer(None, reason=TOOL_CALL)
+    if row.finished and _is_only_reasoning(row):
+        return Answer(None, reason=ONLY_REASONING)
     # A free reply that hit the token limit might have gone on to retract its answer.
     if not (row.finished or row.numeric or re.match(r"\s*-?\d[\d.,]* *\n", row.answer)):
         return Answer(None, reason=CUT_OFF)
@@ -76,7 +77,11 @@ def _parse(row: Any, extract: Extract | None) -> Answer:
 
 
 def _extracted(row: Any, extract: Extract) -> Answer:
-    reply = row.tool_call or after_reasoning(row.answer) or ""
+    reply = (
+        row.tool_call
+        or after_reasoning(row.reasoning if _is_only_reasoning(row) else row.answer)
+        or ""
+    )
     try:
         found = extract(reply)
     except Exception as error:  # as a parser does on a refusal
@@ -91,6 +96,10 @@ def _extracted(row: Any, extract: Extract) -> Answer:
     start = row.answer.rfind(written[mention.start : mention.end])
     end = start + mention.end - mention.start
     return Answer(replace(mention, start=start, end=end if start >= 0 else start), "extract")
+
+
+def _is_only_reasoning(row: Any) -> bool:
+    return row.chat and bool(row.reasoning) and not row.answer.strip()
 
 
 def _has_candidates(row: Any) -> bool:

@@ -33,7 +33,7 @@ def series_for(served: Served, replies: Path, concurrency: int) -> str:
     if RESCORE in os.environ and (answered := [run for run in earlier if any(run.glob("job.*"))]):
         return answered[-1].name
     if earlier and not is_finished(earlier[-1]):
-        client = Client(served.endpoint, concurrency)
+        client = Client(served.endpoint, concurrency, served.request.keys())
         if _answers_as_before(Series(earlier[-1]), client, served.run):
             return earlier[-1].name
     number = int(earlier[-1].name.split("-")[1]) + 1 if earlier else 1

@@ -1,26 +1,28 @@
-"""`TextModel` for an OpenAI-compatible server."""
+"""`TextModel` for an OpenAI-compatible server, or a function that stands for one."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from numlens.conversations import FAILED, REFUSED, Conversation
+from numlens.errors import InputError
 from numlens.limits import MAX_REPLY
 from numlens.lm.interface import Batch, Generate, Text, TextModel
 from numlens.lm.progress import progress_bar
-from numlens.lm.served.client import Body, Client, Completion
-from numlens.lm.served.reply_log import Exchange, Series, request_key
+from numlens.lm.served import usage
+from numlens.lm.served.client import Client
+from numlens.lm.served.completions import ENDED, FILTERED, TOO_LONG, Body, Completion
+from numlens.lm.served.dialect import LIMITS
+from numlens.lm.served.reply_log import ASIDE, Exchange, Series, request_key
 from numlens.lm.served.series import series_folder
 from numlens.lm.settings import Placement
 from numlens.paths import REPLIES
-
-# The only trusted values of `finish_reason`.
-ENDED = ("stop", "eos", "eos_token", "end_turn", "stop_sequence", "tool_calls", "function_call")
-TOO_LONG = ("length", "max_tokens", "model_length")
+from numlens.store.replies import Append
 
 
 @dataclass
@@ -28,7 +30,7 @@ class ServedModel(TextModel):
     """A model behind a server. It does not support numeric decoding.
 
     Each reply is added to its `series`, if it has one. A request that has a reply there, or in one
-    of the `shared` series, is not sent.
+    of the `shared` series, is not sent. `overlay` is laid over each body, where None removes a key.
     """
 
     name: str
@@ -36,7 +38,9 @@ class ServedModel(TextModel):
     concurrency: int = 8
     series: Series | None = None
     shared: Sequence[Series] = ()
+    overlay: Body = field(default_factory=dict)
     computed_tokens: int = 0  # as the server counts them
+    _checked: dict[bool, int] = field(default_factory=dict)  # by route, its longest whole prompt
 
     @property
     def has_template(self) -> bool:
@@ -49,7 +53,14 @@ class ServedModel(TextModel):
         siblings = set(replies.parents[1].glob(f"*/{REPLIES}")) - {replies}
         others = sorted(siblings) if pin["stated"] and placement.cache else []
         own, *shared = (Series(series_folder(folder, pin)) for folder in (replies, *others))
-        return cls(pin["source"], pin["endpoint"], placement.concurrency, own, shared)
+        return cls(
+            pin["source"],
+            pin["endpoint"],
+            placement.concurrency,
+            own,
+            shared,
+            pin.get("request", {}),
+        )
 
     def __str__(self) -> str:
         return f"{self.name} at {self.endpoint}"
@@ -60,7 +71,7 @@ class ServedModel(TextModel):
 
     def run(self, requests: Sequence[Generate], label: str = "") -> Iterator[Batch]:
         """Yield the saved replies, and then each new one as it comes, once it is saved."""
-        pending, client = self._by_key(requests), Client(self.endpoint, self.concurrency)
+        pending = self._by_key(requests)
 
         def answering(key: str, completion: Completion | None) -> Batch:
             return [(place, as_text(completion, requests[place])) for place in pending.pop(key)]
@@ -69,18 +80,53 @@ class ServedModel(TextModel):
             for series in filter(None, [self.series, *self.shared]):
                 for key, exchange in series.exchanges(pending):
                     if series is not self.series:  # that study may be deleted
-                        append(key, exchange.record())
-                    client.answered = exchange.body
+                        append(key, exchange._replace(is_copy=True).record())
+                    self._client.answered = exchange.body
                     yield answering(key, exchange.completion)
-            keys, asked = list(pending), [requests[places[0]] for places in pending.values()]
-            bodies = list(map(self._body, asked))
-            with progress_bar(label, len(bodies)) as bar:
-                for n, completion in client.send(bodies) if bodies else ():
+            asked = {key: requests[places[0]] for key, places in pending.items()}
+            with progress_bar(label, len(asked)) as bar:
+                try:
+                    for key, completion in self._send(asked, append):
+                        bar.update()
+                        yield answering(key, completion)
+                finally:
+                    for body, unused in self._client.aside:
+                        append(request_key(body, ASIDE), Exchange(body, ASIDE, unused).record())
+                    self._client.aside.clear()
+
+    @cached_property
+    def _client(self) -> Client:
+        return Client(self.endpoint, self.concurrency, self.overlay.keys())
+
+    def _send(
+        self, asked: dict[str, Generate], append: Append
+    ) -> Iterator[tuple[str, Completion | None]]:
+        """Yield each key's reply, once it is saved."""
+        bodies = {key: self._body(request) for key, request in asked.items()}
+        for route in ("messages", "prompt"):
+            if not (keys := [key for key, body in bodies.items() if route in body]):
+                continue
+            # The longest goes first, as it is the one that a server would cut.
+            longest = max(keys, key=lambda key: usage.prompt_length(bodies[key]))
+            keys.sort(key=lambda key: key != longest)
+            with closing(self._client.send([bodies[key] for key in keys])) as replies:
+                for place, completion in replies:
+                    key = keys[place]
                     if completion:
-                        append(keys[n], Exchange(bodies[n], asked[n].repeat, completion).record())
-                        self.computed_tokens += completion.usage.get("total_tokens") or 0
-                    bar.update()
-                    yield answering(keys[n], completion)
+                        self._require_whole_prompt(bodies[key], completion)
+                        append(key, Exchange(bodies[key], asked[key].repeat, completion).record())
+                        self.computed_tokens += completion.tokens("total")
+                    yield key, completion
+
+    def _require_whole_prompt(self, body: Body, completion: Completion) -> None:
+        """Stop before a reply is kept to another prompt than the one that was sent."""
+        route, length = "messages" in body, usage.prompt_length(body)
+        if not (tokens := completion.tokens("prompt")) or length <= self._checked.get(route, 0):
+            return
+        if fault := usage.tampering(body, tokens, self._client.prompt_tokens):
+            self._client.aside.append((body, completion))
+            raise InputError(f"{self}: {fault}")
+        self._checked[route] = length
 
     def _by_key(self, requests: Sequence[Generate]) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
@@ -89,19 +135,26 @@ class ServedModel(TextModel):
         return places
 
     def _body(self, request: Generate) -> Body:
-        body = {"model": self.name, "max_tokens": request.max_tokens, "temperature": 0}
+        body: Body = {"model": self.name, "temperature": 0}
+        if not any(key in self.overlay for key in LIMITS):
+            body["max_tokens"] = request.max_tokens
         if isinstance(request.prompt, Conversation):
-            return body | {"messages": [turn.as_dict() for turn in request.prompt]}
-        return body | {"prompt": request.prompt}
+            body["messages"] = [turn.as_dict() for turn in request.prompt]
+        else:
+            body["prompt"] = request.prompt
+        return {key: value for key, value in (body | self.overlay).items() if value is not None}
 
 
 def as_text(completion: Completion | None, request: Generate) -> Text:
     """Convert a completion to `Text`. None stands for a failed request."""
     if completion is None:
         return Text("", finished=False, fault=FAILED)
-    text, message = completion.text, completion.choice.get("message") or {}
-    reason = str(completion.choice.get("finish_reason")).lower()
-    if message.get("refusal") or reason.startswith("content_filter"):
+    return replace(_as_text(completion, request.ended), sampled=completion.sampled)
+
+
+def _as_text(completion: Completion, ended: Callable[[str], bool]) -> Text:
+    text, message, reason = completion.text, completion.message, completion.reason
+    if message.get("refusal") or reason.startswith(FILTERED):
         return Text("", finished=True, fault=REFUSED)
     if reason not in ENDED + TOO_LONG:  # such as abort or error, which leave half a reply
         return Text(text[:MAX_REPLY], finished=False, fault=FAILED)
@@ -111,8 +164,10 @@ def as_text(completion: Completion | None, request: Generate) -> Text:
     if arguments := next(calls, None):
         call = arguments if isinstance(arguments, str) else json.dumps(arguments)
         return Text(text[:MAX_REPLY], finished=reason in ENDED, tool_call=call)
+    if not text.strip():
+        return Text(text, finished=reason in ENDED, reasoning=completion.reasoning[:MAX_REPLY])
     # Truncate where a local model would have been stopped.
     for boundary in re.finditer(r"\n|[.!?] |:", text[:MAX_REPLY]):
-        if request.ended(text[: boundary.end()]):
+        if ended(text[: boundary.end()]):
             return Text(text[: boundary.end()], finished=True)
     return Text(text[:MAX_REPLY], finished=reason in ENDED and len(text) <= MAX_REPLY)
