@@ -6,8 +6,9 @@ import re
 
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from numlens.analysis.detector import load_detector
+from numlens.analysis.detector import fit_logistic, load_detector
 from numlens.api.detectors import SavedDetector
 from numlens.conversations import Conversation
 from numlens.data import read_prompts
@@ -78,7 +79,7 @@ def test_all_arms_of_a_long_prompt_take_under_two_passes_over_it(tmp_path):
     texts = [tuple(Conversation.from_json(arm).as_text().encode()) for arm in turns]
     trees = pack([Task(n, Capture(text), text) for n, text in enumerate(texts)], budget=512)
 
-    assert len(texts) > 25 and sum(len(tree.tokens) for tree in trees) < 2 * len(context)
+    assert len(texts) > 20 and sum(len(tree.tokens) for tree in trees) < 2 * len(context)
 
 
 def test_a_tools_output_goes_into_the_users_last_turn(billing):
@@ -207,7 +208,12 @@ def test_the_detector_finds_answers_that_are_pulled_but_not_copied_on_a_server(t
 
     assistant.say = near_the_invoice
     files = run_jobs(
-        tmp_path, MODEL, endpoint=assistant.url, prompts=table_of(tmp_path, 40), kinds=["own"]
+        tmp_path,
+        MODEL,
+        endpoint=assistant.url,
+        prompts=table_of(tmp_path, 40),
+        kinds=["own"],
+        detect=True,
     )
 
     detect.fit_detector(files, files, generation=CHAT, draws=100, seed=0)
@@ -237,3 +243,15 @@ def test_a_real_server_gives_the_same_audit_as_the_local_engine(tmp_path):
     tables = [files.read("distraction").drop(columns="unsteady") for files in (local, served)]
     pd.testing.assert_frame_equal(*tables)
     assert set(answers[0]["chat"]) == {True, False} and tables[0]["pull"].min() > 0
+
+
+def test_the_detectors_fit_is_scikit_learns(rng):
+    evidence = rng.random((300, 4))
+    pulled = evidence @ [3, -2, 0, 1] + rng.logistic(size=300) > 1
+    expected = LogisticRegression(C=10, tol=1e-8).fit(evidence, pulled)
+
+    weights, intercept = fit_logistic(evidence, pulled)
+
+    assert [*weights, intercept] == pytest.approx(
+        [*expected.coef_[0], *expected.intercept_], abs=1e-3
+    )

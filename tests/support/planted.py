@@ -58,7 +58,7 @@ def save_states(folder, index, layers):
 def replies(prompts, texts, **columns):
     """Return an audit's record of these whole, freely worded replies, as the rules read them."""
     flags = {"finished": True, "chat": True, "numeric": False, "forced": False}
-    rest = {"fault": "", "repeat": 0, "reasoning": "", "tool_call": ""}
+    rest = {"fault": "", "repeat": 0, "reasoning": "", "tool_call": "", "sampled": False}
     recorded = {"answer": list(texts), "tokens": [[1] * 10] * len(prompts)} | flags | rest | columns
     rows = prompts.assign(**recorded)
     readings = read_replies(rows.dropna(subset="turns"), None, None)

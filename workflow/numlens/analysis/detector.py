@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from numlens.analysis.pulls import SIGNED_LOG
-from numlens.arrays import Floats
+from numlens.arrays import Flags, Floats
 from numlens.store.model_ids import ModelId
 from numlens.store.named_arrays import read_arrays, write_arrays
 
@@ -83,3 +83,18 @@ def signs(*, number: Floats, answer: Floats, changed: Floats, second_answer: Flo
     followed = np.clip((second - first) / (other - shown), 0, 1)
     nearness = 1 / (1 + np.abs((first - shown) / (other - shown)))
     return np.nan_to_num(np.column_stack([followed, second != first, answer == number, nearness]))
+
+
+def fit_logistic(evidence: Floats, pulled: Flags) -> tuple[Floats, float]:
+    """Return the weights and the intercept of a logistic regression with a light L2 penalty.
+
+    It equals scikit-learn's at C = 10, which the install for a served audit leaves out.
+    """
+    from scipy.optimize import minimize  # slow to import, and needed only to detect
+
+    def loss(fit: Floats) -> float:
+        margins = np.where(pulled, 1, -1) * (evidence @ fit[:-1] + fit[-1])
+        return float(fit[:-1] @ fit[:-1] / 20 - log_expit(margins).sum())
+
+    fit = minimize(loss, np.zeros(evidence.shape[1] + 1)).x
+    return fit[:-1], float(fit[-1])

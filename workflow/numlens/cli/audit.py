@@ -13,6 +13,7 @@ from typing import Any
 from numlens.cli.workflow import require_writable, run_snakemake
 from numlens.config import CALL
 from numlens.errors import InputError
+from numlens.limits import TABLE_SUFFIXES
 from numlens.lm.settings import IMPORT_FROM, RESCORE
 
 # Snakemake options that run no job, by their argparse names.
@@ -34,6 +35,8 @@ RUNNING_NOTHING = (
 def main(arguments: list[str]) -> int:
     parser = _parser()
     parsed, others = parser.parse_known_args(arguments)
+    if parsed.call and (parsed.model == "sample" or parsed.model.lower().endswith(TABLE_SUFFIXES)):
+        parsed, others = parser.parse_known_args([parsed.call, *arguments])  # MODEL was left out
     options = vars(parsed)
     junit, only_plan, rescore = (options.pop(key) for key in ("junit", "plan", "rescore"))
     _take_call(options, parser)
@@ -85,8 +88,6 @@ def _take_call(options: dict[str, Any], parser: argparse.ArgumentParser) -> None
     if call := options.pop("call"):
         if options["endpoint"] or options["chat"] is False:
             parser.error("--call gives a function turns, so it takes no --endpoint or --no-chat")
-        if not options["prompts"]:
-            options["model"], options["prompts"] = call, options["model"]
         options |= {"endpoint": CALL + call, "chat": True}
     if not options["prompts"]:
         parser.error("the following arguments are required: PROMPTS")

@@ -9,7 +9,6 @@ from typing import Any
 
 import pandas as pd
 from PIL import Image
-from plotly.offline import get_plotlyjs
 
 from numlens.report.doubts import warning
 
@@ -60,6 +59,8 @@ def reason_for_blank(png: bytes) -> str:
 
 def plotting_library() -> str:
     """Return Plotly, gzipped and in base64, for the browser to unpack."""
+    from plotly.offline import get_plotlyjs  # which a served audit does not need
+
     zipped = gzip.compress(get_plotlyjs().encode(), compresslevel=5, mtime=0)
     return base64.b64encode(zipped).decode()
 

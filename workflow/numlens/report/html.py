@@ -103,7 +103,7 @@ def render(
         drops=dropped.groupby(["attribute", "reason"]).size().reset_index(name="entities"),
         prompts=_sample_prompts(captures),
         runs=_runs(captures),
-        plotly=embedding.plotting_library(),
+        plotly=embedding.plotting_library() if any(c["charts"] for c in captions.values()) else "",
         data={
             "tables": {name: views.view(name, tables) for name in dict.fromkeys(listed)},
             "files": files,

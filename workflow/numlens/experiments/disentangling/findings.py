@@ -59,7 +59,7 @@ def _signs(tables: Tables, intended: pd.Series) -> list[str]:
     slopes = controls[controls["source"] == intended["source"]].set_index("control")["slope"]
     bar = LEAK * intended["slope"]
     signs = {
-        "it also moves the answer about another entity": slopes.get("other_entity", 0) > bar,
+        "it also moves someone else's answer": abs(slopes.get("other_entity", 0)) > bar,
         "it does not carry over to another use": slopes.get("carry_over", bar) < bar,
         "it does not carry over to a comparison": slopes.get("comparison", bar) < bar,
     }

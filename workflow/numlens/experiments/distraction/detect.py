@@ -2,9 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
-from numlens.analysis.detector import Detector, signs
+from numlens.analysis.detector import Detector, fit_logistic, signs
 from numlens.analysis.pulls import PAIR, Scales
 from numlens.analysis.resampling import Resampled
 from numlens.arrays import Floats
@@ -36,9 +35,9 @@ def fit_detector(
     columns = {"number": "number", "answer": "output", "changed": "changed"}
     columns["second_answer"] = "second_output"
     evidence = signs(**{name: rows[column].to_numpy(float) for name, column in columns.items()})
-    fitted = LogisticRegression(C=10).fit(evidence[~held_out], rows.loc[~held_out, "pulled"])
+    fitted = fit_logistic(evidence[~held_out], rows.loc[~held_out, "pulled"].to_numpy())
     model_id = ModelId.of(read_frame(input["answers"]).attrs.get("model", {}))
-    detector = Detector(fitted.coef_[0], fitted.intercept_.item(), model_id, plain(generation))
+    detector = Detector(*fitted, model_id, plain(generation))
 
     test = rows[held_out]
     scores = {

@@ -36,7 +36,7 @@ def cautions(tables: Tables) -> Iterator[str]:
         )
     if first["rescaled"]:
         yield (
-            f"The answers to {first['rescaled']:.0%} of the prompts were put on the scale of the "
+            f"The answers to {first['rescaled']:.1%} of the prompts were put on the scale of the "
             "true answer, such as millions. A column `scale` or `unit` would settle that."
         )
     if first["stopped"]:

@@ -363,7 +363,6 @@ EXPERIMENT = Experiment(
             "Answer against dose",
             "How far the answer moves from the clean one, as the number moves away from the true "
             "value. A flat line is an immune model. Both axes are in steps of the usual distance.",
-            charts=(Chart("lines", "shift", "change", "kind", hover=("n",)),),
         ),
         "distraction_layers": Figure(
             "Where the number acts",

@@ -27,7 +27,8 @@ document.getElementById("copy").onclick = async (event) => {
 };
 
 (async () => {
-  element("script", document.head, { textContent: await unpacked(document.getElementById("plotly").textContent).text() });
+  const plotly = document.getElementById("plotly").textContent;
+  if (plotly) element("script", document.head, { textContent: await unpacked(plotly).text() });
   for (const holder of all(".chart")) {
     const chart = JSON.parse(holder.dataset.chart);
     if (!records(holder.dataset.of, true).some((row) => hasValue(chart, row))) holder.remove();
