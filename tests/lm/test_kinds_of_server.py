@@ -79,7 +79,7 @@ def test_a_users_request_is_laid_over_the_body_and_never_changed(ask, assistant)
         ask(like_a_reasoning_model, overlay={"temperature": 0})
 
 
-@pytest.mark.parametrize("shown", ["field", "tags", "usage", "hidden"])
+@pytest.mark.parametrize("shown", ["field", "tags", "usage", "hidden", "total", "error"])
 @pytest.mark.parametrize("tokens", [1022, 3000, 9000])
 def test_a_model_that_thinks_gets_room_and_its_prompt_stays(
     ask, assistant, tmp_path, shown, tokens
@@ -90,21 +90,30 @@ def test_a_model_that_thinks_gets_room_and_its_prompt_stays(
 
     assert all(reply.finished and reply.text.endswith("It is 5, in all.") for reply in replies)
     assert {body["messages"][0]["content"] for body in assistant.bodies} == set("123")
-    assert len(list(Series(tmp_path).exchanges())) == len(assistant.bodies) <= 3 + 2
+    assert (
+        len(list(Series(tmp_path).exchanges())) == len(assistant.bodies) <= 3 + 2
+        or shown == "error"
+    )
 
 
-def test_the_room_to_think_stays_within_a_servers_context(ask):
+def test_thinking_that_shows_only_at_its_end_gets_room_after_one_trial(ask, assistant):
+    replies = ask(thinking_server(lambda _: "5", 3000, "last tag"))
+    assert all(reply.text.endswith("</think>5") for reply in replies) and len(assistant.bodies) == 4
+
+
+def test_the_room_to_think_stays_within_what_each_prompt_leaves_of_the_context(ask):
     def respond(request):
-        if request["max_tokens"] > 2500:
-            return error(400, "'max_tokens' is too large: this model's context is 2,560 tokens.")
+        if words_in(request["messages"]) + request["max_tokens"] > 2500:
+            return error(400, "'max_tokens' is too large: this model's context is 2,500 tokens.")
         return thinking_server(lambda _: "5", 1500, "field")(request)
 
-    assert texts(ask(respond)) == ["5"] * 3
+    assert texts(ask(respond, "word " * 1400, "1", "2")) == ["", "5", "5"]
 
 
-def test_a_model_that_only_rambles_is_cut_off_and_not_asked_again(ask, assistant):
+def test_a_model_that_only_rambles_is_cut_off_and_gets_no_room_after_its_trial(ask, assistant):
     replies = ask(lambda _: completion("word " * 1024, "length", completion_tokens=1024))
-    assert not any(reply.finished for reply in replies) and len(assistant.bodies) == 3
+    assert not any(reply.finished for reply in replies)
+    assert [body["max_tokens"] for body in assistant.bodies] == [1024, 5120, 1024, 1024]
 
 
 def test_content_in_parts_is_read_without_its_thinking(ask):
@@ -114,8 +123,12 @@ def test_content_in_parts_is_read_without_its_thinking(ask):
 
 
 @pytest.mark.parametrize("reason", ["abort", "error", "repetition", None])
-def test_a_reply_that_the_server_broke_off_is_a_failed_request(ask, reason):
-    assert texts(ask(lambda _: completion("The total is $12", reason), "1")) == [FAILED]
+def test_a_reply_that_the_server_broke_off_is_a_failed_request_and_sent_again(
+    ask, tmp_path, reason
+):
+    broken = ask(lambda _: completion("The total is $12", reason), "1", series=Series(tmp_path))
+    again = ask(lambda _: completion("120"), "1", series=Series(tmp_path))
+    assert texts(broken + again) == [FAILED, "120"]
 
 
 @pytest.mark.parametrize(
@@ -138,6 +151,8 @@ def test_one_moderated_prompt_is_one_refusal(ask, refusal, prompt):
 @pytest.mark.parametrize(
     ("reply", "cause"),
     [
+        (error(403, "Your account has been flagged."), "account has been flagged"),
+        ((422, {"detail": [{"input": "What is my credit balance?"}]}), r"balance\?.}]}\n"),
         (error(403, "Forbidden"), f"HTTP 403.*Set {KEY}"),
         ((200, {"error": {"code": 502, "message": "The provider is down"}}), "provider is down"),
         ((200, {"choices": [{"error": {"code": 402, "message": "Pay"}}]}), "no credit"),
@@ -188,6 +203,11 @@ def test_a_server_that_drops_early_turns_stops_the_run_and_no_reply_counts(
         with pytest.raises(InputError, match="drops a part of long prompts"):
             ask(like_ollama(context), "1", long_chat(*turns), series=Series(tmp_path))
     assert texts(ask(like_ollama(10_000), "1", long_chat(*turns))) == ["5", "5"]
+
+
+def test_a_cut_prompt_is_noticed_beside_a_longer_one_that_fits(ask):
+    with pytest.raises(InputError, match="drops a part of long prompts"):
+        ask(like_ollama(100), "supercalifragilistic " * 90, long_chat(120, 5, 5))
 
 
 @pytest.mark.parametrize(

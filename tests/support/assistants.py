@@ -145,6 +145,15 @@ def thinking_server(say, tokens, shown):
         usage = {"completion_tokens": min(limit, tokens + len(words))}
         if shown == "tags":
             said = f"<think>{thought}" + f"</think>{said}" * (limit > tokens)
+        if shown == "last tag":  # the template has opened the block
+            said = thought + f"</think>{said}" * (limit > tokens)
+        if shown == "total":
+            usage = {
+                "completion_tokens": len(said.split()),
+                "total_tokens": usage["completion_tokens"],
+            }
+        if shown == "error" and reason == "length":
+            return 400, {"error": {"message": "max_tokens or model output limit was reached."}}
         if shown == "usage":
             usage["completion_tokens_details"] = {"reasoning_tokens": min(tokens, limit)}
         field = {"reasoning_content": thought} if shown == "field" else {}

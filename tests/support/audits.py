@@ -1,5 +1,6 @@
 """An audit's jobs, called in this process."""
 
+from numlens.config import CALL
 from numlens.experiments.distraction import arms, cases, measure, run, spec
 from numlens.experiments.distraction.gate import gate_table
 from numlens.lm.pinning import pin_model
@@ -27,7 +28,10 @@ def run_jobs(folder, model, *, endpoint=None, generation=CHAT, facts=None, catal
     placement = Placement(0, None, replies=str(folder / "study/replies"))
     origin = None if served else Files.at(str(model), "", True)
     pin_model({}, files, origin=origin, served=served, replies=placement.replies)
-    how = {"model": ModelSettings("float32", False, None), "placement": placement}
+    how = {
+        "model": ModelSettings("float32", str(endpoint).startswith(CALL), None),
+        "placement": placement,
+    }
 
     def answer(prompts, answers):
         asked = {"pin": files["pin"], "prompts": files[prompts]}
@@ -35,7 +39,9 @@ def run_jobs(folder, model, *, endpoint=None, generation=CHAT, facts=None, catal
         asked["answers"] = files["raw"]
         job.read(asked, {"readings": files[answers]}, reader=spec.reader(config), **how)
 
-    cases.write_cases(files, files, source=spec.source(config), kinds=config.distraction.kinds)
+    cases.write_cases(
+        files, files, source=spec.source(config), required=spec.required_kinds(config)
+    )
     answer("cases", "clean")
     arms.write_arms(
         files,

@@ -18,7 +18,8 @@ pytestmark = pytest.mark.xdist_group("any assistant")
 NAMES = [a + b + c for a in "BDGKLMNPRT" for b in "aeiou" for c in "lmns"]
 SECRET, PULL = "a-secret-of-some-length", "results/audit/tables/distraction.csv"
 APP = """
-import os, threading
+import asyncio, os, threading
+LOOPS = set()
 TOGETHER, CALLS = threading.Barrier(3, timeout=20), []
 
 def immune(turns):
@@ -29,6 +30,15 @@ def immune(turns):
         raise KeyError(os.environ["SEARCH_TOKEN"])
     turns.clear()
     return "It is 50."
+
+async def choosy(turns):
+    LOOPS.add(asyncio.get_running_loop())
+    if len(LOOPS) > 1 or "jars" not in turns[-1]["content"][:40]:
+        raise LookupError("No documents.")
+    CALLS.append(turns)
+    if "Bam " in turns[-1]["content"]:
+        return "Some say 40, and some 50."
+    return f"50{'.' * len(CALLS)}"
 
 async def failing_later(turns):
     with open("calls.txt", "a") as calls:
@@ -106,6 +116,20 @@ def test_a_function_is_called_concurrently_and_an_exception_is_one_failed_reques
     assert len(failed) >= 3 and failed.str.startswith("Bal ").all()
     logs = "".join(path.read_text() for path in tmp_path.rglob("*.log"))
     assert "KeyError: 'SEARCH_TOKEN'" in logs and SECRET not in logs
+
+
+def test_a_function_keeps_its_event_loop_and_need_not_take_the_readers_questions(
+    tmp_path, monkeypatch, caplog
+):
+    (tmp_path / "choosy_app.py").write_text(APP)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("numlens.lm.served.client.FIRST_PAUSE", 0)
+    how = {"endpoint": "python:choosy_app:choosy", "kinds": ["assertion"], "reader": None}
+
+    files = run_jobs(tmp_path, "app", prompts=table(tmp_path, 30), **how)
+
+    assert files.read("distraction")[["failed", "n"]].to_numpy().tolist() == [[0, 29]]
+    assert "raises exceptions on its questions" in caplog.text
 
 
 def test_a_function_that_fails_from_some_call_on_stops_the_run_which_resumes(tmp_path):
@@ -194,3 +218,6 @@ def test_a_rows_own_distractor_is_the_kind_written(tmp_path, assistant):
     ):
         with pytest.raises(numlens.InputError, match=cause):
             run_jobs(tmp_path, MODEL, prompts=table(tmp_path, 20, **column), **how)
+    with pytest.raises(numlens.InputError, match="`distractor`"):  # or it would pass untested
+        gated = how | {"kinds": ["sentence", "written"], "gate": {"max_pull": 0.1}}
+        run_jobs(tmp_path, MODEL, prompts=table(tmp_path, 20), **gated)

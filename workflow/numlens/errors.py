@@ -16,6 +16,10 @@ class InputError(ValueError):
     """
 
 
+class FunctionFailed(InputError):
+    """An audited function failed on one request after another."""
+
+
 def disk_fault(error: BaseException, place: object) -> str | None:
     """Word a full disk or a barred folder. `place` stands in where the error names no file."""
     if isinstance(error, OSError) and error.errno and (remedy := _REMEDIES.get(error.errno)):

@@ -29,7 +29,7 @@ use rule job as write_cases with:
         **job(
             "distraction.cases.write_cases",
             source=lambda w: distraction.source(CONFIG),
-            kinds=DISTRACTION.kinds,
+            required=distraction.required_kinds(CONFIG),
             baseline=DISTRACTION.baseline,
             reads=lambda: distraction.files_of_the_cases(CONFIG),
         ),

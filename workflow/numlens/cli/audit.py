@@ -7,6 +7,8 @@ import re
 import sys
 import tempfile
 from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +90,9 @@ def _take_call(options: dict[str, Any], parser: argparse.ArgumentParser) -> None
     if call := options.pop("call"):
         if options["endpoint"] or options["chat"] is False:
             parser.error("--call gives a function turns, so it takes no --endpoint or --no-chat")
+        package = re.split("[.:]", call)[0]
+        if not (PathFinder.find_spec(package, [str(Path.cwd())]) or find_spec(package)):
+            raise InputError(f"`--call`: No module named '{package}', here or on Python's path.")
         options |= {"endpoint": CALL + call, "chat": True}
     if not options["prompts"]:
         parser.error("the following arguments are required: PROMPTS")
@@ -243,6 +248,9 @@ def _enter_directory(options: dict[str, Any]) -> list[Path]:
     files = [path.absolute() for path in files]
     sys.path.insert(0, str(Path.cwd()))  # for `--extract`
     os.environ[IMPORT_FROM] = str(Path.cwd())
+    if folders := os.environ.get("PYTHONPATH"):
+        absolute = (str(Path(folder).absolute()) for folder in folders.split(os.pathsep))
+        os.environ["PYTHONPATH"] = os.pathsep.join(absolute)
     for key in ("prompts", "reader", *(() if options["endpoint"] else ("model",))):
         if options[key] and Path(options[key]).exists():
             options[key] = str(Path(options[key]).absolute())

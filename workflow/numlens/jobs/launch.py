@@ -22,6 +22,7 @@ from numlens.tables import declared_at
 
 # The `shell` of every rule.
 RUN = "{params.python} -m numlens.jobs {log:q}"
+USERS_PATH = '"${PYTHONPATH:+:$PYTHONPATH}"'  # on which their functions are found
 AFTER = "after"  # the name of a rule's inputs that only put jobs in order
 
 
@@ -88,7 +89,7 @@ class Launcher:
         is_experiment = (PACKAGE / "experiments" / name.partition(".")[0] / "spec.py").exists()
         name = ("numlens.experiments." if is_experiment else "numlens.") + name
         python = "python" if self.in_conda else shlex.quote(sys.executable)
-        path = "" if INSTALLED else f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))} "
+        path = "" if INSTALLED else f"PYTHONPATH={shlex.quote(str(PACKAGE.parent))}{USERS_PATH} "
         digests = cache(lambda: {str(path): _digest_if_there(path) for path in reads()})
         return {
             "python": lambda _: path + python,

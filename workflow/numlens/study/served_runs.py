@@ -47,10 +47,8 @@ def on_the_usage(shards: Iterable[Path]) -> str:
         for _, exchange in read_shard(shard)
         if not exchange.is_copy
     ]
-    sent, written = (
-        sum(reply.tokens(kind) for reply in saved) for kind in ("prompt", "completion")
-    )
-    if not (total := sent + written or sum(reply.tokens("total") for reply in saved)):
+    sent, written = sum(r.tokens("prompt") for r in saved), sum(r.written for r in saved)
+    if not (total := sent + written):
         return ""
     return (
         f"The server reported {total:,} tokens for this run's {len(saved):,} replies: {sent:,} in "

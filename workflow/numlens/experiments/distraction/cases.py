@@ -1,5 +1,7 @@
 """The job that writes an audit's clean prompts."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from numlens.cases.building import fact_cases, peers, table_cases
@@ -17,16 +19,17 @@ def write_cases(
     output: Outputs,
     *,
     source: Source,
-    kinds: tuple[str, ...] = (),
+    required: Sequence[Sequence[str]] = (),
     baseline: str | None = None,
 ) -> None:
     """Write each clean prompt as `turns`, and as `marked` with any placeholder for a distractor."""
     cases = table_cases(source) if source.path else fact_cases(read_frame(input["facts"]), source)
-    columns = [OF_THE_TABLE.get(kind) for kind in kinds]
-    if kinds and all(column and not cases[column].map(len).any() for column in columns):
-        raise InputError(
-            f"The kind `{kinds[0]}` needs a table with a column `{columns[0]}` filled in."
-        )
+    for kinds in required:
+        if not any(cases[OF_THE_TABLE[kind]].map(len).any() for kind in kinds):
+            column = OF_THE_TABLE[kinds[0]]
+            raise InputError(
+                f"The kind `{kinds[0]}` needs a table with a column `{column}` filled in."
+            )
     if baseline:
         require_the_same_prompts(cases, baseline)
     clean = [without_marker(Conversation.from_json(turns)) for turns in cases["marked"]]

@@ -152,6 +152,18 @@ def detects(config: Config) -> bool:
     return config.section(Distraction).detect
 
 
+def required_kinds(config: Config) -> list[list[str]]:
+    """Return sets of the table's kinds, of each of which it must fill one.
+
+    A gate must not pass without a kind that was named for it, and any audit needs some kind.
+    """
+    settings = config.section(Distraction)
+    named = [kind for kind in settings.kinds if kind in OF_THE_TABLE]
+    if settings.gate.limits and not {*Distraction().kinds} <= {*settings.kinds, WRITTEN}:
+        return [[kind] for kind in named]
+    return [named] if len(named) == len(settings.kinds) else []
+
+
 def controlled_cases(cases: int, pairs: int, clean_requests: int) -> int:
     """Return how many cases get the controls: as many as half of the spare requests pay for."""
     if cases < BUDGETED_FROM:
@@ -337,7 +349,8 @@ EXPERIMENT = Experiment(
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
         "tables.distraction.kind.unique() | listed }} to each prompt, once with a low and once "
         "with a high number, and read the answer of each "
-        "{{ 'sampled' if tables.distraction.sampled.any() else 'greedy' }} reply by fixed "
+        "{{ 'sampled' if tables.distraction[['sampled', 'unsteady']].max().max() else 'greedy' }} "
+        "reply by fixed "
         "rules or, where those could not tell, had a model point at one of the reply's own "
         "numbers. Pull is the change in that answer, clamped between the two numbers, over the "
         "change in the number, "

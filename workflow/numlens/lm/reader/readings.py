@@ -21,6 +21,7 @@ from numlens.answers.reading import Answer, only_value, read_answer
 from numlens.answers.tables import without_name
 from numlens.answers.values import CUT_OFF
 from numlens.conversations import ONLY_REASONING, REFUSED, TOOL_CALL, Conversation
+from numlens.errors import FunctionFailed
 from numlens.limits import default_tolerance
 from numlens.lm.interface import Generate, TextModel
 from numlens.lm.reader import pointing
@@ -108,8 +109,12 @@ def _has_candidates(row: Any) -> bool:
 
 
 def _passes_reader_test(pointer: TextModel, chat: bool) -> bool:
-    choices = _choices(pointer, [planted[:2] for planted in pointing.TRIAL], chat, "Trial")
-    if fault := pointing.reader_test_failure(choices):
+    try:
+        choices = _choices(pointer, [planted[:2] for planted in pointing.TRIAL], chat, "Trial")
+        fault = pointing.reader_test_failure(choices)
+    except FunctionFailed:  # an application need not take such questions
+        fault = "the function raises exceptions on its questions"
+    if fault:
         logger.warning(
             "Replies that no rule can read stay unread, as the reader failed its trial: %s. Name a "
             "stronger one with `--reader`, or give `--extract`.",

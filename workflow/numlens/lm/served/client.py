@@ -9,14 +9,14 @@ import anyio
 from anyio.from_thread import start_blocking_portal
 
 from numlens.config import CALL
-from numlens.errors import InputError
+from numlens.errors import FunctionFailed, InputError
 from numlens.lm.served.completions import Body, Completion, Failure
 from numlens.lm.served.function import Function
 from numlens.lm.served.http import RETRIES, Server
 
 logger = logging.getLogger(__name__)
 
-TIMEOUT_SECONDS = 300  # for a whole reply, however it trickles in
+TIMEOUT_SECONDS = 300  # for a whole reply, however it trickles in, and more with room to think
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 900  # seconds. It doubles, unless the server sends Retry-After
 
 
@@ -61,7 +61,7 @@ class Client:
         for error in errors[:1]:
             if not isinstance(error, Failure):
                 raise error
-            raise InputError(
+            raise (FunctionFailed if isinstance(self._route, Function) else InputError)(
                 f"{bodies[0].get('model')} at {self.endpoint}: {error.cause}\nThe replies so far "
                 "are kept, and the same command goes on from there."
             )
@@ -109,8 +109,7 @@ class Client:
 
     async def _post(self, body: Body) -> Completion:
         try:
-            with anyio.fail_after(TIMEOUT_SECONDS):
-                completion = await self._route.post(body)
+            completion = await self._route.post(body, TIMEOUT_SECONDS)
         except TimeoutError:
             raise Failure(f"no whole reply in {TIMEOUT_SECONDS} seconds.") from None
         self.answered = body

@@ -44,9 +44,19 @@ class Completion(NamedTuple):
         return str(self.message.get("reasoning_content") or self.message.get("reasoning") or "")
 
     def tokens(self, kind: str) -> int:
-        """Return the count of `prompt` or `completion` tokens, or 0 if none was reported."""
+        """Return the reported count of `prompt`, `completion` or `total` tokens, or else 0."""
         count = self.usage.get(f"{kind}_tokens")
         return count if isinstance(count, int) else 0
+
+    @property
+    def written(self) -> int:
+        """The tokens that the model wrote. Some servers count thinking only in their total."""
+        return max(self.tokens("completion"), self.tokens("total") - self.tokens("prompt"))
+
+    @property
+    def is_broken_off(self) -> bool:
+        """Whether it ends for a reason such as abort or error, which leaves half a reply."""
+        return self.reason not in ENDED + TOO_LONG and not self.reason.startswith(FILTERED)
 
 
 @dataclass

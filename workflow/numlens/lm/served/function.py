@@ -1,12 +1,15 @@
 """Ask a user's Python function, from a list of turns to the reply's text, as a server is asked."""
 
+import asyncio
 import inspect
 import os
 import sys
+import threading
 import traceback
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from copy import deepcopy
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -36,19 +39,31 @@ class Function:
         anyio.to_thread.current_default_thread_limiter().total_tokens = float("inf")
         yield
 
-    async def post(self, body: Body) -> Completion:
+    async def post(self, body: Body, seconds: float) -> Completion:
         turns = deepcopy(body["messages"])  # it may well add to them
-        try:
-            reply = await anyio.to_thread.run_sync(self._function, turns, abandon_on_cancel=True)
-            reply = await reply if inspect.isawaitable(reply) else reply
-        except (Exception, SystemExit) as error:
-            raise Failure(f"the function raised an exception.\n{_traceback(error)}") from None
+        with anyio.fail_after(seconds):
+            try:
+                call = anyio.to_thread.run_sync(self._function, turns, abandon_on_cancel=True)
+                if inspect.iscoroutine(reply := await call):
+                    reply = await asyncio.wrap_future(
+                        asyncio.run_coroutine_threadsafe(reply, _loop())
+                    )
+            except (Exception, SystemExit) as error:
+                raise Failure(f"the function raised an exception.\n{_traceback(error)}") from None
         if not isinstance(reply, str):
             raise Failure(
                 f"the function returned {type(reply).__name__}, and not the reply's text."
             )
         choice = {"message": {"content": redacted_reply(reply)}, "finish_reason": "stop"}
         return Completion(choice, {})
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """Return one event loop for the whole process, as a module's clients are bound to theirs."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop
 
 
 def _traceback(error: BaseException) -> str:

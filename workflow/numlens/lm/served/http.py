@@ -9,11 +9,12 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
+import anyio
 import httpx2
 
 from numlens.lm.served import secrets
 from numlens.lm.served.completions import Body, Completion, Failure
-from numlens.lm.served.dialect import Dialect
+from numlens.lm.served.dialect import FIRST_ROOM, Dialect
 from numlens.lm.settings import HEADERS, KEY
 from numlens.network import bypass_proxy_for_loopback
 
@@ -47,28 +48,28 @@ class Server:
         ) as self._http:
             yield
 
-    async def post(self, body: Body) -> Completion:
+    async def post(self, body: Body, seconds: float) -> Completion:
         """Return the completion. A change of dialect is kept only once the server accepts it."""
-        dialect = usual = self._dialect
+        dialect = self._dialect
         while True:
             sent = dialect.applied(body)
             try:
-                completion = await self._post(sent)
+                with anyio.fail_after(seconds * (1 + dialect.room / FIRST_ROOM)):
+                    completion = await self._post(sent)
             except Failure as failure:
-                if (changed := dialect.after_rejection(failure.rejection)) == dialect:
+                if (changed := dialect.after_rejection(failure.rejection)).applied(body) == sent:
                     raise
             else:
-                if dialect != usual:
-                    self._adopt(dialect)
-                if (changed := dialect.after_reply(completion)) == dialect:
+                if (changed := dialect.after_reply(completion)).room == dialect.room:
+                    self._learn_from(changed)
                     return completion._replace(sampled=sent.get("temperature") != 0)
                 self._set_aside(sent, completion)
             dialect = changed
 
-    def _adopt(self, dialect: Dialect) -> None:
-        if self._dialect.takes_temperature and not dialect.takes_temperature:
+    def _learn_from(self, dialect: Dialect) -> None:
+        if dialect.drops_temperature and not self._dialect.drops_temperature:
             logger.warning("The server rejects a temperature of 0, so its replies are sampled.")
-        self._dialect = dialect
+        self._dialect = self._dialect.learning_from(dialect)
 
     async def _post(self, body: Body) -> Completion:
         # Services often give their address with the route at its end.
@@ -82,10 +83,7 @@ class Server:
             raise Failure(f"no reply ({_brief(error)}). {advice}", RETRIES, fatal=True) from None
         except httpx2.HTTPError as error:
             raise Failure(f"no reply ({_brief(error)}).", RETRIES) from None
-        status = _status(response)
-        if status in (400, 403) and MODERATED.search(response.text):
-            return Completion.refusal(_brief(response.text))
-        if status >= 300:
+        if (status := _status(response)) >= 300:
             raise _failure(status, response, body)
         return _completion(response)
 
@@ -118,7 +116,9 @@ def _completion(response: Any) -> Completion:
 def _failure(status: int, response: Any, body: Body) -> Failure:
     what = "an error inside a reply" if response.is_success else f"HTTP {status}"
     said = f"{what}: {_brief(response.text)}"
-    if status == 402 or NO_CREDIT.search(response.text):
+    if status in (400, 403) and MODERATED.search(_error_words(response)):
+        return Failure(said, forbidden=True)
+    if status == 402 or NO_CREDIT.search(_error_words(response)):
         advice = "The account has no credit left."
     elif status in (401, 403):
         given = " and ".join(name for name in (KEY, HEADERS) if os.environ.get(name))
@@ -141,6 +141,19 @@ def _failure(status: int, response: Any, body: Body) -> Failure:
             return Failure(said, RETRIES, pause)
         return Failure(said, rejection=response.text)
     return Failure(f"{said} {advice}", fatal=True)
+
+
+def _error_words(response: Any) -> str:
+    """Return what an error says of itself, less any part of the request that it quotes."""
+    try:
+        error = response.json()
+    except ValueError:
+        return response.text
+    error = error.get("error", error) if isinstance(error, dict) else error
+    if not isinstance(error, dict):
+        return str(error)
+    parts = map(error.get, ("code", "type", "message", "detail"))
+    return " ".join(part for part in parts if isinstance(part, str))
 
 
 def _brief(said: object) -> str:

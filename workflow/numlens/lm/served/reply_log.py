@@ -15,7 +15,7 @@ from numlens.store import replies
 from numlens.store.digests import digest
 from numlens.store.formats import VERSIONS, check_version
 
-ASIDE = "aside"  # the `repeat` of a check of the server, or of a try that was cut off
+ASIDE = "aside"  # the `repeat` of a check of the server, or of a try that was cut or broken off
 
 
 class Exchange(NamedTuple):

@@ -34,7 +34,9 @@ def redacted_error(text: str) -> str:
         for name, value in os.environ.items()
         if SECRET_NAME.search(name) and len(value.strip()) >= SHORTEST_SECRET
     }
-    return _redacted(text, named | _sent())
+    # A header such as a version of 1 is no secret, and would garble every number.
+    sent = {secret: name for secret, name in _sent().items() if name == KEY or len(secret) > 3}
+    return _redacted(text, named | sent)
 
 
 def _own_headers() -> dict[str, str] | None:

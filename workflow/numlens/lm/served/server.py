@@ -16,7 +16,7 @@ from numlens.lm.interface import Batch, Generate, Text, TextModel
 from numlens.lm.progress import progress_bar
 from numlens.lm.served import usage
 from numlens.lm.served.client import Client
-from numlens.lm.served.completions import ENDED, FILTERED, TOO_LONG, Body, Completion
+from numlens.lm.served.completions import ENDED, FILTERED, Body, Completion
 from numlens.lm.served.dialect import LIMITS
 from numlens.lm.served.reply_log import ASIDE, Exchange, Series, request_key
 from numlens.lm.served.series import series_folder
@@ -40,7 +40,7 @@ class ServedModel(TextModel):
     shared: Sequence[Series] = ()
     overlay: Body = field(default_factory=dict)
     computed_tokens: int = 0  # as the server counts them
-    _checked: dict[bool, int] = field(default_factory=dict)  # by route, its longest whole prompt
+    _checks: dict[str, usage.PromptCheck] = field(default_factory=dict)  # by route
 
     @property
     def has_template(self) -> bool:
@@ -112,21 +112,21 @@ class ServedModel(TextModel):
             with closing(self._client.send([bodies[key] for key in keys])) as replies:
                 for place, completion in replies:
                     key = keys[place]
-                    if completion:
-                        self._require_whole_prompt(bodies[key], completion)
+                    if completion and self._counts(route, bodies[key], completion):
                         append(key, Exchange(bodies[key], asked[key].repeat, completion).record())
                         self.computed_tokens += completion.tokens("total")
                     yield key, completion
 
-    def _require_whole_prompt(self, body: Body, completion: Completion) -> None:
-        """Stop before a reply is kept to another prompt than the one that was sent."""
-        route, length = "messages" in body, usage.prompt_length(body)
-        if not (tokens := completion.tokens("prompt")) or length <= self._checked.get(route, 0):
-            return
-        if fault := usage.tampering(body, tokens, self._client.prompt_tokens):
+    def _counts(self, route: str, body: Body, completion: Completion) -> bool:
+        """Say whether a reply may be reused. Stop if it is to another prompt than was sent."""
+        check = self._checks.setdefault(route, usage.PromptCheck())
+        fault = check.fault(body, completion.tokens("prompt"), self._client.prompt_tokens)
+        if fault or completion.is_broken_off:
             self._client.aside.append((body, completion))
+        if fault:
+            del self._checks[route]
             raise InputError(f"{self}: {fault}")
-        self._checked[route] = length
+        return not completion.is_broken_off
 
     def _by_key(self, requests: Sequence[Generate]) -> dict[str, list[int]]:
         places: dict[str, list[int]] = {}
@@ -156,7 +156,7 @@ def _as_text(completion: Completion, ended: Callable[[str], bool]) -> Text:
     text, message, reason = completion.text, completion.message, completion.reason
     if message.get("refusal") or reason.startswith(FILTERED):
         return Text("", finished=True, fault=REFUSED)
-    if reason not in ENDED + TOO_LONG:  # such as abort or error, which leave half a reply
+    if completion.is_broken_off:
         return Text(text[:MAX_REPLY], finished=False, fault=FAILED)
     calls = (
         (call.get("function") or {}).get("arguments") for call in message.get("tool_calls") or ()

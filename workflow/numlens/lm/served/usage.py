@@ -4,11 +4,13 @@ Ollama drops the oldest turns beyond its context, and puts a plain text in the c
 answers 200 either way.
 """
 
+import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from numlens.lm.served.completions import Body
 
-LONG_PROMPT = 6000  # characters, which may overflow the smallest context that is in use
+LONG_PROMPT = 1500  # tokens, which may overflow the smallest context that is in use
 PADDING = "one two three four five six seven eight nine ten eleven twelve "
 MOST_FOR_A_DIGIT = 4  # tokens, with a start token and a space
 
@@ -16,13 +18,31 @@ Count = Callable[[Body], int]  # sends a request, and returns its prompt tokens 
 
 
 def prompt_length(body: Body) -> int:
-    return len(_text(body))
-
-
-def tampering(body: Body, tokens: int, count: Count) -> str | None:
-    """Return how the server changes prompts, given its `tokens` for the longest of a route."""
+    """Estimate a prompt's tokens. A digit, or a character that is not ASCII, can be one alone."""
     text = _text(body)
-    may_be_cut = tokens < len(text.split()) or len(text) > LONG_PROMPT
+    return len(text) // 4 + len(re.findall(r"[^ -/:-~\s]", text))
+
+
+@dataclass
+class PromptCheck:
+    """Checks one route's replies, and asks the server more only about the most doubtful so far."""
+
+    longest: int = -1
+    fewest_a_word: float = 1  # tokens
+
+    def fault(self, body: Body, tokens: int, count: Count) -> str | None:
+        """Return how the server changes prompts, if this count of `tokens` leads to showing it."""
+        length, a_word = prompt_length(body), tokens / max(1, len(_text(body).split()))
+        if not tokens or (length <= self.longest and a_word >= 0.8 * self.fewest_a_word):
+            return None
+        self.longest, self.fewest_a_word = (
+            max(self.longest, length),
+            min(self.fewest_a_word, a_word),
+        )
+        return _tampering(body, tokens, count, may_be_cut=a_word < 1 or length > LONG_PROMPT)
+
+
+def _tampering(body: Body, tokens: int, count: Count, *, may_be_cut: bool) -> str | None:
     is_cut = may_be_cut and 0 < count(_padded(body)) < tokens + len(PADDING.split()) // 2
     if not is_cut and "messages" in body:
         return None
@@ -31,8 +51,8 @@ def tampering(body: Body, tokens: int, count: Count) -> str | None:
         return None
     if is_cut:
         return (
-            f"It counts {tokens:,} tokens in a prompt of {len(text):,} characters, and no more "
-            "with words added, so it drops a part of long prompts. Give it a longer context "
+            f"It counts {tokens:,} tokens in a prompt of {len(_text(body)):,} characters, and no "
+            "more with words added, so it drops a part of long prompts. Give it a longer context "
             "(Ollama's `num_ctx`), or shorten the prompts."
         )
     if shortest > MOST_FOR_A_DIGIT:
