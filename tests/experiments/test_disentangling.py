@@ -18,6 +18,8 @@ from numlens.experiments.disentangling.spec import design
 from support.planted import Files, facts_of
 from support.storage import disentangled
 from support.studies import study_with
+from worlds.base import SIZES
+from worlds.disentangling import one_stubborn
 
 pytestmark = pytest.mark.xdist_group("disentangling")
 
@@ -122,6 +124,40 @@ def test_judging_on_dev_leaves_test_alone_and_compares_with_middling_entities(tm
         before, name, after = row.text[: row.start], f"Name {row.entity_id}", row.text[row.end :]
         assert (row.text[row.start : row.end], after) == (name, " was born much")
         assert abs(int(before.removeprefix("Compared with Name e")[:4]) - 99.5) < 2
+
+
+def test_an_entity_that_one_attribute_trains_on_is_not_in_dev_for_another(tmp_path):
+    years = np.arange(1500.0, 1930)
+    facts = facts_of({"birth_year": years, "death_year": years + 70})
+    facts.loc[facts.query("attribute == 'death_year'").index[:50], "split"] = "dev"
+    files = Files(tmp_path).write(facts=facts)
+    study = study_with(attributes=["birth_year", "death_year"], experiments=["disentangling"])
+
+    prompts.write_prompts(files, files, design=design(study.config))
+
+    assert files.read("prompts").groupby("entity_id")["role"].nunique().max() == 1
+
+
+def test_a_stubborn_answer_is_no_sign_of_one_shared_feature(tmp_path, rng):
+    claims = one_stubborn(tmp_path, rng, SIZES["paper"]).set_index("id")
+    assert "responds too little" in claims.loc["stored apart birth_year", "reason"]
+
+
+@pytest.mark.parametrize(("low", "is_named"), [(-0.1, False), (0.1, True)])
+def test_a_leak_to_someone_else_is_named_only_if_it_is_clear(apart, low, is_named):
+    controls = apart[1]["disentangling_controls"].copy()
+    controls.loc[controls["control"] == "other_entity", ["slope", "low", "high"]] = 0.6, low, 1
+
+    said = " ".join(findings(apart[1] | {"disentangling_controls": controls}))
+
+    assert ("someone else's answer" in said) == is_named
+
+
+@pytest.mark.parametrize("count", range(20, 27))
+def test_trimming_leaves_enough_entities_for_a_pattern(rng, count):
+    answers = rng.normal(size=(count, 2))
+    kept = typical(answers)
+    assert regress(answers[kept], answers[kept]) == pytest.approx(np.eye(2))
 
 
 def test_a_step_is_fifty_years_or_a_factor_of_ten_unless_the_values_vary_less(rng):

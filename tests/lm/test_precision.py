@@ -2,19 +2,22 @@
 
 import pytest
 import torch
-from numlens.lm.local.training.editing import EditExample, Editing, Learned
 
 from numlens.lm import load_model
-from numlens.lm.local.training import precision
+from numlens.lm.local.training import low_rank, precision
+from numlens.lm.local.training.consistency import Consistency, TrainingExample
 
 
 def gradient(model, monkeypatch, *, is_quick):
+    """Return the gradient of a new adapter, which is then taken off."""
     monkeypatch.setenv("NUMLENS_FAST_KERNELS", str(int(is_quick)))
+    torch.manual_seed(0)
     tokens = model.encode("Think of Ada. When?").tokens
-    examples = [EditExample(tokens, 2, level, tokens[:3], is_held=False) for level in (0.1, 0.8)]
-    edit = Learned(model.hidden, rank=4, seed=0)
-    Editing(model.engine, 1).learn(edit, 0, examples)
-    return edit.write.grad
+    adapted = low_rank.with_lora(model.engine.network, range(3), 4)
+    Consistency(model.engine, adapted).learn([TrainingExample(tokens, tokens[1:], tokens[:3], 0.5)])
+    found = torch.cat([p.grad.flatten() for p in adapted.parameters() if p.requires_grad])
+    adapted.unload()
+    return found
 
 
 def test_quick_products_give_the_same_gradient_and_leave_the_model_as_it_was(

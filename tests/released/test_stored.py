@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -126,6 +127,20 @@ def test_a_stored_editor_shifts_a_state_as_its_release_did(format_3, method, shi
     edit = editor.edit(model, "How big is Bap?", "Bap", 34)
     assert (edit.position, edit.layer) == (2, 0)
     assert edit.vector[:3] == pytest.approx(shift, abs=1e-6)
+
+
+def test_a_stored_control_is_not_offered_as_an_editor(format_3):
+    with pytest.raises(numlens.InputError, match="learned, pls, subspace"):
+        numlens.open_study(format_3 / "results/small").editor("size", "trained", "outside")
+
+
+def test_a_stored_direction_erases_or_says_what_it_lacks(release):
+    study = numlens.open_study(release / "results/small")
+    has_states = (study.folder / "activations/trained/steering").exists()
+    lacking = pytest.raises(numlens.InputError, match="Run `interchange` first")
+    with nullcontext() if has_states else lacking:
+        direction, model = study.direction("size", "trained"), study.load_model("trained")
+        assert direction.erase(model, "How big is Bap?", "Bap")
 
 
 def test_an_editor_is_refused_once_its_models_weights_are_overwritten(format_3, tmp_path):

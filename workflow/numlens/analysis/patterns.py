@@ -46,7 +46,7 @@ def typical(answers: Floats) -> Flags:
     """
     complete = np.isnan(answers).sum(axis=1) == 0
     rows, kept = answers[complete], np.ones(complete.sum(), bool)
-    for _ in range(TRIMMING_ROUNDS if len(rows) >= MIN_ENTITIES else 0):
+    for _ in range(TRIMMING_ROUNDS if len(rows) * TYPICAL_SHARE > MIN_ENTITIES else 0):
         centred = rows - rows[kept].mean(axis=0)
         spread = centred[kept].T @ centred[kept] / kept.sum() + 1e-9 * np.eye(rows.shape[1])
         distances = np.sum(centred @ np.linalg.inv(spread) * centred, axis=1)

@@ -189,6 +189,8 @@ class SavedStudy:
 
         @cache
         def fit(rank: int) -> dict[str, Floats]:
+            if not (self.folder / states).exists():
+                raise InputError(f"Erasing needs the states in {states}. Run `interchange` first.")
             saved, facts = (
                 Activations(self._current(states)),
                 read_frame(self._current("facts.parquet")),
@@ -220,7 +222,8 @@ class SavedStudy:
         """
         model = _select("model", model, self.models)
         name = _select("editor", attribute, self._names(f"editors/{model}"))
-        methods = self._names(f"editors/{model}/{name}", ".npz")
+        # Format 3 keeps a control beside the editors, which was trained at another token.
+        methods = [m for m in self._names(f"editors/{model}/{name}", ".npz") if m != "outside"]
         method = _select(
             "method", method or ("learned" if "learned" in methods else "pattern"), methods
         )

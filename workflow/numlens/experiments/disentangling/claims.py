@@ -13,6 +13,9 @@ from numlens.analysis.verdicts import Claim, Evidence, resampled_claim
 OTHER_SHARE = 0.9  # of a pattern's own response, which the other answer's must stay under
 # Of a response matrix that counts as having rank one: twice its determinant over its squares' sum.
 MOST_SEPARATION = 0.15
+# Of one answer's largest response, which the other's must reach. Any matrix with a column near 0
+# is near rank one.
+LEAST_BALANCE = 0.25
 LEAST_SLOPE, SIDE_SHARE = 0.7, 0.25  # the second is of the intended slope, for a side effect
 MOST_HELD_ERROR, LEAST_PARSED = 0.15, 0.9
 UNREADABLE = "Too many of the edited answers cannot be read."
@@ -71,6 +74,9 @@ def _apart(evidence: Evidence, a: str, b: str) -> Claim:
         dose_a, dose_b = rows.groupby("source")["dose"].first()[[a, b]]
         moved = aa * dose_a, ab * dose_a, ba * dose_b, bb * dose_b
         _, low, high = Resampled.of(_separation, *moved).estimate()
+        weaker, stronger = sorted(max(abs(r.value) for r in moved[n::2]) for n in (0, 1))
+        if weaker < LEAST_BALANCE * stronger:
+            return claim.withheld("One of the answers responds too little to tell.")
         if low > -MOST_SEPARATION and high < MOST_SEPARATION:
             claim = replace(claim, decided="fails", why="Both patterns move the two answers alike.")
         elif claim.verdict == "fails":

@@ -18,7 +18,7 @@ SETTING = {
     "fails": "could be set only with side effects",
     "undetermined": "is not shown to be settable alone",
 }
-LEAK = 0.25  # a control's slope, as a share of the editor's own
+LEAST_CARRY_OVER = 0.25  # a control's slope, as a share of the editor's own
 
 
 def headlines(tables: Tables) -> Iterator[str]:
@@ -54,14 +54,16 @@ def findings(tables: Tables) -> Iterator[str]:
 
 
 def _signs(tables: Tables, intended: pd.Series) -> list[str]:
-    """Return what suggests that an editor leaves the model's belief as it was."""
+    """Return what clearly suggests that an editor leaves the model's belief as it was."""
     controls = tables["disentangling_controls"]
-    slopes = controls[controls["source"] == intended["source"]].set_index("control")["slope"]
-    bar = LEAK * intended["slope"]
+    controls = controls[controls["source"] == intended["source"]].set_index("control")
+    low, high = controls["low"], controls["high"]
+    bar = LEAST_CARRY_OVER * intended["slope"]
+    leak = max(low.get("other_entity", 0), -high.get("other_entity", 0))
     signs = {
-        "it also moves someone else's answer": abs(slopes.get("other_entity", 0)) > bar,
-        "it does not carry over to another use": slopes.get("carry_over", bar) < bar,
-        "it does not carry over to a comparison": slopes.get("comparison", bar) < bar,
+        "it also moves someone else's answer": leak > 0,
+        "it does not carry over to another use": high.get("carry_over", bar) < bar,
+        "it does not carry over to a comparison": high.get("comparison", bar) < bar,
     }
     return [sign for sign, is_seen in signs.items() if is_seen and intended["low"] > 0]
 

@@ -33,6 +33,8 @@ def measure_editors(input: Inputs, output: Outputs, *, design: Design, draws: in
         # Cells of the same entities get the same resamples.
         bootstrap = Bootstrap(rows["entity_id"], draws, generator(design.seed, "editing"))
         measures = _measures(rows, bootstrap)
+        if any(scales[name].floor for name in key[:2]):
+            measures["unit_slope"] = Resampled()  # the largest of the sizes would decide it alone
         statistics |= {" ".join([m, *key]): measures[m] for m in ("slope", "error", "knows")}
         cells.append(dict(zip(CELL, key, strict=True)) | _row(rows, measures))
     table = pd.DataFrame(cells)

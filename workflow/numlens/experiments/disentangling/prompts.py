@@ -78,10 +78,13 @@ def _roles(facts: pd.DataFrame, design: Design) -> dict[str, pd.Series]:
     train, dev, test = (
         entities.loc[entities["split"] == split, "name"] for split in ("train", "dev", "test")
     )
+    # A corpus splits each attribute for itself, so an entity can be in both.
+    train = train.head(design.fit_entities)
+    dev = dev.drop(train.index, errors="ignore")
     if design.judged_on == "dev":
         dev, test = dev.iloc[::2], dev.iloc[1::2]
     return {
-        "train": train.head(design.fit_entities),
+        "train": train,
         "dev": dev.head(design.dev_entities),
         "test": test.head(design.entities),
     }
