@@ -34,10 +34,10 @@ def tables(format_2, tmp_path_factory):
     edit = {"method": "pls", "wording": "new", "slope": -0.1, "low": -0.3, "high": 0.1, "size": 5.0}
     invented = tmp_path_factory.mktemp("tables")
     write_frame(invented / "disentangling.csv", pd.DataFrame([CELL | edit | {"error": 0.2}]))
-    response = {"response": -0.1, "low": -0.3, "high": 0.1, "dose": 2.0, "parsed": 1.0}
+    response = {"response": -0.1, "low": -0.3, "high": 0.1, "dose": 2.0, "parsed": 1.0, "n": 120}
     write_frame(invented / "responses.csv", pd.DataFrame([CELL | response]))
     swap = {"target": CELL["source"], "edit": "subspace", "rank": 5, "group": "all", "parsed": 1.0}
-    swap |= dict.fromkeys(
+    swap |= {"n": 48} | dict.fromkeys(
         ["effect", "low", "high", "own", "share", "share_low", "share_high"], -0.1
     )
     write_frame(invented / "interchange.csv", pd.DataFrame([CELL | swap]))

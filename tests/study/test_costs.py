@@ -53,4 +53,4 @@ def test_an_audit_is_counted_from_its_table_and_a_server_is_sent_each_prompt_who
     (arms,) = costs.work(study, "answer_distracted")
     local, served = (costs.tokens([arms], SimpleNamespace(endpoint=url)) for url in (None, "url"))
 
-    assert arms.requests == 10 * (4 + 1) and served - local > arms.requests * len(prompt) / 5
+    assert arms.requests == 10 * 4 and served - local > arms.requests * len(prompt) / 5

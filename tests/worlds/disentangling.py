@@ -88,7 +88,7 @@ def one_stubborn(folder, rng, size):
     """Two features, and an answer that hardly follows either."""
 
     def answers(beliefs, push):
-        return beliefs + push @ [[0.7, 0.05], [0.02, 0.04]]
+        return beliefs + push @ [[0.7, 0.07], [0.03, 0.02]]
 
     return edited(folder, rng, size, answers)
 

@@ -14,7 +14,7 @@ from worlds.base import SIZES
 from worlds.truths import CASES, WORLDS, run_world
 
 # True, and so never `fails`, but too faint to be found every time at this size.
-FAINT = {("few_entities", "A search"), ("as_published", "Steering area")}
+FAINT = {("few_entities", "A search"), ("as_published", "Steering")}
 FAINT |= {("as_published", text) for text in ("The reading follows", "The gap between")}
 
 
@@ -28,6 +28,12 @@ def test_true_claims_hold_and_no_others(tmp_path, experiment, world):
         assert claims.loc[claim, "verdict"] in allowed, claim
     assert claims.loc[claims["verdict"] == "undetermined", "reason"].str.len().gt(20).all()
     assert not claims.loc[claims["id"].str.startswith("read "), "high"].gt(1).any()
+
+
+def test_steering_is_found_with_enough_entities(tmp_path, rng):
+    size = replace(SIZES["demo"], steered=150, layers=2)
+    claims = steering.as_published(tmp_path, rng, size).set_index("claim")
+    assert claims.loc["Steering birth year moves the answered birth year", "verdict"] == "holds"
 
 
 def test_lost_answers_do_not_pass_for_an_effect_of_the_negative_dose(tmp_path, rng):

@@ -126,6 +126,9 @@ class Model(Settings, frozen=True):
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
     request: dict[str, Any] = field(default_factory=dict)
 
+    def __hash__(self) -> int:
+        return hash(self.source)  # `request` has no hash
+
 
 class YesNoQuestion(Settings, frozen=True):
     question: OnTwo
