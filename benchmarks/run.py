@@ -37,6 +37,7 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "upsets": reruns.upsets,
     "memory": reruns.memory,
     "large": studies.large,
+    "table": studies.wide_table,
     "growth": studies.growth,
     "startup": studies.startup,
 }

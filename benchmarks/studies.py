@@ -23,6 +23,7 @@ from workload import CATALOG, tokenizer
 LAYERS, HIDDEN, RANKS = 81, 8192, 50
 DISTINCT_LAYERS = 3  # the others are links to these, as all 81 would fill 56 GB
 TEST_ENTITIES = {"person": 402, "place": 777}  # as in the paper
+WIDE_ROWS, WIDE_ATTRIBUTES = 50_000, 20
 MORE = 3000  # entities; fewer would add less time than start-up varies by
 ANALYSIS_RULES = [
     "correlate_facts",
@@ -37,14 +38,19 @@ ANALYSIS_RULES = [
 ]
 
 
-def _write_table(path: Path, counts: dict[str, int], rng: np.random.Generator) -> None:
+def _write_table(
+    path: Path, counts: dict[str, int], rng: np.random.Generator, catalog: dict[str, Any] = CATALOG
+) -> None:
     """Invent entities, each with all the attributes of its class, which correlate."""
     parts = []
     for kind, count in counts.items():
         names = ["".join(row).title() for row in rng.choice(list("aeioubdklmnrst"), (count, 9))]
         shared = rng.normal(size=count)
-        names = [name for name, entry in CATALOG.items() if entry["class"] == kind]
-        values = {name: 1000 + 100 * (shared + rng.normal(size=count)) for name in names}
+        values = {
+            attribute: 1000 + 100 * (shared + rng.normal(size=count))
+            for attribute, entry in catalog.items()
+            if entry["class"] == kind
+        }
         parts.append(pd.DataFrame({"name": names} | values))
     pd.concat(parts).to_parquet(path, index=False)
 
@@ -108,30 +114,49 @@ def large() -> Iterator[Row]:
     yield Row("", "", "Peak memory of all processes", f"{size:.1f} GB")
 
 
-def _probing_study(entities: int) -> Usage:
+def _probing_study(entities: int, catalog: dict[str, Any], target: str, **data: Any) -> Usage:
     """Probe a small random Llama, so that all but the model's own arithmetic stands out."""
     config: dict[str, Any] = {
         "study": "growth",
         "models": ["random"],
         "model_catalog": {"random": {"source": "model"}},
-        "attributes": ["birth_year", "death_year"],
+        "attributes": list(catalog),
+        "attribute_catalog": catalog,
         "experiments": ["probing"],
-        "data": {"fit": "table.parquet", "test": "table.parquet"},
+        "data": {"fit": "table.parquet", "test": "table.parquet"} | data,
         "probes": {"settings": ["question"]},
     }
-    config["data"]["sizes"] = dict.fromkeys(("train", "dev", "test"), entities)
     shape = {"hidden_size": 256, "intermediate_size": 256, "num_attention_heads": 2}
     llama = transformers.LlamaConfig(num_hidden_layers=4, vocab_size=len(tokenizer()), **shape)
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
+        folder, rng = Path(scratch), np.random.default_rng(0)
         transformers.LlamaForCausalLM(llama).save_pretrained(folder / "model")
         tokenizer().save_pretrained(folder / "model")
-        _write_table(folder / "table.parquet", {"person": entities}, np.random.default_rng(0))
-        return run_study(folder, config, "results/growth/tables/cross_attribute.csv")
+        _write_table(folder / "table.parquet", {"person": entities}, rng, catalog)
+        return run_study(folder, config, f"results/growth/{target}")
+
+
+def _invented(attributes: int) -> dict[str, Any]:
+    question = "What is measure {} of {{entity}}?"
+    return {f"a{n}": {"class": "person", "question": question.format(n)} for n in range(attributes)}
+
+
+def _all_used(entities: int) -> Usage:
+    sizes = dict.fromkeys(("train", "dev", "test"), entities)
+    return _probing_study(entities, _invented(2), "tables/cross_attribute.csv", sizes=sizes)
+
+
+def wide_table() -> Iterator[Row]:
+    usage = _probing_study(WIDE_ROWS, _invented(WIDE_ATTRIBUTES), "tables/claims.csv")
+    steps = pd.Series(usage.step_seconds).drop("capture")
+    work = f"All probing statistics, {WIDE_ROWS:,} rows of {WIDE_ATTRIBUTES} attributes"
+    slowest = ", ".join(f"`{step}` {seconds(spent)}" for step, spent in steps.nlargest(5).items())
+    yield Row(work, "", f"Processor time: {slowest}", seconds(steps.sum()))
+    yield Row("", "", "The largest process", f"{max(usage.step_bytes.values()) / 1e9:.1f} GB")
 
 
 def growth() -> Iterator[Row]:
-    rounds = [[_probing_study(100 + more) for more in (0, MORE, 10 * MORE)] for _ in range(2)]
+    rounds = [[_all_used(100 + more) for more in (0, MORE, 10 * MORE)] for _ in range(2)]
     least, few, many = (
         pd.DataFrame([usage.step_seconds for usage in usages]).min()
         for usages in zip(*rounds, strict=True)

@@ -40,7 +40,8 @@ def run_study(folder: Path, config: dict[str, Any], *arguments: str) -> Usage:
                     size, words = process.memory_info().rss, process.cmdline()
                     total += size
                     if words[1:3] == ["-m", "numlens.jobs"]:
-                        step = words[3].rpartition(".")[2]
+                        step = words[3].partition("/logs/")[2].partition("/")[0]
+                        step = step.removesuffix(".log")
                         usage.step_bytes[step] = max(usage.step_bytes[step], size)
                         jobs[process.pid] = step, sum(process.cpu_times()[:2])
             usage.peak_bytes = max(usage.peak_bytes, total)

@@ -53,8 +53,9 @@ wikidata:
   retries: 5
 
 activations:
-  # On disk: float32, or float16 at half the size if every state fits.
-  dtype: float32
+  # On disk: float32, float16, or auto, which has as many bits as the model computes in. A layer
+  # that float16 cannot hold stays in float32.
+  dtype: auto
 
 cache:
   # A model's replies are kept in results/.cache/ for all studies. After a finished run, those used

@@ -9,7 +9,6 @@ data:
   fit: corpus
   test: wikidata
   sizes: {train: 1000, dev: 150, test: 1000}
-activations: {dtype: float16}
 answers: {checked: 16}
 fewshot:
   questions: 100

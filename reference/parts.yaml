@@ -113,7 +113,6 @@ small:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
     data: *fewer
-    activations: {dtype: float32}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
     comparison:
       attributes: [birth_year]

@@ -67,6 +67,16 @@ def test_a_direction_edits_as_the_study_did(study):
     )
 
 
+def test_a_direction_of_a_finished_study_erases(finished):
+    study, prompt = numlens.open_study(finished.folder / "results/small"), "Q: How big is Bap?\nA:"
+    model = study.load_model("trained", source=finished.folder / "my models/trained")
+
+    erased = study.direction("size", "trained").erase(model, prompt, "Bap")
+
+    plain, edited = model.numbers([prompt] * 2, edits=[None, erased])
+    assert plain != edited
+
+
 def test_a_probe_refuses_another_model_of_the_same_shape(study, tmp_path):
     probe, own = study.probe("size", "random"), study.folder.parents[1] / "my models/random"
     copy = shutil.copytree(own, tmp_path / "copy")

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from numlens.analysis import cross_check, partial_spearman
+from numlens.analysis import cross_check, partial_spearman, resampling
 from numlens.analysis.correlations import fisher_interval
-from numlens.experiments.probing import summaries
+from numlens.experiments.probing import natural, summaries
 from numlens.experiments.probing.grid import RankedPredictions, layer_grid, pair_rows
 from numlens.experiments.probing.natural import natural_correlations
 
@@ -146,3 +146,31 @@ def test_the_layerwise_bands_cover_the_true_correlation(rng, covariates):
     truth = correlate(200_000)
     low, high = fisher_interval([correlate(60) for _ in range(1500)], 60 - covariates)
     assert 0.93 < np.mean((low < truth) & (truth < high)) < 0.975
+
+
+@pytest.mark.parametrize("held", [False, True])
+@pytest.mark.parametrize("levels", [4, 10**6])
+def test_many_rows_get_the_resamples_that_ranking_afresh_would_give(rng, monkeypatch, held, levels):
+    shared = rng.normal(size=(resampling.MOST_RERANKED + 1, 1))
+    x, other, y, z = np.round(np.tanh(shared + rng.normal(size=(len(shared), 4))) * levels / 2).T
+    entities = np.arange(len(y)).astype(str)
+    bootstrap = resampling.Bootstrap(entities, 300, rng)
+    arguments = entities, np.column_stack([x, other]), y, z if held else None
+
+    quick = bootstrap.spearman(*arguments)
+    monkeypatch.setattr(resampling, "MOST_RERANKED", 10**6)
+    exact = bootstrap.spearman(*arguments)
+
+    assert quick.value == exact.value
+    assert np.std(quick.draws - exact.draws) < 0.1 * np.std(exact.draws)
+    assert quick.estimate() == pytest.approx(exact.estimate(), abs=0.003)
+
+
+def test_a_whole_tables_interval_covers_the_true_correlation_19_times_in_20(rng):
+    truth, covered = 6 / np.pi * np.arcsin(0.8 / 2), []
+    for _ in range(2000):
+        a = rng.normal(size=1000)
+        both = pd.DataFrame({"a": a, "b": 0.8 * a + 0.6 * rng.normal(size=1000)})
+        _, low, high = natural._correlate(both, 0, rng)
+        covered.append(low < truth < high)
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.015)

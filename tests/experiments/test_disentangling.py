@@ -8,18 +8,17 @@ from scipy.stats import trim_mean
 
 import numlens
 from numlens.analysis.patterns import damped_inverse, fit_power_law, regress, typical
-from numlens.analysis.resampling import trimmed_mean
+from numlens.analysis.resampling import Resampled, trimmed_mean
 from numlens.analysis.transforms import fit_transform
+from numlens.analysis.verdicts import Evidence
 from numlens.errors import InputError
-from numlens.experiments.disentangling import comparisons, prompts, wordings
+from numlens.experiments.disentangling import claims, comparisons, prompts, wordings
 from numlens.experiments.disentangling.changes import step_scales
 from numlens.experiments.disentangling.findings import findings
 from numlens.experiments.disentangling.spec import design
 from support.planted import Files, facts_of
 from support.storage import disentangled
 from support.studies import study_with
-from worlds.base import SIZES
-from worlds.disentangling import one_stubborn
 
 pytestmark = pytest.mark.xdist_group("disentangling")
 
@@ -138,9 +137,22 @@ def test_an_entity_that_one_attribute_trains_on_is_not_in_dev_for_another(tmp_pa
     assert files.read("prompts").groupby("entity_id")["role"].nunique().max() == 1
 
 
-def test_a_stubborn_answer_is_no_sign_of_one_shared_feature(tmp_path, rng):
-    claims = one_stubborn(tmp_path, rng, SIZES["paper"]).set_index("id")
-    assert "responds too little" in claims.loc["stored apart birth_year", "reason"]
+@pytest.mark.parametrize(
+    ("matrix", "expected"),
+    [([0.71, 0.07, 0.02, 0.016], "undetermined"), ([0.71, 0.6, 0.35, 0.3], "fails")],
+)
+def test_an_answer_that_hardly_responds_is_no_sign_of_one_shared_feature(rng, matrix, expected):
+    rows = pd.DataFrame({"source": list("aabb"), "target": list("abab"), "response": matrix})
+    statistics = {
+        f"response {source} {target}": Resampled(value, rng.normal(value, 0.003, 400), 100)
+        for source, target, value in rows.to_numpy()
+    }
+    rows = rows.assign(model="m", parsed=1, dose=1, n_checked=0, agreement=np.nan)
+    evidence = Evidence("m", {"responses": rows}, statistics)
+
+    found = {claim.id: claim.verdict for claim in claims.claims(evidence)}
+
+    assert found["stored apart a"] == expected
 
 
 @pytest.mark.parametrize(("low", "is_named"), [(-0.1, False), (0.1, True)])

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from numlens.lm.local import checkpoint, loading
 from numlens.lm.local.fetch import fetch_model
 from numlens.lm.running import run_model
 from numlens.lm.settings import EngineCode, Files, ModelSettings, Placement
-from numlens.store import replies
+from numlens.store import activations, replies
 from numlens.store.activations import Activations, layer_path
 from support.models import save_adapter, save_tiny
 
@@ -224,6 +225,27 @@ def test_one_new_row_is_all_that_is_computed_and_no_state_is_kept_twice_or_lost(
     assert len(job.computed) == 1 and np.array_equal(after[1:], before[[*range(39, 1, -1), 5]])
     assert sorted(len(np.load(path)) for path in job.state_files().values()) == [2, 40]
     assert np.array_equal(job.capture("again", storage=storage), before) and not job.computed
+
+
+@pytest.mark.parametrize(("dtype", "size"), [("float32", 4), ("bfloat16", 2), ("float16", 2)])
+def test_by_default_states_take_as_many_bytes_as_the_model_gives_them(job, dtype, size):
+    job.settings["dtype"] = dtype
+    exact, default = job.capture("exact"), job.capture("default", storage="auto")
+    assert Activations(job.folder / "default").layer(1).itemsize == size
+    assert default == pytest.approx(exact, abs=1e-7)
+
+
+def test_states_with_a_widened_layer_are_reused_from_the_cache(job, monkeypatch):
+    monkeypatch.setattr(activations, "HALF", SimpleNamespace(smallest_normal=0, max=np.inf))
+    largest = np.abs(job.capture("exact")).max(axis=2)
+    activations.HALF.max = np.median(largest[:, -1])
+    first = job.capture("first", storage="float16")
+    saved = Activations(job.folder / "first")
+
+    again = job.capture("again", TEXTS[:30], "float16")
+
+    assert {saved.layer(layer).itemsize for layer in saved.layers} == {2, 4}
+    assert not job.computed and np.array_equal(again, first[:30])
 
 
 @pytest.mark.parametrize("kept", [0, 20, 128, 128 + 30 * 128 + 7])

@@ -136,12 +136,20 @@ def test_a_state_that_is_not_finite_names_its_layer_and_prompt(checkpoint):
         model.capture(["Texas?"])
 
 
-def test_a_state_too_large_for_float16_names_its_layer_and_prompt(tmp_path):
-    with (
-        write_layers(tmp_path, (1, 2, 2), "float16") as writer,
-        pytest.raises(ValueError, match="layer 1 of the prompt 'Texas'"),
-    ):
-        writer.write(0, np.array([[1, 2], [70_000, 0]], np.float32), prompt="Texas")
+@pytest.mark.parametrize("extreme", [7e4, 1e-7])
+@pytest.mark.parametrize("order", [[0, 1, 2], [1, 2, 0], [2, 0, 1]])
+def test_only_a_layer_that_float16_cannot_hold_stays_in_float32(tmp_path, rng, extreme, order):
+    states = rng.uniform(1, 2, (3, 2, 4)).astype(np.float32)
+    states[1, 1] *= extreme
+    with write_layers(tmp_path, states.shape, "float16") as writer:
+        for row in order:
+            writer.write(row, states[row], prompt="")
+
+    narrow, wide = (np.load(tmp_path / f"layer_00{layer}.npy") for layer in (0, 1))
+    assert (narrow.dtype, wide.dtype) == (np.float16, np.float32)
+    assert np.array_equal(narrow, states[:, 0].astype(np.float16))
+    assert np.array_equal(wide[1], states[1, 1])
+    assert np.array_equal(wide[::2], states[::2, 1].astype(np.float16))
 
 
 def test_layer_files_are_plain_numpy_whatever_the_order_of_writing(tmp_path, rng):

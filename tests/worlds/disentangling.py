@@ -84,15 +84,6 @@ def curved_readouts(folder, rng, size):
     return edited(folder, rng, size, answers, shared=True)
 
 
-def one_stubborn(folder, rng, size):
-    """Two features, and an answer that hardly follows either."""
-
-    def answers(beliefs, push):
-        return beliefs + push @ [[0.7, 0.07], [0.03, 0.02]]
-
-    return edited(folder, rng, size, answers)
-
-
 def destroyed(folder, rng, size):
     """Any edit ruins both answers, and the more so the larger it is."""
 

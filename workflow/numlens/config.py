@@ -82,7 +82,7 @@ class Wikidata(Settings, frozen=True):
 
 
 class Storage(Settings, frozen=True):
-    dtype: Literal["float32", "float16"] = "float32"
+    dtype: Literal["auto", "float32", "float16"] = "auto"
 
 
 class Cache(Settings, frozen=True):

@@ -104,6 +104,44 @@ def influences(x: Floats, y: Floats, given: Floats | None = None) -> tuple[Float
     return of_x * of_y - (of_x @ of_y)[:, None] / 2 * (of_x**2 + of_y**2), held
 
 
+def rank_influences(x: Floats, y: Floats, given: Floats | None = None) -> Floats:
+    """Return what each row adds to the error of r(x, y | given), through the others' ranks too.
+
+    All are (n,) and hold no NaN. The result is the slope of that correlation in each row's weight,
+    so a resample's r differs from the sample's by its sum over the rows drawn, to first order.
+    """
+    xy, of_xy = _with_influences(x, y)
+    if given is None:
+        return of_xy
+    (xz, of_xz), (yz, of_yz) = _with_influences(x, given), _with_influences(y, given)
+    x_var, y_var = 1 - xz**2, 1 - yz**2
+    covariance = xy - xz * yz
+    through_variances = covariance * (xz * of_xz / x_var + yz * of_yz / y_var)
+    return (of_xy - yz * of_xz - xz * of_yz + through_variances) / np.sqrt(x_var * y_var)
+
+
+def _with_influences(x: Floats, y: Floats) -> tuple[float, Floats]:
+    groups = [np.unique(values, return_inverse=True)[1] for values in (x, y)]
+
+    def below(side: int, weights: Floats) -> Floats:
+        """Sum the weights of the smaller values, and half of those of the equal ones."""
+        sums = np.bincount(groups[side], weights)
+        return (sums.cumsum() - sums / 2)[groups[side]]
+
+    ranks = [below(side, np.ones(len(x))) - len(x) / 2 for side in (0, 1)]
+    x_length, y_length = (np.sqrt(centred @ centred) for centred in ranks)
+    u, v = ranks[0] / x_length, ranks[1] / y_length
+    rho = float(u @ v)
+    own = u * v - rho / 2 * (u**2 + v**2)
+    return rho, own - below(0, v - rho * u) / x_length - below(1, u - rho * v) / y_length
+
+
+def with_errors(rho: float, errors: Floats) -> Floats:
+    """Add first-order errors to a correlation on Fisher's scale, which keeps it within ±1."""
+    fisher = np.arctanh(np.clip(rho, DETERMINED - 1, 1 - DETERMINED))
+    return np.tanh(fisher + errors * np.cosh(fisher) ** 2)
+
+
 def p_value(rho: ArrayLike, n: ArrayLike) -> Floats:
     """Return the two-sided p of a plain Spearman correlation, by SciPy's t approximation."""
     rho, freedom = np.asarray(rho, dtype=np.float64), np.asarray(n, dtype=np.float64) - 2

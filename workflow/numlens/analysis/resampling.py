@@ -9,10 +9,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from numlens.analysis.correlations import DETERMINED, influences, mean_defined, partial_spearman
+from numlens.analysis.correlations import (
+    DETERMINED,
+    influences,
+    mean_defined,
+    partial_spearman,
+    rank_influences,
+    with_errors,
+)
 from numlens.arrays import Floats
 
 TRIMMED = 0.2
+# Over this many rows, ranking afresh in each resample moves the ends of a correlation's interval
+# by less than another seed does, and takes fifty times as long as its first-order estimate.
+MOST_RERANKED = 800
 
 
 class Estimate(NamedTuple):
@@ -197,35 +207,39 @@ class Bootstrap:
         """Return r(x, y | given), averaged over x's columns, ranking afresh in each resample.
 
         `x` and `given` are (rows,) or (rows, columns). `y` is (rows,), and `entities` names each
-        row's. With columns of `given`, a resample's r is taken to first order, with no new fit.
+        row's. With columns of `given`, or many rows, a resample's r is taken to first order.
         """
         x = x[:, None] if x.ndim == 1 else x
         observed = partial_spearman(x, y, given)
         if np.isnan(observed).all():
             return Resampled()
-        counts = self._counts[self._entities.get_indexer(entities)]
+        places, value = self._entities.get_indexer(entities), float(mean_defined(observed))
+        defined = x[:, ~np.isnan(observed)]
         if given is not None and given.ndim == 2:
-            parts, held = influences(x[:, ~np.isnan(observed)], y, given)
+            parts, held = influences(defined, y, given)
             # The residuals of a fit vary less than the errors do, by its degrees of freedom.
-            errors = (
-                parts.mean(axis=0) * np.sqrt(len(y) / (len(y) - held - 1)) @ counts / self.share
-            )
-            value = float(mean_defined(observed))
-            fisher = np.arctanh(np.clip(value, DETERMINED - 1, 1 - DETERMINED))
-            return Resampled(value, np.tanh(fisher + errors * np.cosh(fisher) ** 2), len(y))
-        ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
-        draws = []
-        for column in x.T[~np.isnan(observed)]:
-            rx = _ranks(column, counts)
-            rho = _dot(rx, ry, counts)
-            if rz is not None:
-                xz, yz = _dot(rx, rz, counts), _dot(ry, rz, counts)
-                defined = np.minimum(1 - xz**2, 1 - yz**2) > DETERMINED
-                rho = (rho - xz * yz) / np.sqrt(
-                    np.where(defined, (1 - xz**2) * (1 - yz**2), np.nan)
-                )
-            draws.append(np.clip(rho, -1, 1))
-        return Resampled(float(mean_defined(observed)), mean_defined(draws, axis=0), len(y))
+            parts *= np.sqrt(len(y) / (len(y) - held - 1))
+        elif len(y) > MOST_RERANKED:
+            parts = np.array([rank_influences(column, y, given) for column in defined.T])
+        else:
+            return Resampled(value, _reranked(defined, y, given, self._counts[places]), len(y))
+        by_entity = np.bincount(places, parts.mean(axis=0), len(self._entities))
+        return Resampled(value, with_errors(value, by_entity @ self._counts / self.share), len(y))
+
+
+def _reranked(x: Floats, y: Floats, given: Floats | None, counts: Floats) -> Floats:
+    """Return r(x, y | given) in each resample, averaged over x's columns."""
+    ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
+    draws = []
+    for column in x.T:
+        rx = _ranks(column, counts)
+        rho = _dot(rx, ry, counts)
+        if rz is not None:
+            xz, yz = _dot(rx, rz, counts), _dot(ry, rz, counts)
+            defined = np.minimum(1 - xz**2, 1 - yz**2) > DETERMINED
+            rho = (rho - xz * yz) / np.sqrt(np.where(defined, (1 - xz**2) * (1 - yz**2), np.nan))
+        draws.append(np.clip(rho, -1, 1))
+    return mean_defined(draws, axis=0)
 
 
 def _ranks(values: Floats, counts: Floats) -> Floats:

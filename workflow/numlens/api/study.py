@@ -191,10 +191,8 @@ class SavedStudy:
         def fit(rank: int) -> dict[str, Floats]:
             if not (self.folder / states).exists():
                 raise InputError(f"Erasing needs the states in {states}. Run `interchange` first.")
-            saved, facts = (
-                Activations(self._current(states)),
-                read_frame(self._current("facts.parquet")),
-            )
+            saved = Activations(self._current(states, "index.parquet").parent)
+            facts = read_frame(self._current("facts.parquet"))
             for layer in saved.layers:
                 self._current(states, layer_path(saved.folder, layer).name)
             transform = self.config.section(Probing).transform

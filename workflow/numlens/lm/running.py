@@ -138,7 +138,7 @@ class WhiteBoxSession(Session):
         """Save the states at each name's last token, from rows of `text` and the name's `end`."""
         located = (self.up_to_the_answer(row.text, row.end) for row in prompts.itertuples())
         captures = [Capture(tokens[: position + 1]) for tokens, position in located]
-        self.save_states(folder, prompts, captures, storage="float32")
+        self.save_states(folder, prompts, captures)
 
     def save_states(
         self,
@@ -146,14 +146,17 @@ class WhiteBoxSession(Session):
         index: pd.DataFrame,
         captures: Sequence[Capture],
         *,
-        storage: str,
+        storage: str = "auto",
         beside: Sequence[Request[Any]] = (),
     ) -> list[Any]:
         """Save the states of the prompts that `index` describes, in the dtype `storage`.
 
+        With "auto", that has as many bits as the model computes in.
         Returns the replies to the requests `beside`, which share the captures' computation.
         """
         checkpoint = self.origin
+        if storage == "auto":
+            storage = "float32" if checkpoint.meta["dtype"] == "float32" else "float16"
         # In the order in which the engine comes to them, so that each pass writes one block.
         order = checkpoint.order_of([capture.tokens for capture in captures])
         index, captures = index.iloc[order], [captures[row] for row in order]

@@ -34,7 +34,7 @@ class CachingWriter:
     waiting: dict[int, Floats] = field(default_factory=dict)
 
     def add(self, row: int, states: Floats, *, prompt: str) -> None:
-        self.waiting[row] = self.writer.narrowed(states, prompt=prompt)
+        self.waiting[row] = self.writer.rounded(states, prompt=prompt)
         if len(self.waiting) * states.nbytes >= BLOCK_BYTES:
             self.flush()
 
@@ -102,8 +102,13 @@ def retire(shard: Path, copied: Container[str]) -> None:
             return
         if first := next(stored(shard, set(rest)), None):
             rows, scratch = {key: row for row, key in enumerate(rest)}, shard / "rest"
-            (layers, hidden), dtype = first[1].shape, first[1].dtype.name
-            with keeping(shard.parent, rest, scratch, (len(rest), layers, hidden), dtype) as keep:
+            layers, hidden = first[1].shape
+            with (
+                read_rows(shard) as read,
+                keeping(
+                    shard.parent, rest, scratch, (len(rest), layers, hidden), read.storage
+                ) as keep,
+            ):
                 for key, states in stored(shard, rows):
                     keep.add(rows.pop(key), states, prompt=key)
         shutil.rmtree(shard)

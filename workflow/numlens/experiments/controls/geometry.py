@@ -13,7 +13,7 @@ from numlens.analysis.jackknife import GROUPS, Jackknife
 from numlens.analysis.overlap import Overlap, normal_scores, read_overlap
 from numlens.analysis.threads import in_threads
 from numlens.analysis.transforms import fit_scales
-from numlens.arrays import Ints
+from numlens.arrays import Floats, Ints
 from numlens.experiments.controls.magnitude import folds, search_layer, shared_magnitude
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
@@ -86,9 +86,11 @@ def _overlap(
     activations: Activations, jackknife: Jackknife | None, rows: Ints, layer: int
 ) -> Overlap:
     saved = activations.layer(layer)
-    return read_overlap(
-        jackknife, lambda group: saved[rows[group, 0]], lambda group: saved[rows[group, 1]]
-    )
+
+    def states(side: int, group: Ints) -> Floats:
+        return saved[rows[group, side]].astype(np.float32, copy=False)
+
+    return read_overlap(jackknife, partial(states, 0), partial(states, 1))
 
 
 def _magnitude_rows(rows: pd.DataFrame) -> pd.DataFrame:

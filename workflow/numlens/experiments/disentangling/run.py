@@ -41,7 +41,6 @@ def capture(input: Inputs, output: Outputs, *, model: ModelSettings, placement: 
             output["activations"],
             pd.DataFrame(index, columns=["entity_id", "attribute", "text", "part"]),
             captures,
-            storage="float32",
             beside=questions,
         )
     answers = asked[["entity_id", "name", "target"]].assign(**answer_columns(replies))

@@ -5,16 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from numlens.analysis.correlations import p_value
-from numlens.analysis.resampling import Bootstrap, Estimate, Resampled
+from numlens.analysis.correlations import p_value, partial_spearman, rank_influences, with_errors
+from numlens.analysis.resampling import MOST_RERANKED, Bootstrap, Estimate
 from numlens.analysis.significance import holm
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import generator
 from numlens.store.tables import read_frame, write_frames
-
-# Entities × resamples held at once. The `all` sample can be a whole table.
-BATCH_CELLS = 10**7
 
 
 def natural_correlations(
@@ -40,11 +38,13 @@ def natural_correlations(
 
 def _correlate(both: pd.DataFrame, draws: int, rng: np.random.Generator) -> Estimate:
     a, b = both.to_numpy().T
-    batch = min(draws, max(1, BATCH_CELLS // max(1, len(both))))
-    parts = [
-        Bootstrap(both.index, batch, rng).spearman(both.index, a, b) for _ in range(0, draws, batch)
-    ]
-    return Resampled(parts[0].value, np.concatenate([part.draws for part in parts])).estimate()
+    if len(both) <= MOST_RERANKED:
+        return Bootstrap(both.index, draws, rng).spearman(both.index, a, b).estimate()
+    # The `all` sample can be a whole table, whose resamples would only draw a normal curve.
+    if np.isnan(rho := partial_spearman(a, b)):
+        return Estimate()
+    margin = ndtri(0.975) * np.linalg.norm(rank_influences(a, b))
+    return Estimate(rho, *with_errors(rho, np.array([-margin, margin])))
 
 
 def correlate_facts(
