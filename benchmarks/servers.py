@@ -101,3 +101,4 @@ def _add_tokenizer(writer: gguf.GGUFWriter) -> None:
     writer.add_token_merges([" ".join(pair) for pair in merges])
     writer.add_eos_token_id(tokenizer().eos_token_id)
     writer.add_add_bos_token(False)
+    writer.add_chat_template(tokenizer().chat_template)

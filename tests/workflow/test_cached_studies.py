@@ -89,6 +89,7 @@ def test_a_plan_starts_no_crawl_and_says_that_it_estimates(unrun, config, tmp_pa
 
     assert not proxy.answered and "These are estimates" in table
     assert re.search(r"random +capture question +120 .* MB .* MB", table)
+    assert re.search(r"In all: [\d.]+ MB of disk, 0.0 MB of weights .* 0.0 GPU hours.$", table)
 
 
 def test_a_finished_run_keeps_the_limit_and_the_cache_can_be_cleared(moved, config):

@@ -103,10 +103,11 @@ def retire(shard: Path, copied: Container[str]) -> None:
         if first := next(stored(shard, set(rest)), None):
             rows, scratch = {key: row for row, key in enumerate(rest)}, shard / "rest"
             layers, hidden = first[1].shape
+            shape = len(rest), layers, hidden
             with (
                 read_rows(shard) as read,
                 keeping(
-                    shard.parent, rest, scratch, (len(rest), layers, hidden), read.storage
+                    shard.parent, rest, scratch, shape, read.storage
                 ) as keep,
             ):
                 for key, states in stored(shard, rows):

@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 from msgspec.structs import replace
@@ -62,18 +63,25 @@ def tokens(parts: Sequence[Work], entry: Model) -> int:
     return round(sum(p.requests * (p.tokens_each + served * p.shared_tokens) for p in parts))
 
 
-def state_bytes(config: Config, rule: str, entry: Model) -> int:
-    """Return the most that a job's saved states can take."""
+def state_bytes(study: Study, config: Config, rule: str, model: str) -> int:
+    """Return the bytes of a job's saved states, at the sizes in `config`."""
+    entry = config.model_catalog[model]
     if entry.endpoint or not (prompts := MODEL_JOBS[rule].prompts):
         return 0
+    dtype: str = config.activations.dtype
+    if dtype == "auto":
+        dtype = study.model_settings(SimpleNamespace(model=model)).dtype
     count = prompts(config, config.most_facts() * len(config.attributes))
-    return count * hub.state_size(entry) * (4 if config.activations.dtype == "float32" else 2)
+    return count * hub.state_size(entry) * _bytes_each(entry, dtype)
+
+
+def _bytes_each(entry: Model, dtype: str) -> int:
+    return {"auto": shape(entry).bytes_each, "float32": 4}.get(dtype, 2)
 
 
 def weight_bytes(entry: Model, dtype: str) -> int:
     size = shape(entry)
-    each = {"auto": size.bytes_each, "float32": 4}.get(dtype, 2)
-    return (size.block_weights + 2 * size.head_weights) * each
+    return (size.block_weights + 2 * size.head_weights) * _bytes_each(entry, dtype)
 
 
 def gpu_bytes(study: Study, wildcards: Any) -> int:

@@ -28,7 +28,12 @@ def as_text(jobs: Sequence[Planned]) -> str:
     note = (
         "These are estimates. They leave out what the cache saves, statistics, figures and queues."
     )
-    return f"{table}\n\n{note}"
+    disk, downloads = (
+        _size(sum(getattr(job, name) for job in jobs)) for name in ("disk_bytes", "download_bytes")
+    )
+    hours = sum(job.gpus * job.seconds for job in jobs) / 3600
+    totals = f"In all: {disk} of disk, {downloads} of weights to download, {hours:,.1f} GPU hours."
+    return f"{table}\n\n{note}\n{totals}"
 
 
 def _cells(jobs: Sequence[Planned]) -> list[str]:

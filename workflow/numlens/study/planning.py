@@ -14,6 +14,7 @@ from snakemake.settings.types import ConfigSettings, DAGSettings, OutputSettings
 
 from numlens.errors import InputError
 from numlens.jobs import patches
+from numlens.lm.local import hub
 from numlens.paths import ROOT
 from numlens.study import costs
 from numlens.study.catalog import MODEL_JOBS
@@ -30,6 +31,8 @@ class Planned:
     requests: int
     tokens: int
     disk_bytes: int
+    download_bytes: int  # of weights that are not here yet, under one of the model's jobs
+    gpus: int
     gpu_bytes: int
     seconds: float  # none, if it is up to date
     up_to_date: bool
@@ -42,15 +45,20 @@ def plan(configfiles: Sequence[Path], targets: Sequence[str] = ()) -> list[Plann
         study, dag = workflow.globals["STUDY"], workflow.dag
         rules = list(MODEL_JOBS)
         jobs = [job for job in dag.jobs if study.owner(job.rule.name)[1] in rules]
-        planned = [_planned(study, job, outdated=dag.needrun(job)) for job in jobs]
+        counted = set[tuple[str, str]]()
+        planned = [_planned(study, job, counted, outdated=dag.needrun(job)) for job in jobs]
         return sorted(planned, key=lambda job: (rules.index(job.job), job.model, job.setting or ""))
 
 
-def _planned(parent: Study, job: Any, *, outdated: bool) -> Planned:
+def _planned(parent: Study, job: Any, counted: set[tuple[str, str]], *, outdated: bool) -> Planned:
+    """`counted` holds the sources and revisions whose download an earlier job has counted."""
     (study, rule), wildcards = parent.owner(job.rule.name), job.wildcards
     entry, parts = study.model(wildcards), costs.work(study, rule, counted=True)
     requests = sum(part.requests for part in parts)
-    states = costs.state_bytes(costs.counted_config(study), rule, entry)
+    states = costs.state_bytes(study, costs.counted_config(study), rule, wildcards.model)
+    downloads = outdated and not entry.endpoint and (entry.source, entry.revision) not in counted
+    if downloads:
+        counted.add((entry.source, entry.revision))
     return Planned(
         job=rule,
         model=wildcards.model,
@@ -58,6 +66,8 @@ def _planned(parent: Study, job: Any, *, outdated: bool) -> Planned:
         requests=requests,
         tokens=costs.tokens(parts, entry),
         disk_bytes=states + BYTES_A_REPLY * requests,
+        download_bytes=hub.download_size(entry) if downloads else 0,
+        gpus=study.model_gpus(wildcards),
         gpu_bytes=costs.gpu_bytes(study, wildcards),
         seconds=round(costs.seconds(study, wildcards, parts, _cpu_rate), 1) if outdated else 0,
         up_to_date=not outdated,

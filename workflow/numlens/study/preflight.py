@@ -106,7 +106,7 @@ def disk_problems(study: Study, rules: Mapping[str, Sequence[str]]) -> Iterator[
         entry = study.config.model_catalog[name]
         with suppress(InputError):  # which `model_problems` gives
             download += hub.download_size(entry) if "fetch_model" in pending else 0
-            saving += [(r, entry) for r in pending if r in SAVING_RULES and hub.state_size(entry)]
+            saving += [(r, name) for r in pending if r in SAVING_RULES and hub.state_size(entry)]
     if not download and not saving:
         return
     results, cache = _existing(Path("results", study.config.study)), _existing(hub.cache_folder())
@@ -120,16 +120,17 @@ def disk_problems(study: Study, rules: Mapping[str, Sequence[str]]) -> Iterator[
         free -= download
 
     try:
-        needed = sum(costs.state_bytes(study.config, *job) for job in saving)
+        needed = sum(costs.state_bytes(study, study.config, *job) for job in saving)
         if needed > free:  # `data.sizes` are upper limits
-            needed = sum(costs.state_bytes(costs.counted_config(study), *job) for job in saving)
+            counted = costs.counted_config(study)
+            needed = sum(costs.state_bytes(study, counted, *job) for job in saving)
     except InputError:  # which the job that reads the table will explain
         return
     if needed > free:
         yield (
             f"The activations need up to {needed / 1e9:.1f} GB under results/, which has "
-            f"{free / 1e9:.1f} GB for them. Link results/ to a larger disk, lower `data.sizes`, or "
-            "set `activations.dtype` to float16."
+            f"{free / 1e9:.1f} GB for them. Link results/ to a larger disk, lower `data.sizes` or, "
+            "for a model in float32, set `activations.dtype` to float16."
         )
 
 
