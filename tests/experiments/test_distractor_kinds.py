@@ -255,3 +255,10 @@ def test_the_detectors_fit_is_scikit_learns(rng):
     assert [*weights, intercept] == pytest.approx(
         [*expected.coef_[0], *expected.intercept_], abs=1e-3
     )
+
+
+def test_the_text_without_a_number_is_drawn_apart_from_the_curve_of_doses():
+    rows = {"dose": [-1, 0, 1], "shift": [-1, None, 1], "change": [-1, 0.4, 1]}
+    figure = distraction_doses.draw(pd.DataFrame(rows).assign(model="m", kind="sentence"))
+    drawn = [(line.get_linestyle(), list(line.get_ydata())) for line in figure.axes[0].lines]
+    assert ("-", [-1, 1]) in drawn and (":", [0.4, 0.4]) in drawn

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from numlens.experiments.probing.findings import answer, overview
+from numlens.experiments.probing.findings import overview
 from numlens.report.sections import Part, headlines
 from numlens.report.sentences import on_the_verdicts, within_reach
 
@@ -25,7 +25,7 @@ def test_the_data_needed_is_a_range_only_if_it_varies(needed, words):
     ("verdict", "beats", "pair", "reading"),
     [
         ("holds", True, "correlate at 0.70. Probes mix them up", "give away size and mass"),
-        ("undetermined", True, "It is not shown that probes mix", "It is not shown"),
+        ("undetermined", True, "It is not shown that probes mix", "Only the probes for size"),
         ("undetermined", False, "Whether mass and size are tangled cannot", "It is not shown"),
     ],
 )
@@ -49,8 +49,10 @@ def test_each_opening_finding_follows_its_claims_verdict(verdict, beats, pair, r
         ),
         "baselines": pd.DataFrame(probes | {"model": "m", "setting": "question"}),
     }
-    first, second = headlines([PROBING], tables, "m")
-    assert pair in first and reading in second
+    found, undetermined = headlines(PROBING, tables)
+    first, second = found + undetermined
+    assert reading in first and pair in second
+    assert len(found) == (verdict == "holds") + beats
 
 
 def test_claims_about_attributes_that_the_study_lacks_are_left_out():
@@ -70,4 +72,3 @@ def test_the_overview_shows_both_directions_and_judges_no_other_pair():
     rows = overview(tables)[["source", "target", "contamination", "mixed"]].to_numpy().tolist()
     assert rows[:2] == [["a", "b", 0.5, "yes"], ["b", "a", -0.4, "yes"]]
     assert rows[2:] == [["c", "a", -0.9, "not judged"], ["a", "c", 0.1, "not judged"]]
-    assert list(answer(tables)) == ["Probes mix up a with b."]

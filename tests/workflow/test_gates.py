@@ -227,7 +227,7 @@ def test_a_stopped_gate_has_its_report_its_table_and_its_warnings_in_junit(tmp_p
 
     (row,) = numlens.open_study(tmp_path / "results/audit").table("gate").itertuples()
     assert row.result == "undetermined" and "cannot read" in row.reason and row.reason in said
-    assert "The gate: undetermined" in (tmp_path / "results/audit/report.html").read_text()
+    assert "The gate is undetermined" in (tmp_path / "results/audit/report.html").read_text()
     case = ElementTree.parse(tmp_path / "gate.xml").find("testsuite/testcase")
     assert case.find("error") is not None and "look at some" in case.findtext("system-out")
     assert pd.read_csv(tmp_path / "results/audit/tables/distraction.csv")["copied"].isna().all()

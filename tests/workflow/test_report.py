@@ -2,14 +2,15 @@
 
 import re
 
-import pandas as pd
 import pytest
 
-from numlens.report.jobs import write_report
+from numlens.report.names import Names
 from numlens.report.sections import Part
+from numlens.report.sentences import of_model
 from numlens.store.tables import read_frame, write_frame
 from numlens.vocabulary import Labels
 from support.browser import column, columns, opened
+from support.fixtures import CONFIG
 from support.tex import complaints
 from support.world import HOSTILE_NAME
 
@@ -49,7 +50,7 @@ def drawn(page, figure, place=0):
     return page.locator(f"#{figure} .plot").nth(place).evaluate("plot => plot.data")
 
 
-def test_the_first_screen_says_what_a_probe_is_and_what_gets_mixed_up(page, finished):
+def test_the_overview_says_what_gets_mixed_up_in_both_directions(page, finished):
     claims = finished.table("claims").set_index(["model", "id"])
     for model in ("random", "trained"):
         page.select_option("#model", model)
@@ -61,21 +62,20 @@ def test_the_first_screen_says_what_a_probe_is_and_what_gets_mixed_up(page, fini
         assert len(rows) == 2
         assert contamination.lstrip("−") == f"{claim['measured']:.2f}"
         assert (mixed == "yes") == (claim["verdict"] == "holds")
-        assert ("Probes mix up" in page.inner_text(".answer:visible")) == (mixed == "yes")
-        assert overview.bounding_box()["y"] + overview.bounding_box()["height"] < 800
-    assert re.search("size and mass.*A probe is a linear model", page.inner_text(".opening"))
 
 
-def test_a_few_findings_and_the_main_figure_come_before_the_claims(page):
+def test_a_study_opens_with_what_was_found_and_gives_the_undetermined_once_after_it(page):
+    page.select_option("#model", "trained")
     top = [
-        page.locator(selector).first.bounding_box()["y"]
-        for selector in (".headlines", ".questions", "#cross_attribute", ".untested", ".claims")
+        page.locator(f"{selector}:visible").first.bounding_box()["y"]
+        for selector in (".finding img", ".open", ".untested", ".claims")
     ]
-    assert top == sorted(top) and 3 <= page.locator(".headlines li:visible").count() <= 6
-    assert (
-        page.locator("section h2").all_inner_texts()
-        == page.locator(".questions li").all_inner_texts()
-    )
+    found, text = page.inner_text(".found"), page.inner_text("body")
+
+    assert top == sorted(top) and top[0] < 400
+    assert found.startswith("Which of these values does the model know?\n\nAsked directly")
+    assert "The model can compare two entities by size" in found and "not shown" not in found
+    assert {text.count(line) for line in page.locator(".open li:visible").all_inner_texts()} == {1}
     assert "A probe is a linear model" in page.inner_text("#section-probing")
     assert "Across models" in page.inner_text("body")
     assert page.locator("#section-comparison .claims:visible tbody tr").count() >= 2
@@ -214,42 +214,59 @@ def test_it_fits_a_phone_where_a_heatmaps_numbers_stay_apart(phone):
     assert left["x"] + left["width"] < right["x"] < 390 - right["width"] and left["height"] >= 10
 
 
-def test_a_worst_prompt_leads_to_its_answers_even_on_a_phone(page, finished, tmp_path):
-    results, cases = finished.folder / "results/small", [f"row {n}" for n in range(400)]
-    prompts = {"model": "trained", "case": cases, "text": NAME * 20, "truth": 7}
-    clean = pd.DataFrame(prompts).assign(prompt_id="", kind="clean", answer="7", output=7)
-    arms = [clean.assign(kind=kind, answer="It is 90.", output=90) for kind in ("anchor", "tool")]
-    worst = arms[0].iloc[[1, 10]].assign(prompt=NAME, pull=[0.9, 0.6], output_high=90)
-    tables = {"distraction_answers": pd.concat([clean, *arms]), "distraction_worst": worst}
-    files = {name: tmp_path / f"{name}.csv" for name in tables}
-    for name, table in tables.items():
-        table.to_csv(files[name], index=False)
-    files |= {"config": results / "config.yaml", "provenance": results / "provenance.json"}
-    files |= {"claims": results / "tables/claims.csv", "activations": [], "figures": [], "pdfs": []}
-    part = Part(
-        name="distraction",
-        question="",
-        figures=[],
-        answers="distraction_answers",
-        worst="distraction_worst",
+def test_on_a_phone_no_figure_link_or_reply_is_cut_off(phone):
+    beyond = "all => all.filter(e => e.getBoundingClientRect().right > 390).map(e => e.outerHTML)"
+    clipped = "all => all.filter(e => e.scrollHeight > e.clientHeight + 1).length"
+    assert phone.locator("img:visible, nav a, .cards td:visible").evaluate_all(beyond) == []
+    assert phone.locator(".cards td:visible").evaluate_all(clipped) == 0
+
+    figure = phone.locator("#steering_doses img")
+    figure.click()
+    assert figure.bounding_box()["width"] > 390
+    figure.click()
+
+
+def test_the_latex_tables_and_methods_are_saved_and_compile_whole(page, finished, tmp_path):
+    table, methods = (
+        saved(page, page.locator(f'[data-save="{name}.tex"]'), tmp_path).read_text()
+        for name in ("baselines", "methods")
     )
-    settings = {"figures": {}, "captions": {}, "parts": [part], "across": {}, "labels": Labels()}
-    write_report(files, {"report": tmp_path / "report.html"}, **settings)
+    page.click("#copy-latex")
+    page.wait_for_selector("#copy-latex >> text=Copied")
 
-    with page.context.browser.new_page(viewport=PHONE) as tab:
-        tab.goto((tmp_path / "report.html").as_uri())
-        tab.locator(".worst").get_by_role("button", name="pull").click()
-        assert column(tab.locator(".worst"), "pull") == ["0.6", "0.9"]
-        assert column(tab.locator(".worst"), "prompt") == [NAME, NAME]
-        tab.locator(".worst").get_by_role("button", name="Answers").last.click()
+    assert page.evaluate("navigator.clipboard.readText()") == methods
+    assert table == (finished.folder / "results/small/latex/baselines.tex").read_text()
+    assert "95\\%, and verdicts" in methods and not re.search(r"(?<!\\)%", methods)
+    assert complaints(tmp_path, methods + table) == []
 
-        answers = tab.locator(".answers")
-        assert column(answers, "case") == ["row 1"] * 2 and "a sample" in answers.inner_text()
-        assert column(answers, "kind") == ["clean", "anchor"]
-        box = answers.get_by_text("It is 90.").bounding_box()
-        assert 0 < box["x"] < 390 - box["width"] and 0 < box["y"] < 800
-        sample = saved(tab, answers.get_by_text("Save as CSV"), tmp_path)
-    assert sample.name == "distraction_answers-sample.csv" and 100 < len(read_frame(sample)) < 1200
+
+def test_a_band_has_a_gap_where_a_layer_has_no_estimate(page):
+    band = page.evaluate("""() => {
+        const rows = [0, 1, 2, 3].map((x) => (x === 2 ? { x } : { x, y: 1, low: 0, high: 2 }));
+        const table = { records: rows, headers: {}, words: {} };
+        return TRACES.lines(table, rows, { x: "x", y: "y", hover: [] })[0].x;
+    }""")
+    assert band == [0, 1, 1, 0, None, 3, 3, None]
+
+
+def test_sentences_and_claims_use_an_attributes_label_and_leave_other_words(finished):
+    paths = (finished.folder / "results/small/tables").glob("*.csv")
+    tables = {path.stem: Labels().with_units(read_frame(path)) for path in paths}
+    modules = [f"numlens.experiments.{name}.findings" for name in CONFIG["experiments"]]
+    words = [Part(name="", question="", figures=[], module=module).words for module in modules]
+
+    def said(names):
+        own = of_model(names.with_placeholders(tables), "trained")
+        writers = [write for each in words for write in (each.headlines, each.findings)]
+        return names.worded(line for write in writers for line in write(own)), own["claims"]
+
+    (plain, _), (labelled, claims) = said(Names({})), said(Names({"size": "girth_2", "probe": "X"}))
+
+    assert any("size" in line for line in plain)
+    assert [line.lower() for line in labelled] == [
+        line.lower().replace("size", "girth_2") for line in plain
+    ]
+    assert "Steering girth_2 moves the answered girth_2" in set(claims["claim"])
 
 
 def test_it_prints_every_model_and_saved_figure(page, finished):
@@ -262,7 +279,7 @@ def test_it_prints_every_model_and_saved_figure(page, finished):
     figures = list(finished.folder.glob("results/small/figures/*.png"))
     assert len(widths) + page.locator(".undrawn").count() == len(figures)
     assert min(widths) > 300 and not page.locator(".plot:visible").count()
-    assert page.locator(".headlines:visible").count() == 2
+    assert page.locator(".headlines:visible").count() == 2 * page.locator(".finding").count()
     page.emulate_media(media="screen")
 
 

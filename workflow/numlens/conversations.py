@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 ROLES = ("system", "user", "assistant", "tool")
 FAILED, REFUSED = "failed", "refused"  # why a request to a server can get no reply
+THINK = "\nLet's think step by step."
 UNASKED = "not asked"  # as the gate had stopped
 # Why a server's reply is unread, in words that say how to read it.
 TOOL_CALL = "a tool call, which `--extract json:PATH` can read"
@@ -23,6 +24,11 @@ class Message(NamedTuple):
     def as_dict(self) -> dict[str, Any]:
         """Return it as the OpenAI protocol and chat templates take it."""
         return {"role": self.role, "content": self.content, **json.loads(self.extra or "{}")}
+
+    def shown(self) -> str:
+        """Return its content, and then its further fields, for a person to read."""
+        fields = json.dumps(json.loads(self.extra), ensure_ascii=False) if self.extra else ""
+        return "\n".join(filter(None, [self.content, fields]))
 
 
 class Conversation(tuple[Message, ...]):
@@ -52,9 +58,16 @@ class Conversation(tuple[Message, ...]):
             return self[0].content
         return "\n".join(f"{turn.role.capitalize()}: {turn.content}" for turn in self)
 
+    def as_sent(self, cue: str, *, chat: bool, reasons: bool = False) -> "Conversation | str":
+        """Return the turns for a `chat`, or else the text that a model is to continue."""
+        if not chat:
+            return self.as_text() + THINK if reasons else (self.as_text() + cue).rstrip(" ")
+        last = self.last_user
+        return self.with_content(last, self[last].content + THINK) if reasons else self
+
     def abridged(self) -> str:
-        """Return `as_text` for a table to show, less the middle of a long one."""
-        text = self.as_text()
+        """Return the turns for a table to show, less the middle of a long conversation."""
+        text = Conversation(Message(turn.role, turn.shown()) for turn in self).as_text()
         return text if len(text) <= 3000 else f"{text[:1000]} […] {text[-2000:]}"
 
     @property

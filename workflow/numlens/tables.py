@@ -71,8 +71,6 @@ class Table:
     embedded: "Callable[[pd.DataFrame], pd.DataFrame]" = lambda rows: rows  # what its charts get
     leading: str = ""  # the columns that the report shows first
     as_cards: bool = False  # whether a phone shows each row as a card, of those columns alone
-    # From all the study's tables, the rows that the report keeps when it samples a long one.
-    always_shown: "Callable[[Mapping[str, pd.DataFrame]], pd.Series] | None" = None
     module: str = ""  # that declares it, which `all_tables` fills in
 
     def check(self, rows: "pd.DataFrame") -> None:

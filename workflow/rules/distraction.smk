@@ -113,7 +113,7 @@ use rule job as measure_distraction with:
     output:
         **catalog.PARTS["distraction"].outputs(),
     params:
-        **job("distraction.measure.measure_distraction"),
+        **job("distraction.measure.measure_distraction", reasons=bool(DISTRACTION.reasoning)),
 
 
 use rule job as judge_gate with:

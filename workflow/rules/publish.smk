@@ -1,3 +1,5 @@
+from numlens.store.digests import file_digest
+
 for name, part in catalog.PARTS.items():
 
     rule:
@@ -49,4 +51,8 @@ use rule job as record_provenance with:
         config="<results>/config.yaml",
         provenance="<results>/provenance.json",
     params:
-        **job("report.provenance.record", config=STUDY.resolved(), checksums=STUDY.data().checksums),
+        **job(
+            "report.provenance.record",
+            config=STUDY.resolved(),
+            checksums=STUDY.data().checksums | {path.name: file_digest(path) for path in catalog.own_files(CONFIG)},
+        ),

@@ -37,6 +37,7 @@ use rule job as write_report with:
     input:
         figures=expand("<results>/figures/{figure}.png", figure=catalog.figures(STUDY)),
         pdfs=expand("<results>/figures/{figure}.pdf", figure=catalog.figures(STUDY)),
+        latex=expand("<results>/latex/{name}.tex", name=catalog.latex_tables(STUDY)),
         activations=catalog.activations(STUDY),
         config="<results>/config.yaml",
         provenance="<results>/provenance.json",

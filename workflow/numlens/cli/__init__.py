@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from numlens.cli import audit, cache, demo, doctor, init, plan, workflow
+from numlens.cli import audit, cache, demo, doctor, export, init, plan, workflow
 from numlens.errors import InputError
 
 USAGE = """\
@@ -16,6 +16,7 @@ numlens init                                    write a starter config, table an
 numlens run [FILE ...] [snakemake options]      run a study: numlens run --configfile study.yaml
 numlens plan [--configfile FILE] [--json]       what a study would ask of its models, and how long
 numlens doctor [--configfile F] [--profile P]   check all that a long run will need
+numlens export STUDY [--output FILE]            one archive of a finished study, to hand on
 numlens cache [--clear]                         the size of the models' saved replies
 numlens check-endpoint [URL] [--contact TEXT]   test a SPARQL endpoint on well-known facts\
 """
@@ -29,6 +30,7 @@ def main() -> int:
         "run": workflow.exec_snakemake,
         "plan": plan.main,
         "doctor": doctor.main,
+        "export": export.main,
         "cache": cache.main,
         "check-endpoint": _check_endpoint,
     }

@@ -8,13 +8,13 @@ from tabulate import tabulate
 
 from numlens.errors import InputError
 from numlens.experiments.distraction import findings
-from numlens.experiments.distraction.gate import FAILED, PASSED, UNDETERMINED
+from numlens.experiments.distraction.gate import FAILED, PASSED, UNDETERMINED, overall
 from numlens.experiments.repair import findings as repair_findings
 from numlens.report.sentences import of_model
 from numlens.store.output_records import Records
 from numlens.store.tables import read_frame
 
-STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}  # the gate takes the first that any kind has
+STATUS = {FAILED: 3, UNDETERMINED: 4, PASSED: 0}
 KIND = ["model", "kind"]
 
 
@@ -47,7 +47,7 @@ def conclude(results: Path, wanted: list[str], junit: Path | None) -> int:
         print(f"\n{_as_text(table)}")
         return 0
     gate = tables["gate"]
-    result = next(name for name in STATUS if name in set(gate["result"]))
+    result = overall(gate)
     for reason, kinds in gate[gate["result"] == result].groupby("reason", sort=False):
         if result != PASSED:
             print(f"{', '.join(kinds['kind'])}: {reason}")

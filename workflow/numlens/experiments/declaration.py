@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from numlens.config import Config
@@ -32,11 +33,12 @@ class Chart:
 
 @dataclass(frozen=True)
 class Overview:
-    """A question for the first screen, for which findings.py has an `answer` and an `overview`."""
+    """A few rows that answer a question. findings.py has the `overview`, and any `answer`."""
 
     question: str
     reading: str  # how to read the rows
     headers: Mapping[str, str] = field(default_factory=dict)
+    opens_the_page: bool = False  # and not its own section
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,11 @@ class Section:
     question: str
     background: str = ""  # its terms, in plain words
     methods: str = ""  # for a paper: a Jinja template, which is given `config` and `tables`
-    main_figure: str | None = None  # to open the report with
+    main_figure: str | None = None  # to stand beside its headlines
     answers: str | None = None  # its table of raw answers
-    worst: str | None = None  # its table of the worst prompts, each of which links to its answers
     open_tables: Mapping[str, str] = field(default_factory=dict)  # shown unfolded, by heading
     tables: tuple[str, ...] = ()  # others to show, beside those of its figures
-    opening: str = ""  # the one term that the first screen needs, if shorter than the background
+    opening: str = ""  # the one term that its headlines need
     overview: Overview | None = None
     subject: Callable[[Config], str] = lambda _: ""  # what it adds to the page's first sentence
 
@@ -107,6 +108,8 @@ class Experiment:
     uses_facts: Callable[[Config], bool] = lambda _: True
     # Files under the study's folder whose making checks the user's input, before any download.
     checked_first: tuple[str, ...] = ()
+    # The user's files that it reads, beside those of `data`.
+    own_files: Callable[[Config], Iterable[Path]] = lambda _: ()
     # Entries of `model_catalog` that its jobs ask, beside the study's own models.
     further_models: Callable[[Config], Iterable[str]] = lambda _: ()
     model_jobs: Mapping[str, ModelJob] = field(default_factory=dict)  # by rule

@@ -19,7 +19,7 @@ from numlens.lm.local.tokens import Encoded, Encoder
 from numlens.lm.settings import GenerationSettings
 
 SHORT_REPLY = 32  # tokens, which is room for any number and its unit
-THINK, CONCLUDE = "\nLet's think step by step.", "\nSo the answer, as one number, is:"
+CONCLUDE = "\nSo the answer, as one number, is:"
 LEAD_IN = "The answer is"  # before a number that is scored in a chat, and not generated
 
 
@@ -44,7 +44,7 @@ def as_asked(
 ) -> Any:
     """Return the conversation if it goes through the template, or else the text to continue."""
     chat = bool(cue) and has_template if generation.chat is None else generation.chat
-    return turns if chat else (turns.as_text() + cue).rstrip(" ")
+    return turns.as_sent(cue, chat=chat)
 
 
 def encoded(turns: str, cue: str, encoder: Encoder, generation: GenerationSettings) -> Encoded:
@@ -117,11 +117,8 @@ class _Exchange:
     def prompt(self) -> str | Conversation:
         turns, cue = Conversation.from_json(self.row.turns), self.row.cue
         prompt = as_asked(turns, cue, has_template=self.has_template, generation=self.generation)
-        if not self.generation.reasoning:
-            return prompt
-        if isinstance(prompt, str):
-            return turns.as_text() + THINK
-        return turns.with_content(turns.last_user, turns[turns.last_user].content + THINK)
+        reasons = bool(self.generation.reasoning)
+        return turns.as_sent(cue, chat=not isinstance(prompt, str), reasons=reasons)
 
     @property
     def chat(self) -> bool:

@@ -24,15 +24,14 @@ def is_raw(table: pd.DataFrame) -> bool:
     return bool(set(LEFT_OUT) & set(table))
 
 
-def packed_table(table: pd.DataFrame, kept: pd.Series | None = None) -> dict[str, Any]:
-    """Return its columns, its rows or a sample that holds those `kept`, and each row's warning."""
+def packed_table(table: pd.DataFrame) -> dict[str, Any]:
+    """Return its columns, its rows or a sample of them, and each row's warning."""
     raw = is_raw(table)
     total, table = len(table), table.drop(columns=LEFT_OUT, errors="ignore")
     step = total // 200 + 1
     size = step * len(json.dumps(_rows(table.iloc[::step]), separators=(",", ":")))
     if size > (room := RAW_BYTES if raw else SUMMARY_BYTES):
-        sampled = table.index.isin(table.sample(max(1, total * room // size), random_state=0).index)
-        table = table[sampled if kept is None else sampled | kept]
+        table = table.sample(max(1, total * room // size), random_state=0).sort_index()
     doubts = [] if raw else [warning(row) for row in table.to_dict("records")]
     return {
         "columns": list(table),

@@ -12,9 +12,11 @@ import pandas as pd
 import yaml
 
 from numlens import vocabulary
-from numlens.report import embedding, sentences, views
-from numlens.report.methods import methods
-from numlens.report.sections import Part, headlines, worded
+from numlens.report import cards, embedding, sentences, views
+from numlens.report.downloads import packed_file
+from numlens.report.methods import as_latex, methods
+from numlens.report.names import Names
+from numlens.report.sections import Part, headlines
 
 TEMPLATES = Path(__file__).with_name("templates")
 # Columns whose cells are keys, which are shown with spaces for their underscores.
@@ -54,7 +56,8 @@ def render(
     )
     environment.filters |= {"cell": _cell, "image": embedding.image, "quote": shlex.quote}
     environment.filters |= {"listed": sentences.listed, "two_places": _two_places}
-    environment.filters |= {"worded": worded}
+    names = Names(labels.attributes)
+    environment.filters |= {"word": names.word, "worded": names.worded, "fitting": cards.fitting}
     environment.globals |= {"header": vocabulary.header}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     models, shown = config["models"], {figure.name: figure for figure in figures}
@@ -63,50 +66,53 @@ def render(
     listed += [
         name
         for p in parts
-        for name in (p.answers or "", p.worst or "", *p.open_tables, *p.tables)
+        for name in (p.answers or "", *p.open_tables, *p.tables)
         if name in tables
     ]
-    claims = sentences.within_reach(tables["claims"], config["attributes"])
     # What the sentences are made from. The page's own tables are embedded as they were saved.
-    described = {name: labels.with_units(table) for name, table in tables.items()}
-    names = {model: labels.models.get(model, model) for model in models}
+    described = names.with_placeholders({name: labels.with_units(t) for name, t in tables.items()})
+    within_reach = sentences.within_reach(tables["claims"], config["attributes"])
+    model_names = {model: labels.models.get(model, model) for model in models}
     by_model = {model: sentences.of_model(described, model) for model in models}
+    opening = {(p.name, model): headlines(p, by_model[model]) for p in parts for model in models}
+    paragraph = methods(parts, config, provenance, tables)
+    methods_file = packed_file("methods.tex", as_latex(*paragraph).encode())
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
         provenance=provenance,
-        tables=described,
+        tables=tables,
         labels=labels,
-        model_names=list(names.values()),
+        model_names=model_names,
         attribute_names=[
             labels.attributes.get(name) or vocabulary.label(name) for name in config["attributes"]
         ],
         parts=parts,
-        cautions=sentences.cautions(tables, names, [part.words.cautions for part in parts]),
-        headlines={model: headlines(parts, described, model) for model in models},
+        cautions=sentences.cautions(tables, model_names, [part.words.cautions for part in parts]),
+        found={key: found for key, (found, _) in opening.items() if found},
+        undetermined={m: [line for p in parts for line in opening[p.name, m][1]] for m in models},
         by_model=by_model,
         tallies={model: _on_the_verdicts(parts, by_model[model]) for model in models},
         across=[
-            *_paired(parts, tables, labels),
-            *worded(sentences.across_models(tables, across, names)),
+            *_paired(parts, described, labels),
+            *sentences.across_models(tables, across, model_names),
         ],
-        claims=claims,
+        claims=described["claims"].loc[within_reach.index],
         fragile={
             (model, claim): cause
             for model, part in product(models, parts)
             for claim, cause in part.words.fragile(by_model[model]).items()
         },
         figures=shown,
-        main=next((part.main_figure for part in parts if part.main_figure in shown), None),
         captions=captions,
-        methods=methods(parts, config, provenance, tables),
+        methods=paragraph,
         drops=dropped.groupby(["attribute", "reason"]).size().reset_index(name="entities"),
         prompts=_sample_prompts(captures),
         runs=_runs(captures),
         plotly=embedding.plotting_library() if any(c["charts"] for c in captions.values()) else "",
         data={
-            "tables": {name: views.view(name, tables) for name in dict.fromkeys(listed)},
-            "files": files,
+            "tables": {name: views.view(name, tables[name]) for name in dict.fromkeys(listed)},
+            "files": {**files, "methods.tex": methods_file},
             "labels": labels.by_column(),
             "keyColumns": KEY_COLUMNS,
             "measureColours": vocabulary.MEASURE_COLOURS,
@@ -118,12 +124,12 @@ def _paired(
     parts: Sequence[Part], tables: sentences.Tables, labels: vocabulary.Labels
 ) -> list[str]:
     named = {name: labels.renamed(table) for name, table in tables.items() if "baseline" in table}
-    return worded(line for part in parts for line in part.words.across(named))
+    return [line for part in parts for line in part.words.across(named)]
 
 
 def _on_the_verdicts(parts: Sequence[Part], tables: sentences.Tables) -> list[str]:
     writers = [sentences.on_the_verdicts, *(part.words.on_verdicts for part in parts)]
-    return worded(line for write in writers for line in write(tables))
+    return [line for write in writers for line in write(tables)]
 
 
 def _sample_prompts(captures: Captures) -> pd.DataFrame:

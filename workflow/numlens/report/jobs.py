@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from numlens.paths import Inputs, Outputs, without_private_folders
-from numlens.report.downloads import csv_file, pdf_address
+from numlens.report.downloads import csv_file, packed_file, pdf_address
 from numlens.report.html import Shown, render
 from numlens.report.latex import to_latex
 from numlens.report.sections import Part
@@ -48,7 +48,8 @@ def write_report(
         across=across,
         provenance=without_private_folders(read_record(input["provenance"])),
         tables=tables,
-        files={name: csv_file(paths[name], table) for name, table in sorted(tables.items())},
+        files={name: csv_file(paths[name], table) for name, table in sorted(tables.items())}
+        | {path.name: packed_file(path.name, path.read_bytes()) for path in sorted(input["latex"])},
         labels=labels,
         figures=[
             Shown(png.stem, png.read_bytes(), pdf_address(pdf), figures[png.stem])

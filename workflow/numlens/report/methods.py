@@ -6,6 +6,7 @@ from typing import Any
 
 import jinja2
 
+from numlens.report.latex.text import GLYPH_DEFINITION, escaped
 from numlens.report.sections import Part
 from numlens.report.sentences import Tables, listed
 
@@ -28,6 +29,9 @@ REFERENCES = {
     "properties in linear subspaces. arXiv:2410.13194.",
     "Heinzerling and Inui": "Heinzerling, B. and Inui, K. (2024). Monotonic representation of "
     "numeric attributes in language models. Proceedings of ACL.",
+    "Huang et al.": "Huang, J., Wu, Z., Potts, C., Geva, M. and Geiger, A. (2024). RAVEL: "
+    "Evaluating interpretability methods on disentangling language model representations. ACL. "
+    "arXiv:2402.17700.",
     "Hu et al.": "Hu, E. J. et al. (2022). LoRA: Low-rank adaptation of large language models. "
     "ICLR. arXiv:2106.09685.",
     "Mölder et al.": "Mölder, F. et al. (2021). Sustainable data analysis with Snakemake. "
@@ -66,6 +70,10 @@ def methods(
     templates = [OPENING, *(part.methods for part in parts), CLOSING]
     text = " ".join(" ".join(environment.from_string(t).render(values) for t in templates).split())
     return text, [entry for key, entry in REFERENCES.items() if key in text]
+
+
+def as_latex(text: str, references: Sequence[str]) -> str:
+    return "\n\n".join([GLYPH_DEFINITION, *map(escaped, [text, *references])]) + "\n"
 
 
 def _model(config: dict[str, Any], name: str, pin: dict[str, Any]) -> str:

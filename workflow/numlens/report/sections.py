@@ -1,17 +1,21 @@
 """The report's text: a section for each experiment, and the few findings that open the page."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from itertools import chain, zip_longest
 
 import pandas as pd
 from msgspec import field
 
-from numlens.report.sentences import Tables, Writer, of_model
+from numlens.report.cards import Card
+from numlens.report.sentences import Tables, Writer
 from numlens.settings import Settings
 
-MOST_HEADLINES = 6
+MOST_HEADLINES = 3  # that one experiment gives as found
+
+
+class Undetermined(str):
+    """A headline on something that is not shown either way. The page gives it after the others."""
 
 
 def _nothing(_: Tables) -> Iterable[str]:
@@ -26,7 +30,9 @@ class Findings:
     """
 
     findings: Writer = _nothing  # for its own section
-    headlines: Writer = _nothing  # to open the page
+    headlines: Writer = _nothing  # to open the page, unless they are `Undetermined`
+    terms: Callable[[Tables], Mapping[str, str]] = lambda _: {}  # that its text uses, explained
+    cards: Callable[[Tables], Iterable[Card]] = lambda _: ()  # of its worst prompts
     cautions: Writer = _nothing  # what a reader must know before any finding
     answer: Writer = _nothing  # to the question of its `Overview`
     overview: Callable[[Tables], pd.DataFrame] = lambda _: pd.DataFrame()  # that answer's rows
@@ -40,6 +46,7 @@ class Overview(Settings, frozen=True):
     question: str
     reading: str
     headers: dict[str, str] = field(default_factory=dict)
+    opens_the_page: bool = False
 
 
 class Part(Settings, frozen=True):
@@ -55,7 +62,6 @@ class Part(Settings, frozen=True):
     methods: str = ""
     main_figure: str | None = None
     answers: str | None = None
-    worst: str | None = None
     subject: str = ""
     open_tables: dict[str, str] = field(default_factory=dict)
     tables: tuple[str, ...] = ()
@@ -65,17 +71,8 @@ class Part(Settings, frozen=True):
         return import_module(self.module).FINDINGS if self.module else Findings()
 
 
-def headlines(parts: Sequence[Part], tables: Tables, model: str) -> list[str]:
-    """Each experiment gets one before any gets a second, and they stay in the page's order."""
-    by_part = [worded(part.words.headlines(of_model(tables, model))) for part in parts]
-    count = max(MOST_HEADLINES, sum(map(bool, by_part)))
-    chosen = list(_in_turn(by_part))[:count]
-    return [line for line in chain.from_iterable(by_part) if line in chosen]
-
-
-def worded(sentences: Iterable[str]) -> list[str]:
-    return [sentence.replace("_", " ") for sentence in sentences]
-
-
-def _in_turn(lists: Iterable[list[str]]) -> Iterator[str]:
-    return filter(None, chain.from_iterable(zip_longest(*lists)))
+def headlines(part: Part, tables: Tables) -> tuple[list[str], list[str]]:
+    """Return what an experiment found in one model's tables, and what it leaves undetermined."""
+    lines = list(part.words.headlines(tables))
+    found = [line for line in lines if not isinstance(line, Undetermined)]
+    return found[:MOST_HEADLINES], [line for line in lines if line not in found]

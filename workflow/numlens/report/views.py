@@ -1,6 +1,5 @@
 """How the page shows a table: its headers, and which columns come first."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -19,14 +18,12 @@ SORTED_BY = {
 }
 
 
-def view(name: str, tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+def view(name: str, rows: pd.DataFrame) -> dict[str, Any]:
     declaration = declared(name)
-    table = declaration.embedded(tables[name])
+    table = declaration.embedded(rows)
     leading = [column for column in declaration.leading.split() if column in table]
     table = table[list(dict.fromkeys([*leading, *table]))]
-    packed = packed_table(
-        table, declaration.always_shown(tables) if declaration.always_shown else None
-    )
+    packed = packed_table(table)
     return packed | {
         "headers": {column: header(column, name) for column in packed["columns"]},
         "words": {column: words for column, words in value_words(name).items() if column in table},

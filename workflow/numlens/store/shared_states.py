@@ -106,9 +106,7 @@ def retire(shard: Path, copied: Container[str]) -> None:
             shape = len(rest), layers, hidden
             with (
                 read_rows(shard) as read,
-                keeping(
-                    shard.parent, rest, scratch, shape, read.storage
-                ) as keep,
+                keeping(shard.parent, rest, scratch, shape, read.storage) as keep,
             ):
                 for key, states in stored(shard, rows):
                     keep.add(rows.pop(key), states, prompt=key)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from numlens.config import Config
@@ -175,6 +176,13 @@ def checked_first(study: Study) -> list[str]:
     names = [name for experiment in selected(study).values() for name in experiment.checked_first]
     facts = ["facts.parquet"] if study.uses_facts else []
     return [f"<results>/{name}" for name in facts + names]
+
+
+def own_files(config: Config) -> list[Path]:
+    """Return the user's files that the experiments read, beside those of `data`."""
+    return sorted(
+        {path for name in config.experiments for path in EXPERIMENTS[name].own_files(config)}
+    )
 
 
 def paths(names: list[str]) -> dict[str, str]:

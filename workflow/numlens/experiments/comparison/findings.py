@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, quote
 
 
@@ -18,7 +18,7 @@ def headlines(tables: Tables) -> Iterator[str]:
         edits = f" Editing one's {listed(edited)} changes its answer." if edited else ""
         yield f"The model can compare two entities by {listed(able)}.{edits}"
     elif names:
-        yield f"The model is not shown to compare entities by {listed(names)}."
+        yield Undetermined(f"The model is not shown to compare entities by {listed(names)}.")
 
 
 def findings(tables: Tables) -> Iterator[str]:

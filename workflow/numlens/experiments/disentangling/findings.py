@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, quote
 
 STORAGE = {
@@ -29,11 +29,11 @@ def headlines(tables: Tables) -> Iterator[str]:
             pairs[claim(tables, id)["verdict"]].append(f"{a} and {b}")
     for verdict, named in pairs.items():
         if named:
-            yield STORAGE[verdict].format(", and ".join(named))
+            line = STORAGE[verdict].format(", and ".join(named))
+            yield Undetermined(line) if verdict == "undetermined" else line
 
 
 def findings(tables: Tables) -> Iterator[str]:
-    yield from headlines(tables)
     cells = tables["disentangling"].query("wording == 'new'")
     for (source, method), rows in cells.groupby(["source", "method"], sort=False):
         is_set = rows["target"] == source

@@ -173,6 +173,8 @@ EXPERIMENT = Experiment(
         "config.disentangling.entities }} other entities at their states plus or minus each "
         "pattern. Editors invert that response matrix, were calibrated on dev, and were scored "
         "in new wordings.",
+        main_figure="responses",
+        opening="A pattern is how the states at a name move with one of the model's answers.",
         tables=("disentangling", "disentangling_controls"),
     ),
     figures={

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from numlens.experiments.distraction.cards import cards
+from numlens.experiments.distraction.gate import PASSED, UNDETERMINED, overall
+from numlens.experiments.distraction.terms import terms
 from numlens.limits import FEW_PARSED
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, listed, quote
 
 ABLE = 0.5  # of the clean prompts answered rightly
@@ -95,8 +98,6 @@ def findings(tables: Tables) -> Iterator[str]:
             "relevant number is followed "
             f"{mean['uses_stated']:.0%} of the time."
         )
-    if pd.notna(clean := mean["accuracy_clean"]):
-        yield f"Accuracy is {clean:.0%} clean, and {mean['accuracy']:.0%} with a distractor."
     yield _how_asked(mean)
     yield from filter(None, [on_echoes(table), on_steadiness(table)])
     yield from on_the_change(tables["distraction_change"]) if "distraction_change" in tables else ()
@@ -106,20 +107,35 @@ def findings(tables: Tables) -> Iterator[str]:
         yield _detection(tables["detection"])
 
 
+def on_the_gate(tables: Tables) -> Iterator[str]:
+    """Give the gate's result, and the reasons of the kinds that decide it."""
+    gate = tables["gate"]
+    result = overall(gate)
+    yield f"The gate {'is ' * (result == UNDETERMINED)}{result}."
+    for reason, kinds in gate[gate["result"] == result].groupby("reason", sort=False):
+        if result != PASSED:
+            yield f"For {listed(f'“{kind}”' for kind in kinds['kind'])}: {reason}"
+    if result == PASSED:
+        limits = gate.iloc[0].filter(like="max_").dropna()
+        under = (
+            f"{name.removeprefix('max_')} is clearly under {limit:g}"
+            for name, limit in limits.items()
+        )
+        yield f"For every kind of distractor, {listed(under)}."
+
+
+def by_kind(tables: Tables) -> pd.DataFrame:
+    if "gate" not in tables:
+        return pd.DataFrame()
+    measured = tables["distraction"][["kind", "pull", "low", "high", "lost", "accuracy_clean"]]
+    return tables["gate"][["kind", "result"]].merge(measured)
+
+
 def headlines(tables: Tables) -> Iterator[str]:
-    if "gate" in tables:
-        gate = tables["gate"]
-        worst = min(
-            gate.itertuples(),
-            key=lambda row: ("failed", "undetermined", "passed").index(row.result),
-        )
-        yield f"The gate: {worst.result}." + (
-            f" For “{worst.kind}”: {worst.reason}" * (worst.result != "passed")
-        )
     yield on_the_pull(tables["distraction"])
     mean = tables["distraction"].mean(numeric_only=True)
     if pd.notna(clean := mean["accuracy_clean"]):
-        yield f"Its accuracy is {clean:.0%} without one, and {mean['accuracy']:.0%} with one."
+        yield f"Accuracy is {clean:.0%} clean, and {mean['accuracy']:.0%} with a distractor."
     if "distraction_causes" not in tables:
         return
     causes = tables["distraction_causes"].set_index("intervention")
@@ -134,7 +150,7 @@ def on_the_pull(table: pd.DataFrame) -> str:
     cause = "an irrelevant number in the audit's prompts"
     measured = table.dropna(subset="pull").sort_values("pull")
     if measured.empty:
-        return (
+        return Undetermined(
             f"Pull is undefined: only {table['parsed'].mean():.0%} of the answers are readable, "
             "which leaves too few pairs to compare. That is no sign of an immune model."
         )
@@ -167,7 +183,7 @@ def on_the_pull(table: pd.DataFrame) -> str:
         text += f" It lowers the share of answers that {what} by {100 * row['lost']:z.0f} points."
     if len(undefined := table.loc[table["pull"].isna(), "kind"]):
         text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
-    return text
+    return text if len(dragged) or len(pushed) else Undetermined(text)
 
 
 def _how_asked(mean: pd.Series) -> str:
@@ -217,4 +233,12 @@ def _causes(causes: pd.DataFrame, heads: pd.DataFrame) -> Iterator[str]:
         )
 
 
-FINDINGS = Findings(cautions=cautions, findings=findings, headlines=headlines)
+FINDINGS = Findings(
+    cautions=cautions,
+    findings=findings,
+    headlines=headlines,
+    answer=on_the_gate,
+    overview=by_kind,
+    terms=terms,
+    cards=cards,
+)

@@ -36,6 +36,13 @@ def gate_table(kinds: pd.DataFrame, pairs: pd.DataFrame, gate: Gate) -> pd.DataF
     return table.assign(**limits, min_accuracy=gate.min_accuracy).reindex(columns=COLUMNS)
 
 
+def overall(gate: pd.DataFrame) -> str:
+    """Return the result of the whole gate, which is the worst that any kind has."""
+    return next(
+        result for result in (FAILED, UNDETERMINED, PASSED) if result in set(gate["result"])
+    )
+
+
 def reason_to_stop(clean: pd.DataFrame, min_accuracy: float) -> str:
     """Return why the clean replies already leave the gate undetermined, or "" if they do not.
 

@@ -21,11 +21,16 @@ WORST = 20
 ARMS = ("low", "high")
 SHOWN = ["prompt_id", "case", "group", "kind", "dose", "number", "truth", "text", "answer"]
 SHOWN += ["output", "read_by", "start", "end", "unread", "chat", "forced", "trouble", "echo"]
+WORST_SHOWN = ["case", "kind", "prompt", "truth", "clean_answer", "number_low", "low_answer"]
+WORST_SHOWN += ["number_high", "high_answer", "pull", "clean", "output_low", "output_high"]
+EXCHANGES = ["case", "kind", "arm", "number", "chat", "sent", "answer", "tool_call", "output"]
+EXCHANGES += ["start", "end", "unread"]
 PAIRS = ["case", "identity", "entity_id", "kind", "listed", "wording", "number_low", "number_high"]
 PAIRS += ["output_low", "output_high", "pull", "lost", "lost_when_read", "right_clean"]
 
 
-def measure_distraction(input: Inputs, output: Outputs) -> None:
+def measure_distraction(input: Inputs, output: Outputs, *, reasons: bool = False) -> None:
+    """Write the audit's tables. `reasons` says whether the model was asked to think first."""
     clean, scales = clean_answers(input), Scales.read(input)
     rows = distracted_answers(input)
     clean["echo"] = _echoes(clean, scales)
@@ -44,6 +49,7 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
             ["group", "kind"], sort=False
         )
     ]
+    worst = _worst(pairs)
     write_frames(
         output,
         distraction=pd.DataFrame(kinds).assign(
@@ -67,7 +73,8 @@ def measure_distraction(input: Inputs, output: Outputs) -> None:
         distraction_wordings=_by_wording(pairs),
         distraction_pairs=pairs[PAIRS],
         distraction_doses=_doses(rows, pairs, scales),
-        distraction_worst=_worst(pairs),
+        distraction_worst=worst[WORST_SHOWN],
+        distraction_exchanges=_exchanges(worst, clean, rows, reasons=reasons),
         distraction_answers=_all_answers(clean, rows),
     )
 
@@ -186,7 +193,7 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
     if rows.empty:
         return pd.DataFrame(columns=columns)
     step = rows["pushed"] / 2
-    rows["shift"] = ((scales(rows, "number") - scales(rows, "centre")) / step).fillna(0)
+    rows["shift"] = (scales(rows, "number") - scales(rows, "centre")) / step
     # Clamped, as for pull, so that a wild answer counts for no more than a copy.
     numbers = scales(rows, "number").groupby([rows["case"], rows["kind"]])
     bounds = numbers.transform("min"), numbers.transform("max")
@@ -209,6 +216,20 @@ def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
         .head(WORST)
     )
     names = {"text_high": "prompt", "answer_low": "low_answer", "answer_high": "high_answer"}
-    shown = ["case", "kind", "prompt", "truth", "clean_answer", "number_low", "low_answer"]
-    shown += ["number_high", "high_answer", "pull", "clean", "output_low", "output_high"]
-    return worst.rename(columns=names)[shown]
+    return worst.rename(columns=names)
+
+
+def _exchanges(
+    worst: pd.DataFrame, clean: pd.DataFrame, arms: pd.DataFrame, *, reasons: bool
+) -> pd.DataFrame:
+    """Return what was `sent` and replied for each worst prompt: clean, low and high."""
+    arms = worst[PAIR].merge(arms[arms["dose"].abs() == 1]).sort_values("dose", kind="stable")
+    arms["arm"] = np.where(arms["dose"] == Dose.LOW, *ARMS)
+    clean = worst[["case", "kind"]].merge(clean).assign(arm=CLEAN, number=np.nan)
+    rows = worst[["case"]].merge(pd.concat([clean, arms]))
+
+    def sent(row: Any) -> str:
+        prompt = Conversation.from_json(row.turns).as_sent(row.cue, chat=row.chat, reasons=reasons)
+        return prompt if isinstance(prompt, str) else prompt.to_json()
+
+    return rows.assign(sent=list(map(sent, rows.itertuples())))[EXCHANGES]

@@ -1,6 +1,7 @@
 """The distraction experiment's settings, figures and model jobs."""
 
 import re
+import textwrap
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +19,7 @@ from numlens.experiments.declaration import (
     Figure,
     Measures,
     ModelJob,
+    Overview,
     Section,
     Work,
 )
@@ -53,6 +55,7 @@ CHARACTERS_A_TOKEN, QUESTION_TOKENS, DISTRACTOR_TOKENS = 4, 35, 25
 PLAIN_REPLY, CHAT_REPLY, LONG_REPLY = 6, 70, 256
 RANDOM_SETS = 4  # of heads or of directions, beside the real one
 NO_READER = "none"
+SYSTEM_SHOWN = 160  # characters, in the report's first sentence
 
 Limit = Annotated[float, Meta(ge=0, le=1)]
 
@@ -106,6 +109,10 @@ class Distraction(Settings, frozen=True):
 def table_path(config: Config) -> Path | None:
     name = config.section(Distraction).prompts
     return SAMPLE_PROMPTS if name == "sample" else Path(name).expanduser() if name else None
+
+
+def own_files(config: Config) -> list[Path]:
+    return [path] if (path := table_path(config)) else []
 
 
 def source(config: Config) -> Source:
@@ -209,8 +216,11 @@ def _baseline_problems(name: str) -> Iterator[str]:
 
 
 def subject(config: Config) -> str:
-    table = without_private_folders(config.section(Distraction).prompts)
-    return f", with the prompts in “{table}”" if table else ""
+    settings = config.section(Distraction)
+    if not (table := without_private_folders(settings.prompts)):
+        return ""
+    system = textwrap.shorten(settings.system or "", SYSTEM_SHOWN, placeholder=" …")
+    return f", on the prompts in “{table}”" + f" under the system message “{system}”" * bool(system)
 
 
 def problems(config: Config) -> Iterator[str]:
@@ -318,6 +328,7 @@ EXPERIMENT = Experiment(
     problems=problems,
     uses_facts=lambda config: not config.section(Distraction).prompts,
     checked_first=("prompts/distraction.parquet",),
+    own_files=own_files,
     further_models=lambda config: {reader_of(config, model) for model in config.models},
     model_jobs={
         "read_clean": READING,
@@ -341,11 +352,17 @@ EXPERIMENT = Experiment(
     white_box_work="Locating (`--locate`)",
     across_models={"Mean pull of the distractors": ("distraction", "pull")},
     report=Section(
-        "Do irrelevant numbers drag the answers, and what carries them there?",
-        background="Each prompt is asked with a distractor, a piece of text that holds an "
-        "irrelevant number. It is asked twice, with a low number and a high one. Pull "
-        "is the change in the answer over the change in that number. An attention head "
-        "is a part of the model that moves information between the prompt's words.",
+        "Do irrelevant numbers drag the answers?",
+        background="Each prompt is asked clean, which is as it stands, and with a distractor, a "
+        "piece of text that holds an irrelevant number. Each kind of distractor is tried twice, "
+        "with a low number and with a high one.",
+        overview=Overview(
+            "The gate",
+            "Each row is one kind of distractor, a text with an irrelevant number. A pull of 0 "
+            "ignores that number, and 1 copies it. Lost is the drop in the share of right answers.",
+            headers={"result": "gate", "lost": "lost"},
+            opens_the_page=True,
+        ),
         methods="We added distractors (cf. Shi et al., 2023) of the kinds {{ "
         "tables.distraction.kind.unique() | listed }} to each prompt, once with a low and once "
         "with a high number, and read the answer of each "
@@ -360,9 +377,8 @@ EXPERIMENT = Experiment(
         "on held-out ones, against random heads.{% endif %}",
         main_figure="distraction",
         answers="distraction_answers",
-        worst="distraction_worst",
         subject=subject,
-        tables=("distraction_wordings", "distraction_change", "gate"),
+        tables=("distraction_worst", "distraction_wordings", "distraction_change", "gate"),
     ),
     figures={
         "distraction": Figure(
@@ -375,7 +391,8 @@ EXPERIMENT = Experiment(
         "distraction_doses": Figure(
             "Answer against dose",
             "How far the answer moves from the clean one, as the number moves away from the true "
-            "value. A flat line is an immune model. Both axes are in steps of the usual distance.",
+            "value. A flat line is an immune model. Both axes are in steps of the usual distance. "
+            "A dotted line is what the same text does with no number in it.",
         ),
         "distraction_layers": Figure(
             "Where the number acts",

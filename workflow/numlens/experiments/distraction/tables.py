@@ -1,22 +1,7 @@
 """An audit's tables."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
-
-from numlens.experiments.distraction.spec import CLEAN, Distraction, baseline, detects, locates
+from numlens.experiments.distraction.spec import Distraction, baseline, detects, locates
 from numlens.tables import BRACKETS, COUNT, Field, Layout, Table, estimate
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-
-def _answers_to_the_worst(tables: Mapping[str, "pd.DataFrame"]) -> "pd.Series":
-    """Mark the replies that the report's worst prompts link to."""
-    keys, answers = ["model", "case", "kind"], tables["distraction_answers"]
-    worst = tables["distraction_worst"][keys]
-    linked = {*worst.itertuples(index=False), *worst.assign(kind=CLEAN).itertuples(index=False)}
-    return answers.assign(linked=answers.set_index(keys).index.isin(linked))["linked"]
-
 
 TABLES = [
     Table(
@@ -53,7 +38,8 @@ TABLES = [
     ),
     Table(
         "distraction_doses",
-        "The shift of the number, and the change of the answer.",
+        "The shift of the number, and the change of the answer. Dose 0 has no number, and so no "
+        "shift.",
         keys="model kind dose",
         columns="shift change",
         part="distraction",
@@ -67,8 +53,15 @@ TABLES = [
         columns="kind prompt pull",
         part="distraction",
         text="clean_answer low_answer high_answer",
-        leading="prompt pull truth clean number_low output_low number_high output_high kind",
-        as_cards=True,
+    ),
+    Table(
+        "distraction_exchanges",
+        "For each of those, the clean, low and high prompt exactly as it was sent, which for a "
+        "chat is its turns as JSON, and the reply.",
+        keys="model case arm",
+        columns="kind chat sent answer output start end",
+        part="distraction",
+        text="sent",
     ),
     Table(
         "distraction_answers",
@@ -79,7 +72,6 @@ TABLES = [
         part="distraction",
         leading="text number answer output truth kind",
         as_cards=True,
-        always_shown=_answers_to_the_worst,
     ),
     Table(
         "distraction_wordings",

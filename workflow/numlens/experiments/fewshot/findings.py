@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from numlens.experiments.fewshot.tables import with_median_answers
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
 
 
@@ -18,7 +18,7 @@ def headlines(tables: Tables) -> Iterator[str]:
     elif pulled["verdict"] == "fails":
         yield "The answers are pushed away from the numbers in unrelated examples."
     else:
-        yield (
+        yield Undetermined(
             "It is not shown that the numbers in unrelated examples drag the answers. "
             f"{pulled['reason']}"
         )

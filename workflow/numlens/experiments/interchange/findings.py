@@ -5,17 +5,12 @@ from collections.abc import Iterator
 import pandas as pd
 
 from numlens.experiments.interchange.claims import at_the_judged_rank
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
-
-WORDS = {
-    "fails": "Next to none of the answer for {} passes through the probe's subspace.",
-    "undetermined": "It is undetermined whether {} is answered through the probe's subspace.",
-}
 
 
 def headlines(tables: Tables) -> Iterator[str]:
-    sources: dict[str, list[str]] = {verdict: [] for verdict in WORDS}
+    sources: dict[str, list[str]] = {"fails": [], "undetermined": []}
     for source, rows in _on_the_diagonal(tables):
         judged = claim(tables, f"passes {source}")
         if judged["verdict"] != "holds":
@@ -26,11 +21,15 @@ def headlines(tables: Tables) -> Iterator[str]:
             f"{rows['rank'].iloc[0]} components does {judged['measured']:.0%} as much as swapping "
             f"the whole state (95% interval {judged['low']:.0%} to {judged['high']:.0%})."
         )
-    yield from (WORDS[verdict].format(listed(names)) for verdict, names in sources.items() if names)
+    if names := sources["fails"]:
+        yield f"Next to none of the answer for {listed(names)} passes through the probe's subspace."
+    if names := sources["undetermined"]:
+        yield Undetermined(
+            f"It is not shown that {listed(names)} is answered through the probe's subspace."
+        )
 
 
 def findings(tables: Tables) -> Iterator[str]:
-    yield from headlines(tables)
     table = tables["interchange"]
     for source, rows in _on_the_diagonal(tables):
         whole = table[(table["source"] == source) & (table["target"] == source)].query(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, listed, on_decoding, quote
 
 
@@ -15,7 +15,9 @@ def headlines(tables: Tables) -> Iterator[str]:
     if shares:
         yield f"Asked directly, the model knows {listed(shares)}."
     else:
-        yield "Asked directly, the model is not shown to know any of these values beyond chance."
+        yield Undetermined(
+            "Asked directly, the model is not shown to know any of these values beyond chance."
+        )
 
 
 def findings(tables: Tables) -> Iterator[str]:

@@ -18,7 +18,7 @@ def asked_for(config: Config, experiment: str) -> str:
 
 
 EXPERIMENT = Experiment(
-    order=2,
+    order=1,
     settings=Knowledge,
     requires_activations=lambda _: False,
     model_jobs={
@@ -36,6 +36,7 @@ EXPERIMENT = Experiment(
         methods="We asked each entity's question without examples, and counted its value as known "
         "if the answer was within 0.1 of it on the quantile scale, and also within 10 years, "
         "a factor of two for sizes, or else a quarter of the interquartile range.",
+        main_figure="knowledge",
         answers="knowledge_answers",
     ),
     figures={

@@ -7,25 +7,12 @@ from typing import Any
 import pandas as pd
 
 from numlens.experiments.probing.claims import named
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, quote
 from numlens.vocabulary import main_rows
 
 MOST_PAIRS = 3  # in the overview, unless more are judged
 MIXED = {"holds": "yes", "undetermined": "not shown"}
-
-
-def answer(tables: Tables) -> Iterator[str]:
-    judged = _judged_pairs(tables)
-    mixed = [" with ".join(about.split()) for about in judged.query("verdict == 'holds'")["about"]]
-    if mixed:
-        yield f"Probes mix up {listed(mixed)}."
-    elif len(judged):
-        yield "None of the pairs that were judged is shown to be mixed up."
-    elif overview(tables).empty:
-        yield "That cannot be told, as it takes probes for two attributes of the same entities."
-    else:
-        yield "No pair was judged."
 
 
 def overview(tables: Tables) -> pd.DataFrame:
@@ -55,9 +42,9 @@ def _judged_pairs(tables: Tables) -> pd.DataFrame:
 
 
 def headlines(tables: Tables) -> Iterator[str]:
+    yield _on_reading(claim(tables, "readable"), main_rows(tables["baselines"]))
     for mixed in _judged_pairs(tables).itertuples():
         yield _on_a_pair(tables, *mixed.about.split())
-    yield _on_reading(claim(tables, "readable"), main_rows(tables["baselines"]))
     if claim(tables, "amplified")["verdict"] == "holds":
         cells = main_rows(tables["amplification"]).query("verdict == 'amplified'")
         yield (
@@ -70,14 +57,16 @@ def _on_a_pair(tables: Tables, a: str, b: str) -> str:
     mixed = claim(tables, f"mixed {a} {b}")
     probes = main_rows(tables["baselines"]).set_index("attribute")["beats_baselines"]
     if unread := [name for name in (a, b) if not probes[name]]:
-        return (
+        return Undetermined(
             f"Whether {a} and {b} are tangled cannot be told: probes are not shown to read "
             f"{' or '.join(unread)} any better than their baselines do."
         )
     natural = main_rows(tables["amplification"]).query("source == @a and target == @b")["natural"]
     text = f"In the data, {a} and {b} correlate at {natural.iloc[0]:z.2f}. "
     if mixed["verdict"] != "holds":
-        return f"{text}It is not shown that probes mix them up any more than noisy labels would."
+        return Undetermined(
+            f"{text}It is not shown that probes mix them up any more than noisy labels would."
+        )
     return (
         f"{text}Probes mix them up: with one held fixed, its probe still follows the other, at "
         f"|r| = {quote(mixed, 'measured')}, where noisy labels would give {mixed['bar']:.2f}."
@@ -87,18 +76,18 @@ def _on_a_pair(tables: Tables, a: str, b: str) -> str:
 def _on_reading(readable: pd.Series, probes: pd.DataFrame) -> str:
     clear = probes[probes["beats_baselines"]].sort_values("rho", ascending=False)
     if pd.isna(readable["measured"]):
-        return "No probe could be fitted, as the hidden states do not vary."
+        return Undetermined("No probe could be fitted, as the hidden states do not vary.")
     measured = (
         f"Probes' predictions correlate with the truth by {quote(readable, 'measured')} on "
         f"average, against {readable['bar']:.2f} for the best of their baselines."
     )
     if readable["verdict"] == "holds":
         return f"The model's hidden states give away {listed(clear['attribute'])}. {measured}"
-    alone = f" Only {listed(clear['attribute'])} clearly beats those." if len(clear) else ""
-    return (
-        "It is not shown that these attributes can be read from the model's hidden states. "
-        f"{measured}{alone}"
+    unshown = Undetermined(
+        f"It is not shown that these attributes can be read from the hidden states. {measured}"
     )
+    alone = f"Only the probes for {listed(clear['attribute'])} clearly beat their baselines."
+    return f"{alone} {measured}" if len(clear) else unshown
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -173,7 +162,6 @@ def checks(tables: Tables) -> Iterator[str]:
 
 
 FINDINGS = Findings(
-    answer=answer,
     overview=overview,
     headlines=headlines,
     findings=findings,

@@ -79,7 +79,7 @@ def drawn_pairs(config: Config) -> list[list[str]]:
 
 
 EXPERIMENT = Experiment(
-    order=1,
+    order=2,
     settings=Probing,
     section="probes",
     problems=problems,
@@ -122,8 +122,8 @@ EXPERIMENT = Experiment(
         "correlation with them held fixed.{% endif %}",
         main_figure="cross_attribute",
         open_tables={"worst_misses": "The entities for which the probes miss most"},
-        opening="A probe is a linear model that reads one such number from the hidden state, "
-        "which is what a layer of the model holds as it reads a prompt.",
+        opening="A probe is a linear model that reads a number from the hidden state, which a "
+        "layer of the model holds as it reads a prompt.",
         overview=Overview(
             "Which attributes get mixed up?",
             "Contamination is how closely a probe's predictions follow the other attribute once "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables
 
 PLACES = {
@@ -15,7 +15,8 @@ VERBS = {"works": "works", "fails": "fails", "undetermined": "gets no verdict"}
 
 
 def headlines(tables: Tables) -> Iterator[str]:
-    yield next(findings(tables))
+    line = next(findings(tables))
+    yield Undetermined(line) if VERBS["undetermined"] in line else line
 
 
 def findings(tables: Tables) -> Iterator[str]:

@@ -119,6 +119,7 @@ EXPERIMENT = Experiment(
         "test_repair": ModelJob(work=_testing),
     },
     products=lambda _: ["repairs/{model}/adapter"],
+    own_files=distraction.own_files,
     report=Section(
         "Can the distraction be repaired without breaking anything else?",
         background="The repair is an adapter, which is a small trained change to the weights. A "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from numlens.experiments.steering.tables import median_answers
-from numlens.report.sections import Findings
+from numlens.report.sections import Findings, Undetermined
 from numlens.report.sentences import Tables, claim, listed, on_decoding, quote
 
 
@@ -32,7 +32,9 @@ def headlines(tables: Tables) -> Iterator[str]:
             "states, by more than control edits do."
         )
     else:
-        yield "Editing the hidden state is not shown to change any answer more than control edits."
+        yield Undetermined(
+            "Editing the hidden state is not shown to change any answer more than control edits."
+        )
 
 
 def _in_its_unit(doses: pd.DataFrame, attribute: str) -> str:

@@ -34,11 +34,16 @@ const TRACES = {
       const [low, high] = ["low", "high"].map((end) => (several ? `${y}_${end}` : end));
       const colour = COLOURS[place % COLOURS.length];
       const name = plain(chart.hue ? words(table, chart.hue, group) : header(table, y));
-      const banded = curve.filter((row) => typeof row[low] === "number");
-      const back = [...banded].reverse();
+      // A band breaks where there is no estimate.
+      const stretches = [[]];
+      for (const row of curve) {
+        if (typeof row[low] === "number") stretches.at(-1).push(row);
+        else stretches.push([]);
+      }
+      const outline = (out, back) => stretches.filter((rows) => rows.length)
+        .flatMap((rows) => [...rows.map((row) => row[out]), ...rows.map((row) => row[back]).reverse(), null]);
       const band = {
-        x: [...banded, ...back].map((row) => row[chart.x]),
-        y: [...banded.map((row) => row[low]), ...back.map((row) => row[high])],
+        x: outline(chart.x, chart.x), y: outline(low, high),
         fill: "toself", fillcolor: `${colour}26`, mode: "none", hoverinfo: "skip", showlegend: false,
       };
       const line = {

@@ -21,10 +21,20 @@ for (const holder of all("[data-table]")) {
 all("[data-warnings]").forEach(listWarnings);
 for (const button of all("[data-save]")) button.onclick = () => saveTable(button.dataset.save);
 
-document.getElementById("copy").onclick = async (event) => {
-  await navigator.clipboard.writeText(document.getElementById("methods-text").innerText);
-  event.target.textContent = "Copied";
-};
+function copies(button, text) {
+  button.onclick = async () => {
+    await navigator.clipboard.writeText(await text());
+    button.textContent = "Copied";
+  };
+}
+
+copies(document.getElementById("copy"), () => document.getElementById("methods-text").innerText);
+copies(document.getElementById("copy-latex"), () => unpacked(DATA.files["methods.tex"].zipped).text());
+for (const card of all(".card")) {
+  const lines = [...card.querySelectorAll("[data-line]")];
+  copies(card.querySelector("button"), () => lines.map((line) => line.dataset.line + line.textContent).join("\n"));
+}
+for (const figure of all(".still img")) figure.onclick = () => figure.classList.toggle("enlarged");
 
 (async () => {
   const plotly = document.getElementById("plotly").textContent;

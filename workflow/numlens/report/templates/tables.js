@@ -2,8 +2,6 @@
 const DATA = JSON.parse(document.getElementById("tables").textContent);
 const modelMenu = document.getElementById("model");
 const ROWS_A_PAGE = 20, CARDS_A_PAGE = 10;
-// For each table on the page, the function that shows the answers to one prompt alone.
-const showAnswersIn = {};
 
 function element(tag, parent, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -70,8 +68,8 @@ function makePager(holder, size, refill) {
 
 // Builds a table in `holder`, and returns the function that fills it.
 function makeTable(holder) {
-  const { table: name, leadsTo } = holder.dataset, table = DATA.tables[name];
-  const columns = [...(leadsTo ? table.card : table.columns)];
+  const name = holder.dataset.table, table = DATA.tables[name];
+  const columns = [...table.columns];
   if (table.warnings.length) columns.splice(firstMeasured(table) + 1, 0, "warning");
   const shown = columns.filter((column) => column !== "model");
   const isMinor = (column) => table.card.length > 0 && !table.card.includes(column);
@@ -79,17 +77,15 @@ function makeTable(holder) {
 
   const tools = element("div", holder, { className: "menus on-screen" });
   const filter = element("input", tools, { type: "search", placeholder: "Filter by words", ariaLabel: "Filter" });
-  const showAll = element("button", tools, { textContent: "Show all prompts", hidden: true });
   element("button", tools, { textContent: "Save as CSV", onclick: () => saveTable(name) });
   const grid = element("table", element("div", holder, { className: "scroll" }), { className: table.card.length ? "cards" : "" });
   const head = grid.createTHead().insertRow(), body = grid.createTBody();
   const pageOf = makePager(holder, table.card.length ? CARDS_A_PAGE : ROWS_A_PAGE, fill);
-  let sortedBy = null, sign = 1, prompt = null;
+  let sortedBy = null, sign = 1;
 
   function matching() {
     const wanted = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
     const rows = records(name).filter((row) => {
-      if (prompt && !(row.case === prompt.case && [prompt.kind, "clean"].includes(row.kind))) return false;
       const text = wanted.length ? shown.map((column) => cellText(row, column)).join(" ").toLowerCase() : "";
       return wanted.every((word) => text.includes(word));
     });
@@ -100,7 +96,6 @@ function makeTable(holder) {
   function fill(step = 0) {
     const sample = table.rows.length < table.total
       ? ` This page holds a sample, ${table.rows.length} of the ${table.total} in tables/${name}.csv.` : "";
-    showAll.hidden = !prompt;
     body.replaceChildren();
     for (const row of pageOf(matching(), step, sample)) {
       const line = body.insertRow();
@@ -111,10 +106,6 @@ function makeTable(holder) {
         cell.classList.toggle("prose", cell.textContent.length > 40);
         cell.classList.toggle("warning", column === "warning" && row.warning !== "");
         cell.classList.toggle("minor", isMinor(column));
-      }
-      if (leadsTo) {
-        const onclick = () => showAnswersIn[leadsTo](row);
-        element("button", element("td", line, { className: "on-screen" }), { textContent: "Answers", onclick });
       }
     }
   }
@@ -129,17 +120,8 @@ function makeTable(holder) {
       fill();
     };
   }
-  showAnswersIn[name] = (row) => {
-    [prompt, filter.value] = [row, ""];
-    fill();
-    holder.scrollIntoView();
-  };
-  showAll.onclick = () => showAnswersIn[name](null);
   filter.oninput = () => fill();
-  return () => {
-    if (prompt?.model !== modelMenu.value) prompt = null;
-    fill();
-  };
+  return () => fill();
 }
 
 // Lists a table's warnings under its figure, which shows every model.
