@@ -82,41 +82,23 @@ def test_the_development_page_adds_an_experiment_in_one_folder_and_one_rule_file
     assert "`wordiness.max_new_tokens`: 0 is less" in checkout.run("-n", succeeds=False)
 
 
-def test_own_data_leads_from_a_csv_to_a_heatmap(tmp_path):
+def test_a_table_leads_to_a_report_that_answers_its_questions_and_to_an_archive(tmp_path):
     checkout, page = clone(tmp_path), "docs/own-data.md"
-    *preparing, running = blocks(page, "sh")
+    save_tiny(tmp_path / "HuggingFaceTB/SmolLM2-360M-Instruct", seed=1)
+    *preparing, running, exporting = blocks(page, "sh")
     shell(checkout, "".join(preparing))
     (tmp_path / "study.yaml").write_text(blocks(page, "yaml")[0])
 
-    shell(checkout, running)
+    said = shell(checkout, running + exporting)
 
-    assert (tmp_path / "results/cities/figures/cross_attribute.png").exists()
-    assert len(pd.read_csv(tmp_path / "results/cities/tables/cross_attribute.csv")) == 8
-
-
-def test_a_table_with_covariates_leads_to_a_report_that_answers_the_three_questions(tmp_path):
-    checkout, page = clone(tmp_path), "docs/entities.md"
-    save_tiny(tmp_path / "HuggingFaceTB/SmolLM2-360M-Instruct", seed=1)
-    preparing, running = blocks(page, "sh")
-    shell(checkout, preparing)
-    (tmp_path / "study.yaml").write_text(blocks(page, "yaml")[0])
-
-    shell(checkout, running)
-
-    report = (tmp_path / "results/groups/report.html").read_text()
-    answers = [
-        "than the covariates.",
-        "By hemisphere, the people probe does worst",
-        "a paired difference",
-    ]
+    report = (tmp_path / "results/cities/report.html").read_text()
+    answers = ["than the covariates.", "By hemisphere, the people probe", "a paired difference"]
     assert all(answer in report for answer in answers)
-    assert set(checkout.table("groups", "groups")["covariate"]) == {
-        "hemisphere",
-        "altitude",
-        "known",
-    }
-    assert checkout.table("predictions", "groups")["predicted"].notna().sum() > 700
-    assert (tmp_path / "results/groups/latex/probing_change.tex").exists()
+    assert set(checkout.table("groups", "cities")["covariate"]) == {"hemisphere", "known"}
+    assert len(checkout.table("cross_attribute", "cities")) == 8
+    assert checkout.table("predictions", "cities")["predicted"].notna().sum() > 1400
+    assert (tmp_path / "results/cities/latex/probing_change.tex").exists()
+    assert "Wrote cities.zip" in said and "data from cities.csv" in said
 
 
 def test_every_other_run_in_the_manual_can_be_planned(tmp_path):
