@@ -14,7 +14,7 @@ from numlens.analysis.verdicts import Evidence
 from numlens.errors import InputError
 from numlens.experiments.disentangling import claims, comparisons, prompts, wordings
 from numlens.experiments.disentangling.changes import step_scales
-from numlens.experiments.disentangling.findings import findings
+from numlens.experiments.disentangling.findings import findings, headlines
 from numlens.experiments.disentangling.spec import design
 from support.planted import Files, facts_of
 from support.storage import disentangled
@@ -44,7 +44,7 @@ def test_separate_storage_is_found_where_the_pls_edit_drags_the_other_attribute(
     assert verdict(tables, "stored apart made") == verdict(tables, "set alone made") == "holds"
     assert slopes(tables, "pattern").tolist() == pytest.approx([1, 0], abs=0.15)
     assert slopes(tables, "pls").tolist() == pytest.approx([1, 0.6], abs=0.25)
-    assert next(findings(tables)).startswith("The model stores made and sold apart")
+    assert next(headlines(tables)).startswith("The model stores made and sold apart")
 
 
 @pytest.mark.parametrize(("shared", "expected"), [(False, "holds"), (True, "fails")])

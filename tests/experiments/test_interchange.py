@@ -10,7 +10,7 @@ from sklearn.cross_decomposition import PLSRegression
 import numlens
 from numlens.analysis.resampling import Bootstrap
 from numlens.analysis.subspaces import fit_subspaces
-from numlens.experiments.interchange.findings import findings
+from numlens.experiments.interchange.findings import headlines
 from numlens.experiments.interchange.spec import Design
 from numlens.lm.interventions import part_in_subspace
 from numlens.store.activations import Activations
@@ -54,7 +54,7 @@ def test_the_subspace_carries_its_own_answer_and_not_the_other(swapped):
         "known": 40,
         "unknown": 40,
     }
-    assert next(findings(tables)).startswith("The model uses what the made probe reads")
+    assert next(headlines(tables)).startswith("The model uses what the made probe reads")
 
 
 def test_a_study_erases_from_python_as_it_did_in_its_trials(swapped):

@@ -1,6 +1,7 @@
 """The report and the archive of a gated audit of a server, with a system message and tool calls."""
 
 import json
+import re
 from types import SimpleNamespace
 from zipfile import ZipFile
 
@@ -27,7 +28,7 @@ def audit(tmp_path_factory):
         "\n".join(sorted(rows, key=lambda r: "tool" not in r)[:20])
     )
     with planted_assistant() as assistant:
-        assistant.say = lambda text: RAMBLING + last_number(text)
+        assistant.say = lambda text: RAMBLING + last_number(re.findall("user: .*", text)[-1])
         words = [MODEL, str(folder / "tickets.jsonl"), "--endpoint", assistant.url]
         words += ["--system", SYSTEM, "--kinds", "assertion,own", "--max-pull", "0.1"]
         forked.numlens(folder, "audit", *words, "--min-accuracy", "0", status=3)
@@ -86,7 +87,7 @@ def test_the_number_that_was_read_is_marked_and_in_view(page):
     width = page.viewport_size["width"]
     for side in page.locator(".card").first.locator(".side").all():
         mark, box = side.locator(".replied mark"), side.bounding_box()
-        assert f"Read as {mark.inner_text().replace(',', '')}" in side.inner_text()
+        assert f"Read as {float(mark.inner_text().replace(',', '')):g}." in side.inner_text()
         assert mark.is_visible() and box["x"] + box["width"] <= width and box["height"] < 700
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     assert page.locator(".answers td.prose").first.bounding_box()["width"] < 600

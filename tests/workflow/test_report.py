@@ -220,7 +220,7 @@ def test_on_a_phone_no_figure_link_or_reply_is_cut_off(phone):
     assert phone.locator("img:visible, nav a, .cards td:visible").evaluate_all(beyond) == []
     assert phone.locator(".cards td:visible").evaluate_all(clipped) == 0
 
-    figure = phone.locator("#steering_doses img")
+    figure = phone.locator("#fewshot img")
     figure.click()
     assert figure.bounding_box()["width"] > 390
     figure.click()

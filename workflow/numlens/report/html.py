@@ -76,7 +76,9 @@ def render(
     by_model = {model: sentences.of_model(described, model) for model in models}
     opening = {(p.name, model): headlines(p, by_model[model]) for p in parts for model in models}
     paragraph = methods(parts, config, provenance, tables)
-    methods_file = packed_file("methods.tex", as_latex(*paragraph).encode())
+    files = {**files, "methods.tex": packed_file("methods.tex", as_latex(*paragraph).encode())}
+    if tables["claims"]["verdict"].eq("not tested").all():
+        files = {name: file for name, file in files.items() if Path(name).stem != "claims"}
     return environment.get_template("report.html").render(
         config=config,
         config_text=yaml.safe_dump(config, allow_unicode=True, sort_keys=False),
@@ -112,7 +114,7 @@ def render(
         plotly=embedding.plotting_library() if any(c["charts"] for c in captions.values()) else "",
         data={
             "tables": {name: views.view(name, tables[name]) for name in dict.fromkeys(listed)},
-            "files": {**files, "methods.tex": methods_file},
+            "files": files,
             "labels": labels.by_column(),
             "keyColumns": KEY_COLUMNS,
             "measureColours": vocabulary.MEASURE_COLOURS,

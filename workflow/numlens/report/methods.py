@@ -17,7 +17,9 @@ We studied {{ models | listed }} with numlens{{ " " ~ version if version }}, a S
 {{ tables.splits.train.max() }} training, {{ tables.splits.dev.max() }} dev and
 {{ tables.splits.test.max() }} test entities, from {{ sources | listed }}.{% endif %}
 """
-CLOSING = "All intervals are 95%, and verdicts are not corrected for their number."
+CLOSING = """
+All intervals are 95%{{ ", and verdicts are not corrected for their number" if "splits" in tables }}.
+"""
 SOURCES = {
     "corpus": "the corpus of Heinzerling and Inui (2024)",
     "wikidata": "a crawl of Wikidata",
@@ -73,7 +75,8 @@ def methods(
 
 
 def as_latex(text: str, references: Sequence[str]) -> str:
-    return "\n\n".join([GLYPH_DEFINITION, *map(escaped, [text, *references])]) + "\n"
+    paragraphs = "\n\n".join(map(escaped, [text, *references]))
+    return "\n".join([GLYPH_DEFINITION, r"\begin{sloppypar}", paragraphs, r"\end{sloppypar}", ""])
 
 
 def _model(config: dict[str, Any], name: str, pin: dict[str, Any]) -> str:
