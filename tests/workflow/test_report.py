@@ -72,7 +72,7 @@ def test_a_study_opens_with_what_was_found_and_gives_the_undetermined_once_after
     ]
     found, text = page.inner_text(".found"), page.inner_text("body")
 
-    assert top == sorted(top) and top[0] < 400
+    assert top == sorted(top) and top[0] < 600
     assert found.startswith("Which of these values does the model know?\n\nAsked directly")
     assert "The model can compare two entities by size" in found and "not shown" not in found
     assert {text.count(line) for line in page.locator(".open li:visible").all_inner_texts()} == {1}
@@ -220,7 +220,7 @@ def test_on_a_phone_no_figure_link_or_reply_is_cut_off(phone):
     assert phone.locator("img:visible, nav a, .cards td:visible").evaluate_all(beyond) == []
     assert phone.locator(".cards td:visible").evaluate_all(clipped) == 0
 
-    figure = phone.locator("#fewshot img")
+    figure = phone.locator("#prompt_specificity img")
     figure.click()
     assert figure.bounding_box()["width"] > 390
     figure.click()

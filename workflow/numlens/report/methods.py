@@ -18,7 +18,8 @@ We studied {{ models | listed }} with numlens{{ " " ~ version if version }}, a S
 {{ tables.splits.test.max() }} test entities, from {{ sources | listed }}.{% endif %}
 """
 CLOSING = """
-All intervals are 95%{{ ", and verdicts are not corrected for their number" if "splits" in tables }}.
+All intervals are 95%
+{{- ", and verdicts are not corrected for their number" if "splits" in tables }}.
 """
 SOURCES = {
     "corpus": "the corpus of Heinzerling and Inui (2024)",

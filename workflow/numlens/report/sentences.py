@@ -27,8 +27,8 @@ def within_reach(claims: pd.DataFrame, attributes: Iterable[str]) -> pd.DataFram
 def on_the_verdicts(tables: Tables) -> Iterator[str]:
     counts = tables["claims"]["verdict"].value_counts().drop("not tested", errors="ignore")
     if len(counts):
-        tally = listed(f"{n} {verdict}" for verdict, n in counts.items())
-        yield f"Verdicts on the claims: {tally}."
+        tally = listed(f"“{verdict}” for {n}" for verdict, n in counts.items())
+        yield f"The claims' verdict is {tally}."
     if short := tables["claims"].get("needed", pd.Series()).dropna().tolist():
         least, most = f"{min(short):,.0f}", f"{max(short):,.0f}"
         amount = f"about {most}" if least == most else f"from {least} to {most}"
