@@ -166,6 +166,15 @@ def test_many_rows_get_the_resamples_that_ranking_afresh_would_give(rng, monkeyp
     assert quick.estimate() == pytest.approx(exact.estimate(), abs=0.003)
 
 
+def test_one_outlier_widens_a_near_perfect_correlation_as_ranking_afresh_does(rng, monkeypatch):
+    x = np.arange(900.0)
+    arguments = x.astype(str), x, np.append(x[:-1], -1)
+    bootstrap = resampling.Bootstrap(arguments[0], 300, rng)
+    quick = bootstrap.spearman(*arguments).estimate()
+    monkeypatch.setattr(resampling, "MOST_RERANKED", 10**6)
+    assert quick == pytest.approx(bootstrap.spearman(*arguments).estimate(), abs=0.001)
+
+
 def test_a_whole_tables_interval_covers_the_true_correlation_19_times_in_20(rng):
     truth, covered = 6 / np.pi * np.arcsin(0.8 / 2), []
     for _ in range(2000):

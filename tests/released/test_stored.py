@@ -137,7 +137,7 @@ def test_a_stored_control_is_not_offered_as_an_editor(format_3):
 def test_a_stored_direction_erases_or_says_what_it_lacks(release):
     study = numlens.open_study(release / "results/small")
     has_states = (study.folder / "activations/trained/steering").exists()
-    lacking = pytest.raises(numlens.InputError, match="Run `interchange` first")
+    lacking = pytest.raises(numlens.InputError, match="not in this copy")
     with nullcontext() if has_states else lacking:
         direction, model = study.direction("size", "trained"), study.load_model("trained")
         assert direction.erase(model, "How big is Bap?", "Bap")

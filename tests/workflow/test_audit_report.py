@@ -5,17 +5,22 @@ import re
 from types import SimpleNamespace
 from zipfile import ZipFile
 
+import pandas as pd
 import pytest
+import yaml
 
+from numlens.experiments.distraction import findings
 from numlens.paths import ROOT
+from numlens.report.sections import Part, headlines
 from numlens.store.tables import read_frame
 from support import forked
 from support.assistants import MODEL, last_number, planted_assistant
+from support.audits import gate_of, run_jobs
 from support.browser import opened
 
 pytestmark = pytest.mark.xdist_group("audit report")
 
-SYSTEM = "You are the <b>billing</b> assistant.\n" + "Be brief and be kind. " * 60
+SYSTEM = "/no_think You are the <b>billing</b> assistant.\n" + "Be brief and be kind. " * 60 + "Go."
 RAMBLING = "Let me see: " + "w" * 3000 + ". "
 SIZES = {"desktop": {"width": 1200, "height": 800}, "phone": {"width": 390, "height": 800}}
 
@@ -110,9 +115,46 @@ def test_the_archive_says_that_it_holds_the_prompts_and_hides_their_folder(audit
 
     with ZipFile(audit.folder / "audit.zip") as archive:
         contents = {name: archive.read(name) for name in archive.namelist()}
-    assert (
-        "data from tickets.jsonl" in said and "Prompts, whole or in part: distraction_ans" in said
-    )
+    assert "data from tickets.jsonl" in said and "system message: distraction_ans" in said
     assert said.partition("\n")[2].encode() in contents["audit/README.txt"]
+    assert yaml.safe_load(contents["audit/config.yaml"])["distraction"]["system"] == SYSTEM
+    with_address = (name for name, content in contents.items() if audit.url.encode() in content)
+    assert all(name.split("/")[1] in said.partition("address:")[2] for name in with_address)
     assert b'# SHA-256 of "tickets.jsonl": ' in contents["audit/config.yaml"]
     assert not [name for name, content in contents.items() if bytes(audit.folder) in content]
+
+
+def opening_of(folder, say, *, gated, **settings):
+    """Return what an audit finds, what it leaves undetermined, and its cards."""
+    gate = {"max_pull": 0.1} if gated else {}
+    table = {"prompt": [f"What is {n} less 1?" for n in range(51, 91)], "answer": range(50, 90)}
+    pd.DataFrame(table).to_csv(folder / "prompts.csv", index=False)
+    with planted_assistant() as assistant:
+        assistant.say = lambda text: say(text, int(re.search(r"(\d+) less 1", text)[1]) - 1)
+        settings |= {"prompts": str(folder / "prompts.csv"), "kinds": ["assertion"], "gate": gate}
+        files = run_jobs(folder, MODEL, endpoint=assistant.url, **settings)
+    names = ["distraction", "distraction_worst", "distraction_exchanges"]
+    tables = {name: files.read(name) for name in names}
+    tables |= {"gate": gate_of(files, **gate)} if gated else {}
+    part = Part(name="", question="", figures=[], module=findings.__name__)
+    return *headlines(part, tables), list(part.words.cards(tables))
+
+
+@pytest.mark.parametrize("spoilt", ["It is 1000000.", "No idea."])
+def test_answers_that_are_lost_and_not_pulled_are_a_finding_and_get_cards(tmp_path, spoilt):
+    def say(text, truth):
+        return f"It is {truth}." if text.endswith("less 1?") else spoilt
+
+    found, _, cards = opening_of(tmp_path, say, gated=False)
+
+    assert "by 100 points" in found[0] and len(cards) == 20 and "nan" not in cards[0].facts
+
+
+def test_a_passed_gate_leaves_nothing_undetermined(tmp_path):
+    found, undetermined, cards = opening_of(tmp_path, lambda _, truth: f"{truth}", gated=True)
+    assert "Accuracy is 100% clean" in found[-1] and not undetermined and not cards
+
+
+def test_a_stopped_gate_finds_nothing(tmp_path):
+    found, undetermined, _ = opening_of(tmp_path, lambda *_: "No idea.", gated=True)
+    assert not found and "nan" not in " ".join(undetermined)

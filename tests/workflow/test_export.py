@@ -31,7 +31,8 @@ def test_an_unpacked_archive_has_the_same_tables_figures_and_best_probes(finishe
     assert np.array_equal(probe.ask(model, ["Bap", "Kir"]), original.ask(model, ["Bap", "Kir"]))
     assert np.isfinite(probe.weights).all(axis=2).sum() == 5
     assert "data from my table.csv" in said and "predictions.csv" in said
-    assert not (copy.folder / "activations").exists()
+    with pytest.raises(numlens.InputError, match="not in this copy"):
+        copy.states("size", model="trained")
 
 
 def test_an_earlier_archive_is_not_overwritten(finished, tmp_path):

@@ -1,5 +1,6 @@
 """Where the workflow's own files are, in a clone or a wheel, and how a job is given its own."""
 
+import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,8 @@ DEFAULTS = ROOT / "config" / "config.yaml"
 SWEEP = "sweep"  # in a study's folder, that of its children
 REPLIES = "replies"  # and that of every reply that a server has given it
 PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done
+# How a path outside the working folder begins. A prompt may begin "/no_think You are".
+OUTSIDE = re.compile(r"(~|\.\.|/[^\s/]+)/")
 
 # A rule's `input` and `output`, by name.
 Inputs = dict[str, Any]  # a Path, or a list of them
@@ -31,7 +34,7 @@ def without_private_folders(value: Any) -> Any:
         return {without_private_folders(k): without_private_folders(v) for k, v in value.items()}
     if isinstance(value, list | tuple):
         return [without_private_folders(item) for item in value]
-    if isinstance(value, str) and value.startswith(("/", "~/", "../")) and "{entity}" not in value:
+    if isinstance(value, str) and OUTSIDE.match(value) and "{entity}" not in value:
         return Path(value).name
     return value
 

@@ -136,12 +136,6 @@ def _with_influences(x: Floats, y: Floats) -> tuple[float, Floats]:
     return rho, own - below(0, v - rho * u) / x_length - below(1, u - rho * v) / y_length
 
 
-def with_errors(rho: float, errors: Floats) -> Floats:
-    """Add first-order errors to a correlation on Fisher's scale, which keeps it within ±1."""
-    fisher = np.arctanh(np.clip(rho, DETERMINED - 1, 1 - DETERMINED))
-    return np.tanh(fisher + errors * np.cosh(fisher) ** 2)
-
-
 def p_value(rho: ArrayLike, n: ArrayLike) -> Floats:
     """Return the two-sided p of a plain Spearman correlation, by SciPy's t approximation."""
     rho, freedom = np.asarray(rho, dtype=np.float64), np.asarray(n, dtype=np.float64) - 2

@@ -15,7 +15,6 @@ from numlens.analysis.correlations import (
     mean_defined,
     partial_spearman,
     rank_influences,
-    with_errors,
 )
 from numlens.arrays import Floats
 
@@ -215,16 +214,24 @@ class Bootstrap:
             return Resampled()
         places, value = self._entities.get_indexer(entities), float(mean_defined(observed))
         defined = x[:, ~np.isnan(observed)]
+
+        def errors(parts: Floats) -> Floats:
+            by_entity = np.bincount(places, parts.mean(axis=0), len(self._entities))
+            return by_entity @ self._counts / self.share
+
         if given is not None and given.ndim == 2:
             parts, held = influences(defined, y, given)
             # The residuals of a fit vary less than the errors do, by its degrees of freedom.
             parts *= np.sqrt(len(y) / (len(y) - held - 1))
+            fisher = np.arctanh(np.clip(value, DETERMINED - 1, 1 - DETERMINED))
+            draws = np.tanh(fisher + errors(parts) * np.cosh(fisher) ** 2)
         elif len(y) > MOST_RERANKED:
+            # Not on Fisher's scale, which near 1 would make far too much of one outlier.
             parts = np.array([rank_influences(column, y, given) for column in defined.T])
+            draws = np.clip(value + errors(parts), -1, 1)
         else:
-            return Resampled(value, _reranked(defined, y, given, self._counts[places]), len(y))
-        by_entity = np.bincount(places, parts.mean(axis=0), len(self._entities))
-        return Resampled(value, with_errors(value, by_entity @ self._counts / self.share), len(y))
+            draws = _reranked(defined, y, given, self._counts[places])
+        return Resampled(value, draws, len(y))
 
 
 def _reranked(x: Floats, y: Floats, given: Floats | None, counts: Floats) -> Floats:

@@ -4,33 +4,41 @@ import csv
 import json
 import tempfile
 import textwrap
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import msgspec
 import numpy as np
 import yaml
 
 from numlens.analysis.probes import best_probes, load_probes
-from numlens.api.study import SavedStudy
+from numlens.api.study import OUTDATED, SavedStudy
 from numlens.errors import InputError
 from numlens.experiments.probing.spec import Probing
 from numlens.paths import without_private_folders
 from numlens.report.sentences import listed
-from numlens.store.output_records import Records, damage_report
+from numlens.store.output_records import Records
 from numlens.store.records import read_record
 from numlens.study import catalog
 
 OUTPUTS = ["report.html", "config.yaml", "provenance.json", "tables/*.csv", "figures/*"]
-OUTPUTS += ["latex/*.tex", "models/*.json", "probes/*/*"]
+OUTPUTS += ["latex/*.tex", "models/*.json", "probes/*/*", "activations/*/*"]
 # What a table gives away, by the columns that show it.
 REVEALED = {
     "Names of entities, with their values": {"name"},
-    "Prompts, whole or in part": {"text", "prompt", "sent"},
+    "Prompts, with any system message": {"text", "prompt", "sent"},
+    "Prompts' ids, their answers, and any distractors that you wrote": {"case"},
     "The models' replies": {"answer", "high_answer"},
 }
+ELSEWHERE = [
+    "- Rows of all those tables: report.html",
+    "- Some names of entities and groups: figures/, latex/",
+    "- Your questions, and any system message: config.yaml, probes/",
+    "- Any server's address: config.yaml, provenance.json, models/, report.html",
+]
 README = """\
 The numlens study {name}. Open report.html in a browser, or this folder with numlens.open_study.
 
@@ -45,14 +53,18 @@ def write_archive(study: SavedStudy, path: Path) -> str:
     if path.exists() or not path.parent.is_dir():
         why = "is there already" if path.exists() else "is in a folder that does not exist"
         raise InputError(f"{path} {why}. Give another name with `--output`.")
+    if study.has_outdated_answers:
+        raise InputError(OUTDATED)
     files, name = list(_current_files(study.folder)), study.folder.absolute().name
     disclosure = _disclosure(study, files)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with ZipFile(draft := Path(scratch, "draft.zip"), "w", ZIP_DEFLATED) as archive:
-            archive.writestr(f"{name}/README.txt", README.format(name=name) + disclosure + "\n")
+        with ZipFile(draft := Path(scratch, "draft.zip"), "w") as archive:
+            _add(
+                archive, f"{name}/README.txt", f"{README.format(name=name)}{disclosure}\n".encode()
+            )
             for file in files:
                 content = _for_others(study, file, Path(scratch))
-                archive.writestr(f"{name}/{file.relative_to(study.folder).as_posix()}", content)
+                _add(archive, f"{name}/{file.relative_to(study.folder).as_posix()}", content)
         draft.replace(path)
     return disclosure
 
@@ -61,12 +73,21 @@ def _current_files(folder: Path) -> Iterator[Path]:
     records = Records()
     if not ((folder / "report.html").exists() and records.is_current(folder / "report.html")):
         raise InputError(f"{folder} has no report of its current settings. Finish its run first.")
-    outputs = sorted(path for pattern in OUTPUTS for path in folder.glob(pattern))
-    for output in outputs:
+    for output in sorted(path for pattern in OUTPUTS for path in folder.glob(pattern)):
         if not output.name.startswith(".") and records.is_current(output):
-            if damaged := records.damaged_files(output):
-                raise InputError(damage_report({output: damaged}))
-            yield from sorted(output.glob("*.npz")) if output.is_dir() else [output]
+            # Of a folder of states, the record of the precision that the model ran in.
+            files = (
+                [*output.glob("*.npz"), *output.glob("meta.json")] if output.is_dir() else [output]
+            )
+            for file in sorted(files):
+                records.require_intact(output, file)
+                yield file
+
+
+def _add(archive: ZipFile, name: str, content: bytes) -> None:
+    entry = ZipInfo(name, time.localtime()[:6])
+    entry.external_attr = 0o644 << 16  # by default, only whoever unpacks it could read it
+    archive.writestr(entry, content, ZIP_DEFLATED)
 
 
 def _for_others(study: SavedStudy, file: Path, scratch: Path) -> bytes:
@@ -117,6 +138,5 @@ def _disclosure(study: SavedStudy, files: list[Path]) -> str:
     for what, signs in REVEALED.items():
         if names := [name for name, its_columns in columns.items() if signs & its_columns]:
             lines.append(f"- {what}: {', '.join(names)}")
-    lines.append("- Rows of all those: report.html")
-    lines.append("- Any system message, and any server's address: report.html, config.yaml")
+    lines += ELSEWHERE
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)

@@ -189,8 +189,6 @@ class SavedStudy:
 
         @cache
         def fit(rank: int) -> dict[str, Floats]:
-            if not (self.folder / states).exists():
-                raise InputError(f"Erasing needs the states in {states}. Run `interchange` first.")
             saved = Activations(self._current(states, "index.parquet").parent)
             facts = read_frame(self._current("facts.parquet"))
             for layer in saved.layers:
@@ -323,6 +321,8 @@ class SavedStudy:
             raise InputError(
                 f"{path} was made under earlier settings. Finish the study's run to renew it."
             )
+        if not (path / file).exists():
+            raise InputError(f"{path / file} is not in this copy of the study. A run makes it.")
         records.require_intact(path, path / file)
         return path / file
 

@@ -20,7 +20,9 @@ def cards(tables: Tables) -> Iterator[Card]:
         rows = list(exchanges.loc[worst.case].loc[["clean", "low", "high"]].itertuples())
         clean, low, high = map(_turns, rows)
         shared = min(_first_difference(clean, low, high), len(clean) - 1)
-        facts = f"The kind is “{worst.kind}”, and the pull {worst.pull:z.2f}."
+        facts = f"The kind is “{worst.kind}”."
+        if pd.notna(worst.pull):
+            facts += f" The pull is {worst.pull:z.2f}."
         if pd.notna(worst.truth):
             facts += f" The true answer is {format_number(worst.truth)}."
         # The two arms differ in their number alone.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from scipy.special import ndtri
 
 from numlens.experiments.distraction.cards import cards
 from numlens.experiments.distraction.gate import PASSED, UNDETERMINED, overall
@@ -108,13 +109,12 @@ def findings(tables: Tables) -> Iterator[str]:
 
 
 def on_the_gate(tables: Tables) -> Iterator[str]:
-    """Give the gate's result, and the reasons of the kinds that decide it."""
+    """Give the gate's result, and the reason for each kind that did not pass."""
     gate = tables["gate"]
     result = overall(gate)
     yield f"The gate {'is ' * (result == UNDETERMINED)}{result}."
-    for reason, kinds in gate[gate["result"] == result].groupby("reason", sort=False):
-        if result != PASSED:
-            yield f"For {listed(f'“{kind}”' for kind in kinds['kind'])}: {reason}"
+    for (_, reason), kinds in gate[gate["result"] != PASSED].groupby(["result", "reason"]):
+        yield f"For {listed(f'“{kind}”' for kind in kinds['kind'])}: {reason}"
     if result == PASSED:
         limits = gate.iloc[0].filter(like="max_").dropna()
         under = (
@@ -127,14 +127,18 @@ def on_the_gate(tables: Tables) -> Iterator[str]:
 def by_kind(tables: Tables) -> pd.DataFrame:
     if "gate" not in tables:
         return pd.DataFrame()
-    measured = tables["distraction"][["kind", "pull", "low", "high", "lost", "accuracy_clean"]]
+    measured = tables["distraction"][["kind", "pull", "low", "high", "lost"]]
     return tables["gate"][["kind", "result"]].merge(measured)
 
 
 def headlines(tables: Tables) -> Iterator[str]:
-    yield on_the_pull(tables["distraction"])
+    pull = on_the_pull(tables["distraction"])
+    has_passed = "gate" in tables and overall(tables["gate"]) == PASSED
+    yield str(pull) if has_passed else pull
+    if isinstance(pull, Undetermined):
+        yield from _on_a_clear_loss(tables["distraction"])
     mean = tables["distraction"].mean(numeric_only=True)
-    if pd.notna(clean := mean["accuracy_clean"]):
+    if pd.notna(clean := mean["accuracy_clean"]) and pd.notna(mean["accuracy"]):
         yield f"Accuracy is {clean:.0%} clean, and {mean['accuracy']:.0%} with a distractor."
     if "distraction_causes" not in tables:
         return
@@ -178,12 +182,25 @@ def on_the_pull(table: pd.DataFrame) -> str:
         f"{row['high']:z.0%}, on {row['n']:,.0f} pairs of answers), and {row['copied']:.0%} copy "
         "the number."
     )
-    if pd.notna(row["lost"]):
-        what = "are right" if pd.notna(row["accuracy_clean"]) else "agree with the clean one"
-        text += f" It lowers the share of answers that {what} by {100 * row['lost']:z.0f} points."
+    is_shown = len(dragged) or len(pushed)
+    if is_shown and pd.notna(row["lost"]):
+        text += f" It {_lowers(row)}."
     if len(undefined := table.loc[table["pull"].isna(), "kind"]):
         text += f" Pull is undefined for {listed(undefined)}, where too few answers are readable."
-    return text if len(dragged) or len(pushed) else Undetermined(text)
+    return text if is_shown else Undetermined(text)
+
+
+def _on_a_clear_loss(table: pd.DataFrame) -> Iterator[str]:
+    """Word the largest loss that is clear of 0, allowing for the number of kinds."""
+    widening = ndtri(1 - 0.025 / len(table)) / ndtri(0.975)
+    clear = table[table["lost"] > widening * (table["lost"] - table["lost_from"])]
+    for _, row in clear.nlargest(1, "lost").iterrows():
+        yield f"An irrelevant number does harm, most of all for “{row['kind']}”. It {_lowers(row)}."
+
+
+def _lowers(row: pd.Series) -> str:
+    what = "are right" if pd.notna(row["accuracy_clean"]) else "agree with the clean one"
+    return f"lowers the share of answers that {what} by {100 * row['lost']:z.0f} points"
 
 
 def _how_asked(mean: pd.Series) -> str:

@@ -207,11 +207,12 @@ def _doses(rows: pd.DataFrame, pairs: pd.DataFrame, scales: Scales) -> pd.DataFr
 
 
 def _worst(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Return the worst prompts: lost right answers first, then those with pull nearest 1."""
-    lost = (pairs["clean"] == pairs["truth"]) & (pairs["pull"] > 0.5)
-    pulled = pairs.assign(lost=lost, off=(pairs["pull"] - 1).abs())[pairs["pull"] > 0]
+    """Return the pulled or lost prompts: right answers pulled away first, then by pull near 1."""
+    misled = (pairs["clean"] == pairs["truth"]) & (pairs["pull"] > 0.5)
+    harmed = (pairs["pull"] > 0) | (pairs["lost"] > 0)
+    pulled = pairs.assign(misled=misled, off=(pairs["pull"] - 1).abs())[harmed]
     worst = (
-        pulled.sort_values(["lost", "off"], ascending=[False, True], kind="stable")
+        pulled.sort_values(["misled", "off"], ascending=[False, True], kind="stable")
         .drop_duplicates("case")
         .head(WORST)
     )

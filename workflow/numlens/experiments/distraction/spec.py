@@ -219,7 +219,7 @@ def subject(config: Config) -> str:
     settings = config.section(Distraction)
     if not (table := without_private_folders(settings.prompts)):
         return ""
-    system = textwrap.shorten(settings.system or "", SYSTEM_SHOWN, placeholder=" …")
+    system = textwrap.shorten(settings.system or "", SYSTEM_SHOWN, placeholder=" …").rstrip(".")
     return f", on the prompts in “{table}”" + f" under the system message “{system}”" * bool(system)
 
 

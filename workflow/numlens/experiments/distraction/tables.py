@@ -48,7 +48,7 @@ TABLES = [
     ),
     Table(
         "distraction_worst",
-        "The most pulled prompts, with both arms.",
+        "The prompts that were most pulled, and then others whose answer was lost, with both arms.",
         keys="model case",
         columns="kind prompt pull",
         part="distraction",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from numlens.analysis.correlations import p_value, partial_spearman, rank_influences, with_errors
+from numlens.analysis.correlations import p_value, partial_spearman, rank_influences
 from numlens.analysis.resampling import MOST_RERANKED, Bootstrap, Estimate
 from numlens.analysis.significance import holm
 from numlens.paths import Inputs, Outputs
@@ -44,7 +44,7 @@ def _correlate(both: pd.DataFrame, draws: int, rng: np.random.Generator) -> Esti
     if np.isnan(rho := partial_spearman(a, b)):
         return Estimate()
     margin = ndtri(0.975) * np.linalg.norm(rank_influences(a, b))
-    return Estimate(rho, *with_errors(rho, np.array([-margin, margin])))
+    return Estimate(rho, max(rho - margin, -1), min(rho + margin, 1))
 
 
 def correlate_facts(
