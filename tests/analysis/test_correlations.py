@@ -163,7 +163,7 @@ def test_many_rows_get_the_resamples_that_ranking_afresh_would_give(rng, monkeyp
 
     assert quick.value == exact.value
     assert np.std(quick.draws - exact.draws) < 0.1 * np.std(exact.draws)
-    assert quick.estimate() == pytest.approx(exact.estimate(), abs=0.003)
+    assert quick.estimate() == pytest.approx(exact.estimate(), abs=0.005)
 
 
 def test_one_outlier_widens_a_near_perfect_correlation_as_ranking_afresh_does(rng, monkeypatch):

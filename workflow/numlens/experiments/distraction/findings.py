@@ -113,7 +113,8 @@ def on_the_gate(tables: Tables) -> Iterator[str]:
     gate = tables["gate"]
     result = overall(gate)
     yield f"The gate {'is ' * (result == UNDETERMINED)}{result}."
-    for (_, reason), kinds in gate[gate["result"] != PASSED].groupby(["result", "reason"]):
+    failed_first = gate[gate["result"] != PASSED].sort_values("result", kind="stable")
+    for reason, kinds in failed_first.groupby("reason", sort=False):
         yield f"For {listed(f'“{kind}”' for kind in kinds['kind'])}: {reason}"
     if result == PASSED:
         limits = gate.iloc[0].filter(like="max_").dropna()

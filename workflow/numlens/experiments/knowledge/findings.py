@@ -9,11 +9,11 @@ from numlens.report.sentences import Tables, listed, on_decoding, quote
 def headlines(tables: Tables) -> Iterator[str]:
     table = tables["knowledge"]
     shares = [
-        f"the {row.attribute} of {row.known:.0%} ({row.chance:.0%} by chance)"
+        f"{row.known:.0%} for {row.attribute} ({row.chance:.0%} by chance)"
         for row in table[table["beats_chance"]].sort_values("known", ascending=False).itertuples()
     ]
     if shares:
-        yield f"Asked directly about the entities, the model knows {listed(shares)}."
+        yield f"Asked directly, the model knows a share of the values: {listed(shares)}."
     else:
         yield Undetermined(
             "Asked directly, the model is not shown to know any of these values beyond chance."
