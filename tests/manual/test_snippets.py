@@ -104,6 +104,7 @@ def test_every_other_run_in_the_manual_can_be_planned(tmp_path):
     checkout = clone(tmp_path)
     shell(checkout, "numlens init; cp data/prompts.csv .")
     (tmp_path / "my.yaml").write_text(blocks("config/README.md", "yaml")[0])
+    (tmp_path / "app.py").write_text(blocks("docs/audit.md", "python")[0])
     lines = [line for page in PAGES for text in blocks(page, "sh") for line in text.splitlines()]
     runs = {
         line.split("#")[0].strip()

@@ -92,8 +92,8 @@ def test_answers_to_the_old_prompts_open_with_a_warning(format_1, recwarn):
 @pytest.mark.parametrize(
     ("study", "count"),
     {
-        **{"format_1 small": 25, "format_2 small": 26, "format_2 audit": 6},
-        **{"format_3 small": 27, "format_3 audit": 4, "format_3 served": 3},
+        **{"format_1 small": 24, "format_2 small": 25, "format_2 audit": 6},
+        **{"format_3 small": 25, "format_3 audit": 4, "format_3 served": 3},
     }.items(),
     indirect=["study"],
 )

@@ -121,13 +121,13 @@ def test_replies_under_a_stated_revision_outlast_the_cache(audit, assistant, tmp
 def test_a_server_that_fails_from_some_request_on_stops_the_run_which_resumes(
     audit, assistant, fault
 ):
-    assistant.fault = lambda _: fault if len(assistant.answered) >= 180 else None
-    assert fault[2] in audit(*TABLES, status=1) and len(assistant.asked) < 260
+    assistant.fault = lambda _: fault if len(assistant.answered) >= 120 else None
+    assert fault[2] in audit(*TABLES, status=1) and len(assistant.asked) < 200
     assistant.fault = lambda _: None
 
     said = audit(*TABLES)
 
-    assert "Resuming" in said and len(assistant.asked) < 180
+    assert "Resuming" in said and len(assistant.asked) < 120
 
 
 def test_a_failed_request_is_no_lost_answer(audit, assistant, tmp_path):

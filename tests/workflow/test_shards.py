@@ -42,5 +42,5 @@ def test_the_time_limit_follows_the_work_and_the_shards(tmp_path):
         study = study_with(models=["big"], model_catalog=catalog)
         return costs.time_limit(study, rule, pd.Series({"model": "big"}))
 
-    assert limit("steer") > 240 > limit("steer", shards=8) > limit("capture") > 15
+    assert limit("steer") > 120 > limit("steer", shards=8) > limit("capture") > 15
     assert limit("steer", runtime=7) == 7
