@@ -24,7 +24,7 @@ from numlens.store import replies
 from numlens.store.tables import read_frame
 from timing import Row, ratio, timed
 
-RELEASE = "7441a2b"
+RELEASE = "38cc2cc"
 RESULTS = Path("results/demo")
 # Where the whole demo would make the benchmark too long: probes, and answers after examples.
 PART = [f"{RESULTS}/tables/{name}.csv" for name in ("cross_attribute", "fewshot")]
@@ -72,7 +72,7 @@ def demo() -> Iterator[Row]:
         plan = study.plan()
         cold, released = study.run(), _released(then.folder)
         whole = int(study.tokens().sum())
-        yield ratio("The cold demo", "That of numlens 0.2", cold, released)
+        yield ratio("The cold demo", "That of numlens 0.3", cold, released)
         yield _share("", "Its work", whole, int(then.tokens().sum()))
         yield _share("`numlens plan` of the demo", "The run's tokens", plan["tokens"].sum(), whole)
         yield ratio("", "The whole run's time", plan["seconds"].sum(), cold)

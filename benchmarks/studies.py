@@ -32,6 +32,8 @@ ANALYSIS_RULES = [
     "summarise_probes",
     "probe_spelling",
     "measure_geometry",
+    "describe_entities",
+    "gather_entities",
     "gather_probing",
     "gather_geometry",
     "draw_figure",
@@ -47,7 +49,8 @@ def _write_table(
         names = ["".join(row).title() for row in rng.choice(list("aeioubdklmnrst"), (count, 9))]
         shared = rng.normal(size=count)
         values = {
-            attribute: 1000 + 100 * (shared + rng.normal(size=count))
+            attribute: (45 if entry.get("unit") == "degree" else 1000)
+            * (1 + (shared + rng.normal(size=count)) / 10)
             for attribute, entry in catalog.items()
             if entry["class"] == kind
         }
@@ -90,6 +93,7 @@ def large() -> Iterator[Row]:
         "probes": {"settings": ["question"], "max_rank": RANKS, "threads": 2},
     }
     figures = [name for name, figure in FIGURES.items() if figure.experiment == "probing"]
+    figures.remove("probing_change")  # which needs two models
     with tempfile.TemporaryDirectory() as scratch:
         folder, rng = Path(scratch), np.random.default_rng(0)
         _write_table(folder / "fit.parquet", dict.fromkeys(TEST_ENTITIES, 2000), rng)
