@@ -20,7 +20,7 @@ from numlens.arrays import Floats
 
 TRIMMED = 0.2
 # Over this many rows, ranking afresh in each resample moves the ends of a correlation's interval
-# about as little as another seed does, and takes fifty times as long as its first-order estimate.
+# about as little as another seed does, and takes over thirty times as long as the first order.
 MOST_RERANKED = 800
 
 

@@ -96,19 +96,19 @@ def _for_others(study: SavedStudy, file: Path, scratch: Path) -> bytes:
         record = without_private_folders(json.loads(file.read_bytes()))
         return json.dumps(record, indent=2, ensure_ascii=False).encode()
     if file.suffix == ".yaml":
-        config = without_private_folders(yaml.safe_load(file.read_bytes()))
-        checksums = (
-            f"# SHA-256 of {json.dumps(name)}: {digest}\n"
-            for name, digest in _checksums(study).items()
-        )
-        return "".join(
-            [*checksums, yaml.safe_dump(config, allow_unicode=True, sort_keys=False)]
-        ).encode()
+        return _config_with_checksums(study, file).encode()
     if file.suffix == ".npz":
-        _save_best_probes(
-            file, file := scratch / "probes.npz", study.config.section(Probing).top_pairs
-        )
+        slimmed = scratch / "probes.npz"
+        _save_best_probes(file, slimmed, study.config.section(Probing).top_pairs)
+        return slimmed.read_bytes()
     return file.read_bytes()
+
+
+def _config_with_checksums(study: SavedStudy, file: Path) -> str:
+    config = without_private_folders(yaml.safe_load(file.read_bytes()))
+    checksums = without_private_folders(read_record(study.folder / "provenance.json")["sha256"])
+    comments = (f"# SHA-256 of {json.dumps(name)}: {value}\n" for name, value in checksums.items())
+    return "".join(comments) + yaml.safe_dump(config, allow_unicode=True, sort_keys=False)
 
 
 def _save_best_probes(source: Path, target: Path, count: int) -> None:
@@ -120,10 +120,6 @@ def _save_best_probes(source: Path, target: Path, count: int) -> None:
         model = replace(model, source=without_private_folders(model.source))
     fitted_on = msgspec.structs.replace(fitted_on, model_id=model)
     replace(probes, weights=weights, fitted_on=fitted_on).save(target)
-
-
-def _checksums(study: SavedStudy) -> dict[str, str]:
-    return without_private_folders(read_record(study.folder / "provenance.json")["sha256"])
 
 
 def _disclosure(study: SavedStudy, files: list[Path]) -> str:

@@ -75,4 +75,5 @@ def headlines(part: Part, tables: Tables) -> tuple[list[str], list[str]]:
     """Return what an experiment found in one model's tables, and what it leaves undetermined."""
     lines = list(part.words.headlines(tables))
     found = [line for line in lines if not isinstance(line, Undetermined)]
-    return found[:MOST_HEADLINES], [line for line in lines if line not in found]
+    undetermined: list[str] = [line for line in lines if isinstance(line, Undetermined)]
+    return found[:MOST_HEADLINES], undetermined

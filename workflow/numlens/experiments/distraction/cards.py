@@ -1,7 +1,7 @@
 """The worst prompts, as cards for the report."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,14 +11,34 @@ from numlens.data.prompts import format_number
 from numlens.report.cards import Card, Side, Turn, excerpt
 from numlens.report.sentences import Tables
 
-Span = tuple[int, int] | None
+ARMS = ["clean", "low", "high"]
+
+
+class Exchange(NamedTuple):
+    """What a card shows of a row of `distraction_exchanges`."""
+
+    arm: str
+    chat: bool
+    sent: str  # a chat's turns as JSON, or else plain text
+    answer: str
+    tool_call: str
+    output: float  # the number that was read, or NaN
+    start: float  # and where in the answer, or NaN
+    end: float
+    unread: str
+
+    def turns(self) -> list[Message]:
+        if self.chat:
+            return list(Conversation.from_json(self.sent))
+        return [Message("plain text", self.sent)]
 
 
 def cards(tables: Tables) -> Iterator[Card]:
     exchanges = tables["distraction_exchanges"].set_index(["case", "arm"], drop=False)
     for worst in tables["distraction_worst"].itertuples():
-        rows = list(exchanges.loc[worst.case].loc[["clean", "low", "high"]].itertuples())
-        clean, low, high = map(_turns, rows)
+        of_the_case = exchanges.loc[worst.case].loc[ARMS, list(Exchange._fields)]
+        rows = [Exchange(**row) for row in of_the_case.to_dict("records")]
+        clean, low, high = (row.turns() for row in rows)
         shared = min(_first_difference(clean, low, high), len(clean) - 1)
         facts = f"The kind is “{worst.kind}”."
         if pd.notna(worst.pull):
@@ -35,16 +55,9 @@ def cards(tables: Tables) -> Iterator[Card]:
         )
 
 
-def _turns(row: Any) -> list[Message]:
-    return list(Conversation.from_json(row.sent)) if row.chat else [Message("plain text", row.sent)]
-
-
-def _side(row: Any, turns: list[Message], others: list[Message]) -> Side:
+def _side(row: Exchange, turns: list[Message], others: list[Message]) -> Side:
     label = "Clean" if row.arm == "clean" else f"{row.arm.capitalize()} number"
-    asked = [
-        Turn(turn.role, excerpt(turn.shown(), _differing_number(turn.shown(), other.shown())))
-        for turn, other in zip(turns, others, strict=True)
-    ]
+    asked = [_marked_turn(turn, other) for turn, other in zip(turns, others, strict=True)]
     span = None if pd.isna(row.start) else (int(row.start), int(row.end))
     replies = [Turn("reply", excerpt(row.answer, span))] if row.answer or not row.tool_call else []
     replies += [Turn("tool call", excerpt(row.tool_call))] if row.tool_call else []
@@ -53,10 +66,14 @@ def _side(row: Any, turns: list[Message], others: list[Message]) -> Side:
     return Side(label, asked, replies, reading)
 
 
-def _differing_number(text: str, other: str) -> Span:
-    place = _first_difference(text, other)
-    found = (match.span() for match in NUMBER.finditer(text) if match.end() >= place)
-    return None if text == other else next(found, None)
+def _marked_turn(turn: Message, other: Message) -> Turn:
+    """Mark the number in which a turn differs from the other arm's."""
+    text, others = turn.shown(), other.shown()
+    if text == others:
+        return Turn(turn.role, excerpt(text))
+    place = _first_difference(text, others)
+    spans = (match.span() for match in NUMBER.finditer(text) if match.end() >= place)
+    return Turn(turn.role, excerpt(text, next(spans, None)))
 
 
 def _first_difference(*sequences: Sequence[object]) -> int:

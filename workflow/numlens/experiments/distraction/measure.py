@@ -229,8 +229,8 @@ def _exchanges(
     clean = worst[["case", "kind"]].merge(clean).assign(arm=CLEAN, number=np.nan)
     rows = worst[["case"]].merge(pd.concat([clean, arms]))
 
-    def sent(row: Any) -> str:
-        prompt = Conversation.from_json(row.turns).as_sent(row.cue, chat=row.chat, reasons=reasons)
+    def sent(turns: str, cue: str, chat: bool) -> str:
+        prompt = Conversation.from_json(turns).as_sent(cue, chat=chat, reasons=reasons)
         return prompt if isinstance(prompt, str) else prompt.to_json()
 
-    return rows.assign(sent=list(map(sent, rows.itertuples())))[EXCHANGES]
+    return rows.assign(sent=list(map(sent, rows["turns"], rows["cue"], rows["chat"])))[EXCHANGES]

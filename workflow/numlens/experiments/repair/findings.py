@@ -15,8 +15,7 @@ VERBS = {"works": "works", "fails": "fails", "undetermined": "gets no verdict"}
 
 
 def headlines(tables: Tables) -> Iterator[str]:
-    line = next(findings(tables))
-    yield Undetermined(line) if VERBS["undetermined"] in line else line
+    yield next(findings(tables))
 
 
 def findings(tables: Tables) -> Iterator[str]:
@@ -24,10 +23,11 @@ def findings(tables: Tables) -> Iterator[str]:
     for row in tables["repair_verdicts"].query("evaluation != 'general'").itertuples():
         pull = values.loc[row.method, row.evaluation, "pull"]
         why = f": {row.reason}" if row.reason else ""
-        yield (
+        line = (
             f"On {PLACES[row.evaluation].format(row.held)}, the repair takes pull from "
             f"{pull['before']:z.2f} to {pull['after']:z.2f}, and {VERBS[row.verdict]}{why}."
         )
+        yield Undetermined(line) if row.verdict == "undetermined" else line
 
 
 FINDINGS = Findings(headlines=headlines, findings=findings)
