@@ -91,6 +91,8 @@ probes:
   threads: 1
 
 knowledge:
+  # The entities that are asked about. Probes are scored on test, unless they are cross-validated.
+  splits: [train, dev, test]
   # Of the answer to a question without examples. Few-shot and comparison use those answers too.
   max_new_tokens: 16
 

@@ -11,6 +11,7 @@ answers: {checked: 16}
 probes:
   cross_validate: false  # which the few areas would bring on, at a minute's cost
   pairs: [[birth_year, death_year], [area, population]]
+knowledge: {splits: [test]}
 interchange: {attributes: [birth_year], pairs: 150, ranks: [1, 5]}
 fewshot:
   attributes: [birth_year, area]

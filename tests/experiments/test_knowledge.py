@@ -6,7 +6,9 @@ import pytest
 
 from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import fit_transform
+from numlens.config import Answers
 from numlens.experiments.knowledge.measure import summarise
+from numlens.experiments.knowledge.prompts import write_questions
 from support.planted import Files, believing, facts_of
 
 YEARS, SIZES, DEGREES = np.arange(1400, 1951), np.logspace(0, 6, 601), np.linspace(20, 60, 401)
@@ -45,3 +47,15 @@ def test_a_model_that_recalls_half_knows_about_half(tmp_path, rng):
     row = knowledge_of(tmp_path, rng, lambda truths: np.where(np.arange(430) % 2, truths, 1500))
     assert (row["known"], row["exact"], row["beats_chance"]) == (0.5, 0.5, True)
     assert row["chance"] < 0.12
+
+
+def test_only_the_chosen_splits_are_asked_unless_an_experiment_needs_others(tmp_path, rng):
+    facts = facts_of({"a": rng.normal(1900, 40, 430).round()})
+    train = facts[facts["split"] == "train"].head(3)
+    files = Files(tmp_path).write(facts=facts, fewshot=train)
+    options = {"questions": {"a": "{entity}?"}, "units": {"a": None}, "answers": Answers()}
+    for about, wanted in ([], facts[facts["split"] == "test"]), ([files["fewshot"]], train):
+        write_questions(
+            {"facts": files["facts"], "about": about}, files, splits=["test"], **options
+        )
+        assert sorted(files.read("prompts")["entity_id"]) == sorted(wanted["entity_id"])

@@ -18,6 +18,7 @@ use rule job as write_questions with:
             questions=CONFIG.questions(),
             units=CONFIG.units(),
             answers=CONFIG.answers,
+            splits=CONFIG.knowledge.splits,
         ),
 
 

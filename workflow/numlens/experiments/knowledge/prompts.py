@@ -13,10 +13,11 @@ def write_questions(
     questions: dict[str, str],
     units: dict[str, str | None],
     answers: Answers,
+    splits: list[str],
 ) -> None:
-    """Ask about every fact in use or, given another experiment's prompts, about those in them."""
+    """Ask about the facts of these splits or, given another experiment's prompts, about theirs."""
     facts = read_frame(input["facts"])
-    asked = facts[facts["split"] != "unused"]
+    asked = facts if input["about"] else facts[facts["split"].isin(splits)]
     for path in input["about"]:
         # A comparison has each pair in both orders, so every entity comes first somewhere.
         about = read_frame(path).rename(columns={"first_id": "entity_id"})

@@ -1,31 +1,38 @@
 """The knowledge experiment's settings, figure and model job."""
 
-from numlens.config import Config
+from typing import Annotated, Literal
+
+from numlens.config import Config, Sizes
 from numlens.experiments.declaration import Experiment, Figure, ModelJob, Section, Work
-from numlens.settings import Count, Settings
+from numlens.settings import SOME, UNIQUE, Count, Settings
 
 ALL = "all"  # the study's facts, where another name is that of an experiment's prompts
-TOKENS_A_QUESTION = 20
+TOKENS_A_QUESTION = 17
+
+Splits = tuple[Literal["train", "dev", "test"], ...]
 
 
 class Knowledge(Settings, frozen=True):
+    splits: Annotated[Splits, SOME, UNIQUE] = ("train", "dev", "test")
     max_new_tokens: Count = 16
 
 
 def asked_for(config: Config, experiment: str) -> str:
-    """Name the answers that an experiment uses. Without `knowledge`, only its own are asked."""
-    return ALL if "knowledge" in config.experiments else experiment
+    """Name the answers that an experiment uses: those on every fact, or else its own."""
+    every_split = len(config.section(Knowledge).splits) == len(Sizes.__struct_fields__)
+    return ALL if "knowledge" in config.experiments and every_split else experiment
+
+
+def _work(config: Config) -> list[Work]:
+    entities = sum(getattr(config.data.sizes, split) for split in config.section(Knowledge).splits)
+    return [Work(entities * len(config.attributes), TOKENS_A_QUESTION)]
 
 
 EXPERIMENT = Experiment(
     order=1,
     settings=Knowledge,
     requires_activations=lambda _: False,
-    model_jobs={
-        "answer_knowledge": ModelJob(
-            work=lambda c: [Work(c.most_facts() * len(c.attributes), TOKENS_A_QUESTION)]
-        )
-    },
+    model_jobs={"answer_knowledge": ModelJob(work=_work)},
     across_models={"Mean share of values known": ("knowledge", "known")},
     report=Section(
         "Which of these values does the model know?",
