@@ -17,8 +17,9 @@ DEFAULTS = ROOT / "config" / "config.yaml"
 SWEEP = "sweep"  # in a study's folder, that of its children
 REPLIES = "replies"  # and that of every reply that a server has given it
 PROGRESS = "NUMLENS_PROGRESS"  # names the file in which a job says what share of it is done
-# How a path outside the working folder begins. A prompt may begin "/no_think You are".
-OUTSIDE = re.compile(r"(~|\.\.|/[^\s/]+)/")
+OUTSIDE = ("/", "~", "../")  # how a path outside the working folder begins
+# Words for a model can begin so too, as in "/no_think You are". They have a slot, or such a key.
+PROMPT_SLOT, PROMPT_KEYS = re.compile(r"\{(entity|first|number)\}"), ("system", "request")
 
 # A rule's `input` and `output`, by name.
 Inputs = dict[str, Any]  # a Path, or a list of them
@@ -31,10 +32,17 @@ def without_private_folders(value: Any) -> Any:
     What is sent to others must not show how its author's disk is laid out.
     """
     if isinstance(value, Mapping):
-        return {without_private_folders(k): without_private_folders(v) for k, v in value.items()}
+        return {
+            without_private_folders(key): (
+                item
+                if str(key).rpartition(".")[2] in PROMPT_KEYS
+                else without_private_folders(item)
+            )
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple):
         return [without_private_folders(item) for item in value]
-    if isinstance(value, str) and OUTSIDE.match(value) and "{entity}" not in value:
+    if isinstance(value, str) and value.startswith(OUTSIDE) and not PROMPT_SLOT.search(value):
         return Path(value).name
     return value
 

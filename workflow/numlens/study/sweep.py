@@ -32,7 +32,7 @@ def variants(settings: Mapping[str, Any]) -> Iterator[Variant]:
                 parent = parent[step]
             parent[key] = _merged(parent.get(key), value)
             if child != {**settings, "sweep": {}}:
-                name = f"{factor}={_spelled(without_private_folders(value))}"
+                name = f"{factor}={_spelled(without_private_folders({factor: value})[factor])}"
                 if (whole := f"{factor}={_spelled(value)}") != name:  # two paths may end alike
                     name += f" ({digest([whole])[:6]})"
                 folder = re.sub(r"[^\w.]+", "-", name, flags=re.A).strip("-")
