@@ -25,9 +25,10 @@ from numlens.store.tables import read_frame, write_frame
 from numlens.study.config import study_from
 from operations import profile
 from timing import Row, in_turns, speedup
-from workload import MODELS, batches
+from workload import MODELS, USUAL_BATCH, batches, facts
 
 PROMPTS, LAYERS = 8, range(0, 30, 3)
+LONGEST_REPLY = 256  # tokens
 
 
 def arms_of(prompts: str, count: int, config: Config) -> pd.DataFrame:
@@ -66,10 +67,14 @@ def measuring() -> Iterator[Row]:
     yield speedup(work, "Batched `generate`", ours=ours, theirs=theirs)
     yield profile(measure)
 
-    in_order = sorted(texts)  # in which a server's cache of prefixes finds the most
+
+def serving() -> Iterator[Row]:
+    model, rows = load_model(MODELS["135M"], "float32", device="cpu"), _demo_arms()
+    in_order = sorted(rows["text"] + rows["cue"])  # in which a server's cache finds the most
+    work = f"An audit's measuring, {len(rows)} prompts"
     measure = partial(model.complete, in_order, NEW_TOKENS, stop=ANSWER_ENDS)
     with TemporaryDirectory() as scratch:
-        for name, command in servers.commands(module, Path(scratch)).items():
+        for name, command in servers.commands(model.module, Path(scratch)).items():
             with servers.serving(command) as client:  # once, or its cache would hold them all
                 served = partial(servers.complete, client, in_order)
                 (ours, answers), (theirs, expected) = in_turns(measure, served, rounds=1)
@@ -77,7 +82,29 @@ def measuring() -> Iterator[Row]:
                 [_said(a) == _said(b) for a, b in zip(answers, expected, strict=True)]
             )
             assert agreeing > 0.95, agreeing
-            yield speedup("", f"{name}, {agreeing:.0%} the same", ours=ours, theirs=theirs)
+            yield speedup(work, f"{name}, {agreeing:.0%} the same", ours=ours, theirs=theirs)
+
+
+def free_replies() -> Iterator[Row]:
+    model = load_model(MODELS["360M"], "float32", device="cpu")
+    names = facts(USUAL_BATCH).query("attribute == 'population' and split == 'test'")["name"]
+    request = "Write three paragraphs for a traveller about {}."
+    texts = [model.encode(request.format(name), chat=True).text for name in names]
+    with TemporaryDirectory() as scratch:
+        if not (command := servers.commands(model.module, Path(scratch)).get(servers.LLAMA_CPP)):
+            yield Row("Free replies", "", "Not run, as `llama-server` is not on the PATH", "")
+            return
+        with servers.serving(command) as client:
+            (ours, replies), (theirs, expected) = in_turns(
+                partial(model.complete, texts, LONGEST_REPLY),
+                partial(servers.complete, client, texts, LONGEST_REPLY, stop=()),
+                rounds=1,
+            )
+    agreeing = np.mean([a.strip() == b.strip() for a, b in zip(replies, expected, strict=True)])
+    assert agreeing > 0.8, agreeing
+    lengths = [len(model.encode(reply).tokens) for reply in replies]
+    work = f"{len(texts)} free replies of {min(lengths)} to {max(lengths)} tokens, 360M"
+    yield speedup(work, f"llama.cpp, {agreeing:.0%} the same", ours=ours, theirs=theirs)
 
 
 def _said(reply: str) -> str:

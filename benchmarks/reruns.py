@@ -1,8 +1,6 @@
 """The demo: cold, after a change, after a kill, and on a busy machine."""
 
-import json
 import os
-import re
 import shutil
 import signal
 import subprocess
@@ -22,9 +20,16 @@ import yaml
 from numlens.paths import ROOT, SAMPLE
 from numlens.store import replies
 from numlens.store.tables import read_frame
-from timing import Row, ratio, timed
+from timing import Row, ratio, token_share
+from workflow_runs import (
+    AGAINST_RELEASE,
+    computed_tokens,
+    numlens,
+    planned_seconds,
+    release,
+    seconds_of,
+)
 
-RELEASE = "38cc2cc"
 RESULTS = Path("results/demo")
 # Where the whole demo would make the benchmark too long: probes, and answers after examples.
 PART = [f"{RESULTS}/tables/{name}.csv" for name in ("cross_attribute", "fewshot")]
@@ -33,49 +38,35 @@ PART = [f"{RESULTS}/tables/{name}.csv" for name in ("cross_attribute", "fewshot"
 @dataclass(frozen=True)
 class Demo:
     folder: Path
+    source: Path = ROOT  # the checkout whose demo it is
 
     def command(self, name: str, targets: Sequence[str] = (), **overlay: Any) -> list[Any]:
         self.folder.mkdir(exist_ok=True)
         (self.folder / "overlay.yaml").write_text(yaml.safe_dump(overlay))
-        files = ["--configfile", ROOT / "config/demo.yaml", "overlay.yaml"]
-        return [Path(sys.executable).with_name("numlens"), name, *targets, *files]
+        files = ["--configfile", self.source / "config/demo.yaml", "overlay.yaml"]
+        return numlens(name, *targets, *files, source=self.source)
 
     def run(self, targets: Sequence[str] = (), **overlay: Any) -> float:
         shutil.rmtree(self.folder / RESULTS / "logs", ignore_errors=True)
-        return _timed(self.command("run", targets, **overlay), self.folder)
+        return seconds_of(self.command("run", targets, **overlay), self.folder)
 
-    def plan(self, targets: Sequence[str] = (), **overlay: Any) -> pd.DataFrame:
-        command = [*self.command("plan", targets, **overlay), "--json"]
-        return pd.DataFrame(json.loads(subprocess.check_output(command, cwd=self.folder)))
+    def plan(self, targets: Sequence[str] = (), **overlay: Any) -> float:
+        return planned_seconds(self.command("plan", targets, **overlay), self.folder)
 
     def tokens(self, study: str = "demo") -> pd.Series:
         """Return what the last run computed, by rule."""
-        logs, counts = self.folder / "results" / study / "logs", dict[str, int]()
-        for log in logs.rglob("*.log"):
-            for count in re.findall(r"Computed (\d+) tokens", log.read_text()):
-                rule = log.relative_to(logs).parts[0]
-                counts[rule] = counts.get(rule, 0) + int(count)
-        return pd.Series(counts, dtype=int)
-
-
-def _timed(command: list[Any], folder: Path) -> float:
-    return timed(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True))[0]
-
-
-def _share(work: str, against: str, ours: int, theirs: int) -> Row:
-    return Row(work, against, f"{ours:,} of {theirs:,} tokens", f"{ours / theirs:.1%}")
+        return pd.Series(computed_tokens(self.folder / "results" / study), dtype=int)
 
 
 def demo() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        study, then = Demo(Path(scratch, "now")), Demo(Path(scratch, "then"))
-        plan = study.plan()
-        cold, released = study.run(), _released(then.folder)
-        whole = int(study.tokens().sum())
-        yield ratio("The cold demo", "That of numlens 0.3", cold, released)
-        yield _share("", "Its work", whole, int(then.tokens().sum()))
-        yield _share("`numlens plan` of the demo", "The run's tokens", plan["tokens"].sum(), whole)
-        yield ratio("", "The whole run's time", plan["seconds"].sum(), cold)
+        study, then = Demo(Path(scratch, "now")), Demo(Path(scratch, "then"), release())
+        planned, cold, tokens = study.plan(), study.run(), study.tokens()
+        yield ratio("The cold demo", AGAINST_RELEASE, cold, then.run())
+        yield token_share("", "Its work", tokens.sum(), then.tokens().sum())
+        by_rule = (f"`{rule}` {count:,}" for rule, count in tokens.nlargest(6).items())
+        yield Row("", "", f"Tokens: {', '.join(by_rule)}", "")
+        yield ratio("`numlens plan` of the demo", "The whole run's time", planned, cold)
 
 
 def changes() -> Iterator[Row]:
@@ -85,7 +76,7 @@ def changes() -> Iterator[Row]:
         whole = int(study.tokens().sum())
         study.run(study="second", statistics={"bootstrap": 200})
         again = int(study.tokens("second").sum())
-        yield _share("A second study with other statistics", "The cold demo", again, whole)
+        yield token_share("A second study with other statistics", "The cold demo", again, whole)
 
         table, facts = (
             pd.read_csv(SAMPLE, dtype=str),
@@ -97,19 +88,11 @@ def changes() -> Iterator[Row]:
             rest.to_csv(study.folder / "edited.csv", index=False)
             study.run(data={"fit": "edited.csv", "test": "edited.csv"})
             tokens = study.tokens()
-            yield _share(f"One {split} row is dropped", "The cold demo", int(tokens.sum()), whole)
+            yield token_share(
+                f"One {split} row is dropped", "The cold demo", int(tokens.sum()), whole
+            )
             largest = (f"`{rule}` {count:,}" for rule, count in tokens.nlargest(3).items())
             yield Row("", "", f"Most of them: {', '.join(largest)}", "")
-
-
-def _released(folder: Path) -> float:
-    """Run that release's own demo, with today's libraries."""
-    folder.mkdir()
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
-    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
-    options = ["--cores", "all", "--configfile", "config/demo.yaml"]
-    source = f"PYTHONPATH={folder / 'workflow'}"
-    return _timed(["env", source, sys.executable, "-m", "snakemake", *options], folder)
 
 
 def upsets() -> Iterator[Row]:
@@ -134,7 +117,7 @@ def upsets() -> Iterator[Row]:
             os.killpg(run.pid, signal.SIGKILL)
         killed.run(PART)
         work = "The same, killed after half its replies"
-        yield _share(work, "A cold run", int(killed.tokens().sum()), int(cold.tokens().sum()))
+        yield token_share(work, "A cold run", int(killed.tokens().sum()), int(cold.tokens().sum()))
 
 
 def _replies(folder: Path) -> int:

@@ -9,8 +9,11 @@ from functools import partial
 
 import audits
 import capture
+import commands
 import generation
 import gpu
+import holds
+import interfaces
 import long_prompts
 import plans
 import probes
@@ -25,6 +28,9 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "fewshot": generation.fewshot,
     "steering": generation.steering,
     "audit": audits.measuring,
+    "servers": audits.serving,
+    "replies": audits.free_replies,
+    "holds": holds.holds,
     "locating": audits.locating,
     "arms": long_prompts.arm_tokens,
     "lengths": long_prompts.growth,
@@ -32,6 +38,10 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "pls": probes.pls,
     "grid": probes.grid,
     "demo": reruns.demo,
+    "first-audit": commands.first_audit,
+    "gate": commands.gate,
+    "repair": commands.repair,
+    "interfaces": interfaces.interfaces,
     "plans": plans.plans,
     "changes": reruns.changes,
     "upsets": reruns.upsets,

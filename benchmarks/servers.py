@@ -1,4 +1,4 @@
-"""The servers that run on a CPU, each on loopback with SmolLM2-135M in float32."""
+"""The servers that run on a CPU, each on loopback with a SmolLM2 model in float32."""
 
 import json
 import shutil
@@ -20,17 +20,18 @@ from generation import ANSWER_ENDS, NEW_TOKENS
 from workload import MODELS, USUAL_BATCH, tokenizer
 
 START_SECONDS = 120
+LLAMA_CPP, CONTEXT = "llama.cpp", 320  # tokens for each prompt and its reply
 
 
 def commands(module: Any, scratch: Path) -> dict[str, list[Any]]:
     """Return each server's command, less its address. llama.cpp is used if it is on the PATH."""
-    serve = [Path(sys.executable).with_name("transformers"), "serve", MODELS["135M"]]
+    serve = [Path(sys.executable).with_name("transformers"), "serve", module.name_or_path]
     found = {"`transformers serve`": [*serve, "--device", "cpu", "--dtype", "float32"]}
     if program := shutil.which("llama-server"):
         _write_gguf(module, weights := scratch / "model.gguf")
-        options = {"-m": weights, "-np": USUAL_BATCH, "-c": 256 * USUAL_BATCH}
+        options = {"-m": weights, "-np": USUAL_BATCH, "-c": CONTEXT * USUAL_BATCH}
         options |= {"-ctk": "f32", "-ctv": "f32", "-t": torch.get_num_threads()}
-        found["llama.cpp"] = [program, *(word for pair in options.items() for word in pair)]
+        found[LLAMA_CPP] = [program, *(word for pair in options.items() for word in pair)]
     return found
 
 
@@ -53,13 +54,17 @@ def serving(command: list[Any]) -> Iterator[openai.OpenAI]:
             server.terminate()
 
 
-def complete(client: openai.OpenAI, texts: Sequence[str]) -> list[str]:
+def complete(
+    client: openai.OpenAI,
+    texts: Sequence[str],
+    max_tokens: int = NEW_TOKENS,
+    stop: Sequence[str] = ANSWER_ENDS,
+) -> list[str]:
     def one(text: str) -> str:
-        options: dict[str, Any] = {"max_tokens": NEW_TOKENS, "stop": list(ANSWER_ENDS)}
-        reply = client.completions.create(
-            model=MODELS["135M"], prompt=text, temperature=0, **options
+        options: dict[str, Any] = {"max_tokens": max_tokens, "stop": list(stop), "temperature": 0}
+        return (
+            client.completions.create(model=MODELS["135M"], prompt=text, **options).choices[0].text
         )
-        return reply.choices[0].text
 
     with ThreadPoolExecutor(USUAL_BATCH) as pool:
         return list(pool.map(one, texts))

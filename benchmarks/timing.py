@@ -31,6 +31,10 @@ def ratio(work: str, against: str, ours: float, theirs: float) -> Row:
     return Row(work, against, f"{seconds(ours)} against {seconds(theirs)}", f"{ours / theirs:.2f}")
 
 
+def token_share(work: str, against: str, ours: int, theirs: int) -> Row:
+    return Row(work, against, f"{ours:,} of {theirs:,} tokens", f"{ours / theirs:.1%}")
+
+
 def shares(parts: Mapping[str, float], rest: str) -> Row:
     """List the parts' shares of the time, largest first."""
     whole = {**parts, rest: 1 - sum(parts.values())}

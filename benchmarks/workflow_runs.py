@@ -1,12 +1,16 @@
 """Run the real workflow in a scratch folder, and watch its processes."""
 
+import json
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +18,54 @@ import psutil
 import yaml
 
 from numlens.jobs.warm import SWITCH
+from numlens.paths import ROOT
+from timing import timed
+
+RELEASE = "38cc2cc"
+AGAINST_RELEASE = "The last release"
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory()
+
+
+@cache
+def release() -> Path:
+    """Return a checkout of the last release, to be run with today's libraries."""
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=_scratch().name, check=True)
+    return Path(_scratch().name)
+
+
+def numlens(*arguments: object, source: Path = ROOT) -> list[str]:
+    """Return the command `numlens`, as the checkout at `source` has it."""
+    program = Path(sys.executable).with_name("numlens")
+    return ["env", f"PYTHONPATH={source / 'workflow'}", *map(str, [program, *arguments])]
+
+
+def seconds_of(command: list[str], folder: Path, status: int = 0) -> float:
+    """Time a command, which must end with this status."""
+    folder.mkdir(exist_ok=True)
+    spent, ended = timed(lambda: subprocess.run(command, cwd=folder, capture_output=True))
+    assert ended.returncode == status, (ended.stdout + ended.stderr).decode()[-3000:]
+    return spent
+
+
+def computed_tokens(study: Path) -> Counter[str]:
+    """Return the tokens that a study's last run computed, by rule."""
+    counts = Counter[str]()
+    for log in (study / "logs").rglob("*.log"):
+        for count in re.findall(r"Computed (\d+) tokens", log.read_text()):
+            counts[log.relative_to(study / "logs").parts[0]] += int(count)
+    return counts
+
+
+def planned_seconds(command: list[str], folder: Path) -> float:
+    """Return the total time of the plan that a command prints."""
+    folder.mkdir(exist_ok=True)
+    jobs = json.loads(subprocess.check_output([*command, "--json"], cwd=folder))
+    return sum(job["seconds"] for job in jobs)
 
 
 @dataclass
@@ -24,10 +76,9 @@ class Usage:
     step_seconds: dict[str, float] = field(default_factory=dict)  # processor time
 
 
-def run_study(folder: Path, config: dict[str, Any], *arguments: str) -> Usage:
+def run_study(folder: Path, config: dict[str, Any], *arguments: str, source: Path = ROOT) -> Usage:
     (folder / "study.yaml").write_text(yaml.safe_dump(config))
-    numlens = Path(sys.executable).with_name("numlens")
-    command = [numlens, "run", *arguments, "--cores", "2", "--configfile", "study.yaml"]
+    command = numlens("run", *arguments, "--cores", 2, "--configfile", "study.yaml", source=source)
     usage, start, jobs = Usage(), time.perf_counter(), {}
     with (folder / "log").open("w") as log:
         # Jobs are told apart by their commands, so each one has to run in its own.

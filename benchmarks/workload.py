@@ -16,7 +16,7 @@ from numlens.data import read_table
 from numlens.data.facts import Source, build_facts
 from numlens.paths import DEFAULTS, SAMPLE
 
-MODELS = {size: f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "1.7B")}
+MODELS = {size: f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("135M", "360M", "1.7B")}
 MODELS["3B"] = "HuggingFaceTB/SmolLM3-3B"
 CATALOG = yaml.safe_load(DEFAULTS.read_bytes())["attribute_catalog"]
 QUESTIONS = {name: entry["question"] for name, entry in CATALOG.items() if name != "work_start"}
