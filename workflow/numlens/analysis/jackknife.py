@@ -62,7 +62,8 @@ class Jackknife:
         """Return (products, fits): the patterns' inner products, debiased for shared noise.
 
         The bias is the weighted sum of each entity's residual products. It is expanded here, so
-        that no fit has to form its residuals.
+        that no fit has to form its residuals. The products of blocks of features add up to those of
+        the whole states.
         """
         dots, sums = self._sums(first, second)
         slopes = [self._mix(0, side) for side in sums]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from numlens.analysis.jackknife import GROUPS, Jackknife, Reader, jackknife_error
+from numlens.analysis.jackknife import GROUPS, Jackknife, jackknife_error
 from numlens.analysis.label_noise import RELIABILITY, noise_cosine
 from numlens.arrays import Floats
 
@@ -55,18 +55,18 @@ def pattern_overlap(
         raise ValueError("Both states must be (entities, hidden), with one value per entity.")
     if not all(np.isfinite(array).all() for array in (a, b, values)):
         raise ValueError("States and values must be finite. Keep the entities that have both.")
-    return read_overlap(Jackknife.of(values), a.__getitem__, b.__getitem__, reliability)
-
-
-def read_overlap(
-    jackknife: Jackknife | None, first: Reader, second: Reader, reliability: float = RELIABILITY
-) -> Overlap:
-    """Compute `pattern_overlap` without holding all the states."""
-    if jackknife is None:
+    if (jackknife := Jackknife.of(values)) is None:
         return Overlap()
-    products = jackknife.products(first, second)
+    products = jackknife.products(a.__getitem__, b.__getitem__)
+    return judge_overlap(products, jackknife.correlation, reliability)
+
+
+def judge_overlap(
+    products: Floats, correlation: float, reliability: float = RELIABILITY
+) -> Overlap:
+    """Return the overlap, from `Jackknife.products` and the two attributes' correlation."""
     lengths = products[1:]
-    t, noise = _t_value(products[0]), noise_cosine(jackknife.correlation, reliability)
+    t, noise = _t_value(products[0]), noise_cosine(correlation, reliability)
     direction = "aligned" if t > CRITICAL else "opposed" if t < -CRITICAL else "undetermined"
     # Scale by the lengths' arithmetic mean, or a pattern that only leaks the other would pass.
     beyond = _t_value(products[0] - max(noise, 0) * lengths.mean(axis=0))

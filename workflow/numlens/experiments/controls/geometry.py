@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
-from itertools import combinations
+from itertools import combinations, islice
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from numlens.analysis.directions import spaced_layers
-from numlens.analysis.jackknife import GROUPS, Jackknife
-from numlens.analysis.overlap import Overlap, normal_scores, read_overlap
+from numlens.analysis.jackknife import GROUPS, PRODUCTS, Jackknife
+from numlens.analysis.overlap import Overlap, judge_overlap, normal_scores
 from numlens.analysis.threads import in_threads
 from numlens.analysis.transforms import fit_scales
 from numlens.arrays import Floats, Ints
@@ -22,6 +23,8 @@ from numlens.store.tables import read_frame, write_frames
 
 # The search fits many pooled probes, so it takes a sample of the layers and of the entities.
 SEARCHED_LAYERS, POOLED_ENTITIES = 6, 1200
+# These bound the overlap's memory. Larger blocks would also fall out of the processor's cache.
+PAIRS_AT_ONCE, BLOCK_FEATURES = 32, 512
 
 
 def measure_geometry(
@@ -54,6 +57,23 @@ def measure_geometry(
     )
 
 
+class _Pair(NamedTuple):
+    a: str
+    b: str
+    rows: Ints  # (entities with both values, 2), in the saved states
+    jackknife: Jackknife | None
+
+
+def _pairs(rows: pd.DataFrame, attributes: list[str]) -> Iterator[_Pair]:
+    for a, b in combinations(attributes, 2):
+        first, second = (rows[rows["attribute"] == name] for name in (a, b))
+        both = first.merge(second, on="entity_id", suffixes=("_a", "_b"), validate="one_to_one")
+        if len(both) >= GROUPS:
+            values = [normal_scores(both[name].to_numpy()) for name in ("value_a", "value_b")]
+            jackknife = Jackknife.of(np.column_stack(values))
+            yield _Pair(a, b, both[["row_a", "row_b"]].to_numpy(), jackknife)
+
+
 def _overlaps(
     activations: Activations, rows: pd.DataFrame, attributes: list[str]
 ) -> Iterator[dict]:
@@ -61,15 +81,13 @@ def _overlaps(
 
     Nothing is fitted or chosen, so no split is needed.
     """
-    for a, b in combinations(attributes, 2):
-        first, second = (rows[rows["attribute"] == name] for name in (a, b))
-        both = first.merge(second, on="entity_id", suffixes=("_a", "_b"), validate="one_to_one")
-        if len(both) >= GROUPS:
-            values = [normal_scores(both[name].to_numpy()) for name in ("value_a", "value_b")]
-            jackknife = Jackknife.of(np.column_stack(values))
-            work = partial(_overlap, activations, jackknife, both[["row_a", "row_b"]].to_numpy())
-            for layer, overlap in enumerate(in_threads(work, activations.layers)):
-                yield {"a": a, "b": b, "layer": layer, "n": len(both)} | _overlap_columns(overlap)
+    remaining = _pairs(rows, attributes)
+    while pairs := list(islice(remaining, PAIRS_AT_ONCE)):
+        by_layer = in_threads(partial(_layer_overlaps, activations, pairs), activations.layers)
+        for pair, overlaps in zip(pairs, zip(*by_layer, strict=True), strict=True):
+            for layer, overlap in enumerate(overlaps):
+                keys = {"a": pair.a, "b": pair.b, "layer": layer, "n": len(pair.rows)}
+                yield keys | _overlap_columns(overlap)
 
 
 def _overlap_columns(overlap: Overlap) -> dict[str, object]:
@@ -82,15 +100,23 @@ def _overlap_columns(overlap: Overlap) -> dict[str, object]:
     return asdict(overlap) | shown
 
 
-def _overlap(
-    activations: Activations, jackknife: Jackknife | None, rows: Ints, layer: int
-) -> Overlap:
-    saved = activations.layer(layer)
+def _layer_overlaps(activations: Activations, pairs: list[_Pair], layer: int) -> list[Overlap]:
+    """Return each pair's overlap. A block of features is read and widened once for all pairs."""
+    saved, products = activations.layer(layer), np.zeros((len(pairs), len(PRODUCTS), 1 + GROUPS))
+    for start in range(0, saved.shape[1], BLOCK_FEATURES):
+        block = np.array(saved[:, start : start + BLOCK_FEATURES], np.float32)
+        for total, pair in zip(products, pairs, strict=True):
+            if pair.jackknife:
+                readers = (partial(_group_states, block, rows) for rows in pair.rows.T)
+                total += pair.jackknife.products(*readers)
+    return [
+        judge_overlap(total, pair.jackknife.correlation) if pair.jackknife else Overlap()
+        for total, pair in zip(products, pairs, strict=True)
+    ]
 
-    def states(side: int, group: Ints) -> Floats:
-        return saved[rows[group, side]].astype(np.float32, copy=False)
 
-    return read_overlap(jackknife, partial(states, 0), partial(states, 1))
+def _group_states(states: Floats, rows: Ints, group: slice) -> Floats:
+    return states[rows[group]]
 
 
 def _magnitude_rows(rows: pd.DataFrame) -> pd.DataFrame:
