@@ -70,7 +70,7 @@ pathvars:
 onstart:
     if not (IN_CONDA or workflow.non_local_exec):
         warm.start()
-    THIS_RUN.start(partial(costs.guess_seconds, STUDY))
+    THIS_RUN.start(partial(costs.guess_seconds, STUDY, workflow.resource_settings.cores or 1))
 
 
 onsuccess:

@@ -1,5 +1,6 @@
 """How a planned job's time follows its work."""
 
+import json
 import logging
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 
 from numlens.experiments.declaration import Work
 from numlens.study import costs
+from numlens.study.catalog import OPERATIONS
 from support.models import save_tiny
 from support.studies import study_with
 
@@ -54,3 +56,22 @@ def test_an_audit_is_counted_from_its_table_and_a_server_is_sent_each_prompt_who
     local, served = (costs.tokens([arms], SimpleNamespace(endpoint=url)) for url in (None, "url"))
 
     assert arms.requests == 10 * 4 and served - local > arms.requests * len(prompt) / 5
+
+
+def test_statistics_follow_the_attributes_the_entities_and_the_model(tmp_path):
+    def seconds(layers=80, attributes=("birth_year", "death_year"), entities=1000):
+        (folder := tmp_path / str(layers)).mkdir(exist_ok=True)
+        shape = {"num_hidden_layers": layers, "hidden_size": 8192}
+        (folder / "config.json").write_text(json.dumps(shape))
+        study = study_with(
+            models=["large"],
+            model_catalog={"large": {"source": str(folder)}},
+            attributes=list(attributes),
+            data={"sizes": dict.fromkeys(["train", "dev", "test"], entities)},
+        )
+        model = SimpleNamespace(model="large")
+        return sum(costs.statistics_seconds(study, rule, model) for rule in OPERATIONS)
+
+    assert seconds() > 2 * seconds(layers=8)
+    assert seconds() > 2 * seconds(attributes=["birth_year"])
+    assert seconds(entities=10_000) > 10 * seconds()

@@ -62,6 +62,7 @@ def test_the_plan_estimates_what_the_run_computes_and_changes_nothing(unrun, fin
 
     plan, real = planned(checkout), computed(finished)
 
+    assert plan.pop(("statistics", "", None))["seconds"] > 0
     assert plan.keys() == real.keys() and not list(checkout.folder.glob("results/*"))
     trained = [(key, job) for key, job in plan.items() if key[1] == "trained"]  # a token is a word
     assert not {key: real[key] for key, job in trained if real[key] > 2 * job["tokens"]}

@@ -6,6 +6,7 @@ from typing import Any
 from numlens.errors import InputError
 
 MIN_ENTITIES = 20  # in each split of each attribute
+FEW_TESTED, FEW_TRAINED = 100, 250  # entities, under which probes are cross-validated
 MIN_PAIRS = 5  # in each split of a comparison, after its filters
 FEW_PARSED = 0.8  # below this share of usable answers at some dose, a slope is flagged
 # Numeric decoding is flagged where fewer free answers agree with it, or fewer end by themselves.

@@ -3,11 +3,10 @@
 import pandas as pd
 
 from numlens.arrays import Ints
-from numlens.limits import OWN_SPLIT
+from numlens.limits import FEW_TESTED, FEW_TRAINED, OWN_SPLIT
 from numlens.seeding import hashes, lottery
 
 FOLDS, REPEATS = 5, 2
-FEW_TESTED, FEW_TRAINED = 100, 250
 # Each entity is both fitted on and scored, which near zero doubles the variance of a correlation.
 # So intervals and tests count half of the entities.
 EFFECTIVE_SHARE = 0.5

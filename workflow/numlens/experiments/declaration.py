@@ -88,6 +88,8 @@ class ModelJob:
     prompts: Callable[[Config, int], int] | None = None
     # Its requests and their tokens, for the plan, the time left and a cluster's time limit.
     work: Callable[[Config], Iterable[Work]] = lambda _: ()
+    # The wildcards of the jobs that do this work, if the rule's other jobs are small.
+    main: Mapping[str, str] = field(default_factory=dict)
     # Whether it makes weights in place of replies. Then it has no shards.
     makes_weights: bool = False
     has_shards: bool = True
@@ -113,6 +115,9 @@ class Experiment:
     # Entries of `model_catalog` that its jobs ask, beside the study's own models.
     further_models: Callable[[Config], Iterable[str]] = lambda _: ()
     model_jobs: Mapping[str, ModelJob] = field(default_factory=dict)  # by rule
+    # The cost of each long rule of statistics, from the config and the model's layers and width.
+    # It is in float64 operations, with copies, sorts and Python counted as those that take as long.
+    operations: Mapping[str, Callable[[Config, int, int], float]] = field(default_factory=dict)
     measures: Mapping[str, Measures] = field(default_factory=dict)  # by part
     # Further outputs under the study's folder, each with {model} in its path.
     products: Callable[[Config], Iterable[str]] = lambda _: ()

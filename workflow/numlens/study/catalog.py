@@ -86,6 +86,7 @@ CAPTIONS = {
     for figure, declared in experiment.figures.items()
 }
 MODEL_JOBS = {rule: job for e in EXPERIMENTS.values() for rule, job in e.model_jobs.items()}
+OPERATIONS = {rule: count for e in EXPERIMENTS.values() for rule, count in e.operations.items()}
 SHARDED_JOBS = [
     rule for rule, job in MODEL_JOBS.items() if job.has_shards and not job.makes_weights
 ]

@@ -1,9 +1,9 @@
-"""The one estimate of a model job's cost, for the plan, the time left and Slurm's time limit."""
+"""The one estimate of a job's cost, for the plan, the time left and Slurm's time limit."""
 
 import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
@@ -14,19 +14,21 @@ from numlens.config import Config, Model, Sizes
 from numlens.errors import InputError
 from numlens.experiments.declaration import Work
 from numlens.lm.local import hub
-from numlens.study.catalog import MODEL_JOBS
+from numlens.study.catalog import MODEL_JOBS, OPERATIONS
 from numlens.study.config import Study
 from numlens.study.shards import SUFFIX
 
 GPU_RATE = 125e12  # operations a second: 40% of an A100's in bfloat16
 SERVED_RATE = 60  # tokens a second for each request at once, which is only a guess
-CORE_RATE = 100e9
+CORE_RATE, FLOAT64_CORE_RATE = 100e9, 50e9
+JOB_SECONDS, REQUEST_SECONDS = 1, 4e-4  # for a job's start and files, and a request's bookkeeping
 # On a CPU: the shares of a timed product's rate that a pass's products and its attention reach,
 # and the operations that would take as long as all else does, for each number of a state.
 PRODUCT_SHARE, ATTENTION_SHARE, OTHER_OPERATIONS = 0.8, 0.5, 4000
 STEP_BYTES_A_SECOND = 8e9  # of weights, which a CPU reads once in each step, however few its rows
 START_SECONDS, LOADED_BYTES_A_SECOND = 3, 1e9
 WORKING_SPACE = 1.15  # for a pass's activations and keys, beside the weights
+SIDE_BY_SIDE = 2  # jobs of statistics that are usually ready at once
 MARGIN, LEAST_MINUTES, UNKNOWN_MINUTES = 3, 15, 120  # of a time limit
 
 Rate = Callable[[str, int], float]  # operations a second, for a dtype and a hidden size
@@ -55,6 +57,11 @@ def work(study: Study, rule: str, *, counted: bool = False) -> list[Work]:
     """Return what a rule asks of each model. Unless `counted`, `data.sizes` stand for the facts."""
     with _without_warnings():
         return list(MODEL_JOBS[rule].work(counted_config(study) if counted else study.config))
+
+
+def is_main(rule: str, wildcards: Any) -> bool:
+    """Say whether this is a model's job that does its rule's `work`."""
+    return rule in MODEL_JOBS and MODEL_JOBS[rule].main.items() <= dict(wildcards).items()
 
 
 def tokens(parts: Sequence[Work], entry: Model) -> int:
@@ -111,19 +118,28 @@ def seconds(study: Study, wildcards: Any, parts: Sequence[Work], cpu_rate: Rate)
         computing = products / (PRODUCT_SHARE * cpu_rate(dtype, size.hidden))
         computing += others / cpu_rate("float32", size.hidden)
         computing += max(p.steps for p in parts) * weight_bytes(entry, dtype) / STEP_BYTES_A_SECOND
+    computing += REQUEST_SECONDS * sum(p.requests for p in parts)
     return START_SECONDS + weight_bytes(entry, "auto") / LOADED_BYTES_A_SECOND + computing
 
 
-def guess_seconds(study: Study, job: Any) -> float:
-    """Return a first guess for any of Snakemake's jobs, which the console corrects as it goes."""
+def statistics_seconds(study: Study, rule: str, wildcards: Any, *, counted: bool = False) -> float:
+    """Return the processor time of a job that loads no model."""
+    if rule not in OPERATIONS:
+        return JOB_SECONDS
+    size, config = shape(study.model(wildcards)), counted_config(study) if counted else study.config
+    return JOB_SECONDS + OPERATIONS[rule](config, size.layers + 1, size.hidden) / FLOAT64_CORE_RATE
+
+
+def guess_seconds(study: Study, cores: int, job: Any) -> float:
+    """Guess a job's share of a run's time. The console corrects it as it goes."""
     study, name = study.owner(job.rule.name)
     rule = name.removesuffix(SUFFIX)
-    if rule not in MODEL_JOBS or (rule == name and study.model(job.wildcards).shards > 1):
-        return 1
-    try:
-        return 1 + _share_seconds(study, rule, job.wildcards, job.threads)
-    except InputError:
-        return 1
+    with suppress(InputError):  # which a job will explain
+        if not is_main(rule, job.wildcards):
+            return statistics_seconds(study, rule, job.wildcards) / min(cores, SIDE_BY_SIDE)
+        if rule != name or study.model(job.wildcards).shards == 1:
+            return JOB_SECONDS + _share_seconds(study, rule, job.wildcards, job.threads)
+    return JOB_SECONDS
 
 
 def time_limit(study: Study, rule: str, wildcards: Any, *, whole: bool = False) -> int:

@@ -17,17 +17,13 @@ def as_json(jobs: Sequence[Planned]) -> str:
 
 
 def as_text(jobs: Sequence[Planned]) -> str:
-    if not jobs:
-        return "No job needs a model."
     rows = []
-    for job in sorted(jobs, key=lambda job: (job.variant or "", job.model)):
+    for job in sorted(jobs, key=lambda job: (not job.model, job.variant or "", job.model)):
         name = f"{job.job} {job.setting or ''}" + (f" [{job.variant}]" if job.variant else "")
         rows.append([job.model, name, *_cells([job]), "done" if job.up_to_date else ""])
     rows.append(["Total", "", *_cells(jobs), ""])
     table = tabulate(rows, HEADER, colalign=["left"] * 2 + ["right"] * 5, disable_numparse=True)
-    note = (
-        "These are estimates. They leave out what the cache saves, statistics, figures and queues."
-    )
+    note = "These are estimates. They leave out what the cache saves, and a cluster's queue."
     disk, downloads = (
         _size(sum(getattr(job, name) for job in jobs)) for name in ("disk_bytes", "download_bytes")
     )

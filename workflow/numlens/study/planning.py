@@ -1,9 +1,10 @@
-"""What each of a study's model jobs would cost, for `numlens plan`."""
+"""What each of a study's model jobs would cost, and its statistics, for `numlens plan`."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,28 +27,50 @@ BYTES_A_REPLY = 200  # in the cache and in the study
 @dataclass(frozen=True)
 class Planned:
     job: str
-    model: str
-    setting: str | None
-    requests: int
-    tokens: int
-    disk_bytes: int
-    download_bytes: int  # of weights that are not here yet, under one of the model's jobs
-    gpus: int
-    gpu_bytes: int
     seconds: float  # none, if it is up to date
     up_to_date: bool
-    variant: str | None  # in a sweep
+    model: str = ""
+    setting: str | None = None
+    requests: int = 0
+    tokens: int = 0
+    disk_bytes: int = 0
+    download_bytes: int = 0  # of weights that are not here yet, under one of the model's jobs
+    gpus: int = 0
+    gpu_bytes: int = 0
+    variant: str | None = None  # in a sweep
 
 
 def plan(configfiles: Sequence[Path], targets: Sequence[str] = ()) -> list[Planned]:
-    """Estimate each model job behind the targets, without weights and without a request."""
+    """Estimate each model job behind the targets, and then all others together.
+
+    It needs no weights, and sends no request.
+    """
     with _workflow(configfiles, targets) as workflow:
         study, dag = workflow.globals["STUDY"], workflow.dag
         rules = list(MODEL_JOBS)
-        jobs = [job for job in dag.jobs if study.owner(job.rule.name)[1] in rules]
+        jobs = [
+            job for job in dag.jobs if costs.is_main(study.owner(job.rule.name)[1], job.wildcards)
+        ]
         counted = set[tuple[str, str]]()
         planned = [_planned(study, job, counted, outdated=dag.needrun(job)) for job in jobs]
-        return sorted(planned, key=lambda job: (rules.index(job.job), job.model, job.setting or ""))
+        planned.sort(key=lambda job: (rules.index(job.job), job.model, job.setting or ""))
+        return [*planned, _statistics(study, dag, set(dag.needrun_jobs()) - set(jobs))]
+
+
+def _statistics(parent: Study, dag: Any, jobs: set[Any]) -> Planned:
+    """Estimate the jobs that load no model: their share of the cores, or their longest chain."""
+    seconds = {
+        job: costs.statistics_seconds(*parent.owner(job.rule.name), job.wildcards, counted=True)
+        for job in jobs
+    }
+
+    @cache
+    def chain(job: Any) -> float:
+        before = max(map(chain, dag.dependencies[job]), default=0)
+        return before + seconds.get(job, 0) / max(job.threads, 1)
+
+    whole = max([sum(seconds.values()) / (os.cpu_count() or 1), *map(chain, jobs)])
+    return Planned("statistics", round(whole, 1), up_to_date=not jobs)
 
 
 def _planned(parent: Study, job: Any, counted: set[tuple[str, str]], *, outdated: bool) -> Planned:

@@ -1,10 +1,23 @@
 """The controls' figures and claims. They read the probing experiment's states."""
 
+from collections import Counter
+from math import comb
+
+from numlens.config import Config
 from numlens.experiments.declaration import Chart, Experiment, Figure, Section
+from numlens.experiments.probing.spec import probe_operations
+
+
+def _geometry_operations(config: Config, layers: int, hidden: int) -> float:
+    pairs = sum(comb(count, 2) for count in Counter(config.classes().values()).values())
+    overlaps = pairs * config.most_facts() * (250 * layers * hidden + 1e6)
+    return overlaps + len(config.attributes) * (15 * probe_operations(config, hidden) + 1e10)
+
 
 EXPERIMENT = Experiment(
     order=5,
     runs_with="probing",
+    operations={"measure_geometry": _geometry_operations},
     claims=True,
     report=Section(
         "Do two attributes share a direction in the model?",

@@ -32,7 +32,7 @@ EXPERIMENT = Experiment(
     order=1,
     settings=Knowledge,
     requires_activations=lambda _: False,
-    model_jobs={"answer_knowledge": ModelJob(work=_work)},
+    model_jobs={"answer_knowledge": ModelJob(work=_work, main={"about": ALL})},
     across_models={"Mean share of values known": ("knowledge", "known")},
     report=Section(
         "Which of these values does the model know?",

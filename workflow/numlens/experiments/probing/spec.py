@@ -18,6 +18,7 @@ from numlens.experiments.declaration import (
     Section,
     Work,
 )
+from numlens.limits import FEW_TESTED, FEW_TRAINED
 from numlens.lm.settings import Reading
 from numlens.settings import SOME, UNIQUE, Count, Name, Pairs, Settings
 
@@ -78,6 +79,33 @@ def drawn_pairs(config: Config) -> list[list[str]]:
     return asked or alike[:2] or [[name, name] for name in list(classes)[:4]]
 
 
+def probe_operations(config: Config, hidden: int) -> float:
+    """Return the cost of fitting one attribute's probes at one layer, and scoring them on dev."""
+    sizes, ranks = config.data.sizes, config.section(Probing).max_rank
+    gram = sizes.train * hidden * min(sizes.train, hidden)
+    return gram + 400 * (sizes.train + sizes.dev) * hidden + 5e6 * ranks
+
+
+def _fit_operations(config: Config, layers: int, hidden: int) -> float:
+    return len(config.attributes) * layers * probe_operations(config, hidden)
+
+
+def _correlate_operations(config: Config, layers: int, hidden: int) -> float:
+    attributes, ranks = len(config.attributes), config.section(Probing).max_rank
+    each_prediction = 2.5 * hidden + config.statistics.permutations + 1500
+    each_cell = config.data.sizes.test * ranks * each_prediction + 7e7
+    return layers * attributes**2 * each_cell + 4 * attributes * probe_operations(config, hidden)
+
+
+def _summarise_operations(config: Config, layers: int, hidden: int) -> float:
+    sizes, attributes = config.data.sizes, len(config.attributes)
+    if (crossed := cross_validation(config)) is None:
+        crossed = sizes.test < FEW_TESTED or sizes.train < FEW_TRAINED
+    fits, scored = (15 * layers + 40, config.most_facts()) if crossed else (8, sizes.test)
+    each_cell = scored * (3300 * hidden + 4000 * config.statistics.bootstrap)
+    return attributes * fits * probe_operations(config, hidden) + attributes**2 * each_cell
+
+
 EXPERIMENT = Experiment(
     order=2,
     settings=Probing,
@@ -89,6 +117,11 @@ EXPERIMENT = Experiment(
             lambda _, facts: facts,
             lambda config: [Work(config.most_facts() * len(config.attributes), 3)],
         )
+    },
+    operations={
+        "fit_probes": _fit_operations,
+        "correlate_probes": _correlate_operations,
+        "summarise_probes": _summarise_operations,
     },
     measures=dict.fromkeys(["probing", "entities", "cross_check"], Measures(prompt_settings)),
     claims=True,
