@@ -1,5 +1,6 @@
 """The fork server: a fork for each job, and one worker that keeps its model loaded."""
 
+import gc
 import json
 import os
 import select
@@ -108,6 +109,7 @@ def _preload(job: Job) -> None:
     for module in modules:
         with suppress(Exception):  # the job will meet the same error, and log it
             import_module(module)
+    gc.freeze()  # or each fork's collector would walk, and so copy, the pages of every library
 
 
 def _work(

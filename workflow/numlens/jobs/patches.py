@@ -6,6 +6,7 @@ Each fixes a fault that no setting avoids.
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -16,6 +17,7 @@ import snakemake.api  # first, to avoid a circular import
 import snakemake.workflow
 from snakemake.exceptions import WorkflowError
 from snakemake.persistence.file import FilePersistence
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.settings.enums import PersistenceBackend
 
 from numlens.errors import InputError, disk_fault
@@ -49,6 +51,7 @@ def patch_main_process(
     RecordedDAG.studies, RecordedDAG.begin = studies, start
     snakemake.workflow.DAG = RecordedDAG
     snakemake.workflow.FilePersistence = _locks_in(studies[0], config)
+    JobScheduler._schedule_reevalutation = _wake_scheduler_later
     # No result depends on what Snakemake stores, and another backend would not see the locks.
     workflow.workflow_settings.persistence_backend = PersistenceBackend.FILE
     # Without a cap, every GPU job would start at once. The Slurm profile raises it.
@@ -57,6 +60,12 @@ def patch_main_process(
     plugin: Any = sys.modules.get("snakemake_executor_plugin_slurm")
     if plugin and plugin.set_gres_string is not slurm.gpu_flags:
         _patch_slurm_executor(plugin)
+
+
+def _wake_scheduler_later(scheduler: Any, delay: float) -> None:
+    timer = threading.Timer(delay, scheduler._open_jobs.release)
+    timer.daemon = True  # or every run would wait for the last one before it exits
+    timer.start()
 
 
 def patch_cluster_job() -> None:
