@@ -3,7 +3,8 @@
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import transformers
+import yaml
 
+from numlens.paths import ROOT
 from numlens.store.activations import layer_path
 from numlens.store.records import write_record
 from numlens.store.tables import read_frame, write_frame
-from numlens.study.catalog import FIGURES
-from timing import Row, seconds, timed
-from workflow_runs import Usage, run_study
+from timing import Row, ratio, seconds, timed
+from workflow_runs import AGAINST_RELEASE, Usage, numlens, planned_seconds, release, run_study
 from workload import CATALOG, tokenizer
 
 LAYERS, HIDDEN, RANKS = 81, 8192, 50
@@ -36,7 +38,6 @@ ANALYSIS_RULES = [
     "gather_entities",
     "gather_probing",
     "gather_geometry",
-    "draw_figure",
 ]
 
 
@@ -58,12 +59,12 @@ def _write_table(
     pd.concat(parts).to_parquet(path, index=False)
 
 
-def _simulate_states(results: Path, rng: np.random.Generator) -> None:
+def _simulate_states(results: Path, rng: np.random.Generator, dtype: str) -> None:
     index = read_frame(results / "prompts/question.parquet").reset_index(names="row")
     facts = read_frame(results / "facts.parquet")
     wide = facts.pivot(index="entity_id", columns="attribute", values="value")
     signal = ((wide - wide.mean()) / wide.std()).fillna(0).loc[index["entity_id"]].to_numpy("f4")
-    folder = results / "activations/llama-3.1-70b/question"
+    folder = results / "activations/simulated/question"
     folder.mkdir(parents=True)
     for layer in range(LAYERS):
         if layer >= DISTINCT_LAYERS:
@@ -72,7 +73,7 @@ def _simulate_states(results: Path, rng: np.random.Generator) -> None:
         factors = np.hstack([signal, rng.standard_normal((len(index), 56), "f4")])
         states = rng.standard_normal((len(index), HIDDEN), "f4")
         states += factors @ (0.1 * rng.standard_normal((factors.shape[1], HIDDEN), "f4"))
-        np.save(layer_path(folder, layer), states)
+        np.save(layer_path(folder, layer), states.astype(np.float16).astype(dtype))
     write_frame(folder / "index.parquet", index)
     write_record(folder / "meta.json", {"layers": LAYERS - 1, "hidden": HIDDEN})
 
@@ -84,42 +85,56 @@ def _operations(facts: pd.DataFrame) -> float:
     return LAYERS * HIDDEN * (sizes["train"] ** 2 + 2 * RANKS * (sizes["train"] + predicted)).sum()
 
 
-def large() -> Iterator[Row]:
+def _large_study(source: Path) -> tuple[Usage, pd.DataFrame, float]:
+    """Return what a checkout's statistics use, their main table, and their operations."""
     config = {
         "study": "large",
-        "models": ["llama-3.1-70b"],
+        "models": ["simulated"],
+        "model_catalog": {"simulated": {"source": "model"}},
         "experiments": ["probing"],
         "data": {"fit": "fit.parquet", "test": "test.parquet"},
         "probes": {"settings": ["question"], "max_rank": RANKS, "threads": 2},
     }
-    figures = [name for name, figure in FIGURES.items() if figure.experiment == "probing"]
-    figures.remove("probing_change")  # which needs two models
     with tempfile.TemporaryDirectory() as scratch:
         folder, rng = Path(scratch), np.random.default_rng(0)
+        run, results = partial(run_study, folder, config, source=source), folder / "results/large"
+        shape = {"num_hidden_layers": LAYERS - 1, "hidden_size": HIDDEN}
+        transformers.LlamaConfig(**shape).save_pretrained(folder / "model")
         _write_table(folder / "fit.parquet", dict.fromkeys(TEST_ENTITIES, 2000), rng)
         _write_table(folder / "test.parquet", TEST_ENTITIES, rng)
-        run_study(folder, config, "results/large/prompts/question.parquet")
-        _simulate_states(folder / "results/large", rng)
-        targets = [f"results/large/figures/{name}.pdf" for name in figures]
-        usage = run_study(folder, config, *targets, "--allowed-rules", *ANALYSIS_RULES)
-        summary = read_frame(folder / "results/large/tables/prompt_specificity.csv")
-        operations = _operations(read_frame(folder / "results/large/facts.parquet"))
-    assert summary["within_mean"].item() > 0.9  # the planted values
+        run("results/large/prompts/question.parquet")
+        _simulate_states(results, rng, "f2" if source == ROOT else "f4")  # as each one saves them
+        tables = [f"results/large/tables/{name}.csv" for name in ("cross_attribute", "overlap")]
+        usage = run(*tables, "--allowed-rules", *ANALYSIS_RULES)
+        operations = _operations(read_frame(results / "facts.parquet"))
+        return usage, read_frame(results / "tables/cross_attribute.csv"), operations
 
-    work = f"Statistics and {len(figures)} figures, {LAYERS} × {HIDDEN:,}, 8 attributes"
-    slowest = pd.Series(usage.step_seconds).nlargest(5)
-    profile = ", ".join(f"`{step}` {seconds(spent)}" for step, spent in slowest.items())
-    minutes, size = usage.seconds / 60, usage.peak_bytes / 1e9
-    yield Row(work, "", f"Processor time: {profile}", f"{minutes:.1f} min")
-    square = rng.normal(size=(2000, 2000))
+
+def large() -> Iterator[Row]:
+    usage, cells, operations = _large_study(ROOT)
+    assert cells.query("source == target")["rho"].min() > 0.9  # the planted values
+    work = f"All probing statistics, {LAYERS} × {HIDDEN:,}, 8 attributes"
+    yield Row(work, "", _slowest(usage.step_seconds), seconds(usage.seconds))
+    square = np.random.default_rng(0).normal(size=(2000, 2000))
     rate = 2 * len(square) ** 3 / timed(partial(np.dot, square, square.copy()), repeats=3)[0]
     floor = f"The float64 products of fits and grid alone, at {rate / 1e9:.0f} GFLOP/s"
-    yield Row("", "", floor, f"{operations / rate / 60:.1f} min")
-    yield Row("", "", "Peak memory of all processes", f"{size:.1f} GB")
+    yield Row("", "", floor, seconds(operations / rate))
+    yield Row("", "", "Peak memory of all processes", f"{usage.peak_bytes / 1e9:.1f} GB")
+    released, expected, _ = _large_study(release())
+    np.testing.assert_allclose(cells["rho"], expected["rho"], atol=1e-3)
+    yield ratio("", AGAINST_RELEASE, usage.seconds, released.seconds)
 
 
-def _probing_study(entities: int, catalog: dict[str, Any], target: str, **data: Any) -> Usage:
-    """Probe a small random Llama, so that all but the model's own arithmetic stands out."""
+def _slowest(step_seconds: Mapping[str, float]) -> str:
+    steps = pd.Series(step_seconds).nlargest(5).items()
+    return "Processor time: " + ", ".join(f"`{step}` {seconds(spent)}" for step, spent in steps)
+
+
+@contextmanager
+def _probing_study(
+    entities: int, catalog: dict[str, Any], **data: Any
+) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Yield the folder and config of a study whose model is so small that all else stands out."""
     config: dict[str, Any] = {
         "study": "growth",
         "models": ["random"],
@@ -137,7 +152,7 @@ def _probing_study(entities: int, catalog: dict[str, Any], target: str, **data: 
         transformers.LlamaForCausalLM(llama).save_pretrained(folder / "model")
         tokenizer().save_pretrained(folder / "model")
         _write_table(folder / "table.parquet", {"person": entities}, rng, catalog)
-        return run_study(folder, config, f"results/growth/{target}")
+        yield folder, config
 
 
 def _invented(attributes: int) -> dict[str, Any]:
@@ -147,15 +162,20 @@ def _invented(attributes: int) -> dict[str, Any]:
 
 def _all_used(entities: int) -> Usage:
     sizes = dict.fromkeys(("train", "dev", "test"), entities)
-    return _probing_study(entities, _invented(2), "tables/cross_attribute.csv", sizes=sizes)
+    with _probing_study(entities, _invented(2), sizes=sizes) as (folder, config):
+        return run_study(folder, config, "results/growth/tables/cross_attribute.csv")
 
 
 def wide_table() -> Iterator[Row]:
-    usage = _probing_study(WIDE_ROWS, _invented(WIDE_ATTRIBUTES), "tables/claims.csv")
+    target = "results/growth/tables/claims.csv"
+    with _probing_study(WIDE_ROWS, _invented(WIDE_ATTRIBUTES)) as (folder, config):
+        (folder / "study.yaml").write_text(yaml.safe_dump(config))
+        planned = planned_seconds(numlens("plan", target, "--configfile", "study.yaml"), folder)
+        usage = run_study(folder, config, target)
     steps = pd.Series(usage.step_seconds).drop("capture")
     work = f"All probing statistics, {WIDE_ROWS:,} rows of {WIDE_ATTRIBUTES} attributes"
-    slowest = ", ".join(f"`{step}` {seconds(spent)}" for step, spent in steps.nlargest(5).items())
-    yield Row(work, "", f"Processor time: {slowest}", seconds(steps.sum()))
+    yield Row(work, "", _slowest(steps), seconds(steps.sum()))
+    yield ratio("Its plan", "The whole run's time", planned, usage.seconds)
     yield Row("", "", "The largest process", f"{max(usage.step_bytes.values()) / 1e9:.1f} GB")
 
 
@@ -167,10 +187,10 @@ def growth() -> Iterator[Row]:
     )
     # Start-up would hide growth, so the tiny study is subtracted.
     large, small = many - least, few - least
-    ratio = large.sum() / small.sum()
+    factor = large.sum() / small.sum()
     measured = f"{seconds(large.sum())} against {seconds(small.sum())}"
     work, against = f"Probing, {10 * MORE:,} more entities", f"{MORE:,} more"
-    yield Row(work, against, measured, f"{ratio:.1f}×")
+    yield Row(work, against, measured, f"{factor:.1f}×")
     by_step = (
         f"`{s}` {seconds(large[s])} against {seconds(small[s])}" for s in large.nlargest(3).index
     )
