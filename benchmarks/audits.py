@@ -17,7 +17,7 @@ from numlens.config import Config
 from numlens.data.distractors import mentions
 from numlens.data.prompts import format_number
 from numlens.experiments.distraction import arms, cases, spec
-from numlens.lm import Patch, asking, load_model
+from numlens.lm import LanguageModel, Patch, asking, load_model
 from numlens.lm.interface import Score, in_order
 from numlens.lm.reader.readings import read_replies
 from numlens.paths import ROOT
@@ -29,6 +29,7 @@ from workload import MODELS, USUAL_BATCH, batches, facts
 
 PROMPTS, LAYERS = 8, range(0, 30, 3)
 LONGEST_REPLY = 256  # tokens
+TIE = 0.1  # of two logits, within which a server's rounding may choose the other token
 
 
 def arms_of(prompts: str, count: int, config: Config) -> pd.DataFrame:
@@ -100,11 +101,23 @@ def free_replies() -> Iterator[Row]:
                 partial(servers.complete, client, texts, LONGEST_REPLY, stop=()),
                 rounds=1,
             )
-    agreeing = np.mean([a.strip() == b.strip() for a, b in zip(replies, expected, strict=True)])
-    assert agreeing > 0.8, agreeing
+    pairs = zip(texts, replies, expected, strict=True)
+    gaps = [_gap(model, *each) for each in pairs if each[1].strip() != each[2].strip()]
+    assert all(-TIE / 100 < gap < TIE for gap in gaps), gaps
+    agreeing = 1 - len(gaps) / len(texts)
     lengths = [len(model.encode(reply).tokens) for reply in replies]
     work = f"{len(texts)} free replies of {min(lengths)} to {max(lengths)} tokens, 360M"
     yield speedup(work, f"llama.cpp, {agreeing:.0%} the same", ours=ours, theirs=theirs)
+
+
+@torch.no_grad()
+def _gap(model: LanguageModel, text: str, ours: str, theirs: str) -> float:
+    """Return by how much a plain pass prefers our token, where two replies first differ."""
+    end = [model.tokenizer.eos_token_id]
+    first, second = ([*model.encode(text + reply).tokens, *end] for reply in (ours, theirs))
+    place = next(n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    logits = model.module(torch.tensor([first[:place]]), logits_to_keep=1).logits[0, -1]
+    return float(logits[first[place]] - logits[second[place]])
 
 
 def _said(reply: str) -> str:

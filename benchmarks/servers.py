@@ -24,8 +24,11 @@ LLAMA_CPP, CONTEXT = "llama.cpp", 320  # tokens for each prompt and its reply
 
 
 def commands(module: Any, scratch: Path) -> dict[str, list[Any]]:
-    """Return each server's command, less its address. llama.cpp is used if it is on the PATH."""
-    serve = [Path(sys.executable).with_name("transformers"), "serve", module.name_or_path]
+    """Return each server's command, less its address.
+
+    llama.cpp serves this module, if it is on the PATH. `transformers serve` is always of 135M.
+    """
+    serve = [Path(sys.executable).with_name("transformers"), "serve", MODELS["135M"]]
     found = {"`transformers serve`": [*serve, "--device", "cpu", "--dtype", "float32"]}
     if program := shutil.which("llama-server"):
         _write_gguf(module, weights := scratch / "model.gguf")

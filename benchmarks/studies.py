@@ -143,7 +143,7 @@ def _probing_study(
         "attribute_catalog": catalog,
         "experiments": ["probing"],
         "data": {"fit": "table.parquet", "test": "table.parquet"} | data,
-        "probes": {"settings": ["question"]},
+        "probes": {"settings": ["question"], "cross_validate": False},  # alike at every size
     }
     shape = {"hidden_size": 256, "intermediate_size": 256, "num_attention_heads": 2}
     llama = transformers.LlamaConfig(num_hidden_layers=4, vocab_size=len(tokenizer()), **shape)
