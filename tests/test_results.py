@@ -68,13 +68,18 @@ def test_a_direction_edits_as_the_study_did(study):
 
 
 def test_a_direction_of_a_finished_study_erases(finished):
-    study, prompt = numlens.open_study(finished.folder / "results/small"), "Q: How big is Bap?\nA:"
+    study, prompt = numlens.open_study(finished.folder / "results/small"), "Q: How big is Bap"
     model = study.load_model("trained", source=finished.folder / "my models/trained")
 
-    erased = study.direction("size", "trained").erase(model, prompt, "Bap")
+    direction = study.direction("size", "trained")
 
-    plain, edited = model.numbers([prompt] * 2, edits=[None, erased])
-    assert plain != edited
+    states = np.asarray(
+        model.capture([prompt] * 2, [None, direction.erase(model, prompt, "Bap", 3)])
+    )
+
+    fitted = direction.fit(3)
+    plain, erased = np.abs(fitted["read"][0] @ (states - fitted["mean"])[..., None])
+    assert erased.max() < 1e-3 * plain.max()
 
 
 def test_a_probe_refuses_another_model_of_the_same_shape(study, tmp_path):
