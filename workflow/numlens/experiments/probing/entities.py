@@ -31,7 +31,8 @@ def describe_entities(input: Inputs, output: Outputs, *, draws: int, seed: int) 
     rows["error"] = pd.concat(_rank_errors(part) for _, part in rows.groupby("attribute"))
     if "known" in input:
         answers = read_frame(input["known"]).rename(columns={"output": "answered"})
-        rows = rows.merge(answers[[*KEYS, "answered", "known"]], "left", validate="one_to_one")
+        answers = answers[[*KEYS, "answered", "known"]]
+        rows = rows.merge(answers, how="left", on=KEYS, validate="one_to_one")
     covariates = read_frame(input["covariates"]).set_index("entity_id")
     rows = rows.reindex(columns=SHOWN).join(covariates, on="entity_id")
     scored = rows[rows["scored"]].dropna(subset="predicted")
