@@ -54,6 +54,28 @@ def test_they_are_used_only_where_they_are_faster_and_change_no_result(
     assert error < (1e-5 if dtype == "float32" else 0.05)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_long_pass_uses_them_only_if_it_gains_too(checkpoint, monkeypatch, dtype):
+    monkeypatch.setattr(kernels, "speed_gain", lambda *_: 2)
+    monkeypatch.setattr(kernels, "LONG_ROWS", 12)
+    model, real, rows, states = load_model(checkpoint("llama"), dtype), kernels._product, [], []
+    if not model.engine.fast_kernels:
+        pytest.skip("This processor has no oneDNN.")
+
+    def counting(inputs, *others):
+        rows.append(inputs.shape[:-1].numel())
+        return real(inputs, *others)
+
+    monkeypatch.setattr(kernels, "_product", counting)
+    for gain in (0.9, 2):
+        monkeypatch.setattr(kernels, "long_gain", lambda *_, gain=gain: gain)
+        states.append(model.capture([f"{n} {PROMPT}" for n in range(30)]))
+        model.capture(["Texas"])
+        assert min(rows) < 12 and (max(rows) >= 12) == (gain == 2)
+    error = np.linalg.norm(states[0] - states[1]) / np.linalg.norm(states[0])
+    assert error < (1e-5 if dtype == "float32" else 0.05)
+
+
 def test_the_switch_keeps_every_private_call_out(checkpoint, monkeypatch):
     monkeypatch.setenv("NUMLENS_FAST_KERNELS", "0")
     with torch.profiler.profile() as profile:

@@ -24,7 +24,8 @@ REORDERED_BYTES = {torch.float32: 2 * 2**30, torch.bfloat16: 6 * 2**30}
 # A copy takes several products to pay for itself, so a short run makes none.
 USES_BEFORE_COPY = 3
 LEAST_GAIN = 1.2
-STEP_ROWS, PASS_ROWS = 16, 128  # rows benchmarked: of a decoding step, and of a prefill
+# Rows benchmarked: of a decoding step, of a prefill, and from which a pass counts as long.
+STEP_ROWS, PASS_ROWS, LONG_ROWS = 16, 128, 512
 # Products are timed back to back, as a pass runs them. One alone mostly waits for threads to wake.
 ROUNDS, MOST_REPEATS = 8, 16
 
@@ -50,7 +51,7 @@ class OneDNN:
         self._layers = [m for m in network.module.modules() if type(m) is torch.nn.Linear]
         self._uses = dict.fromkeys(self._layers, 0)
         self._copies: dict[torch.nn.Module, torch.Tensor] = {}
-        self._dtype = product_dtype(network.module.dtype)
+        self._dtype, self._hidden = product_dtype(network.module.dtype), network.config.hidden_size
         self._room, self._scratch = REORDERED_BYTES[self._dtype], torch.empty(0, dtype=self._dtype)
 
     def computing(self) -> AbstractContextManager[None]:
@@ -60,19 +61,25 @@ class OneDNN:
         if not states.numel() or torch.is_grad_enabled():
             return torch.nn.functional.linear(states, layer.weight, layer.bias)
         bias = None if layer.bias is None else layer.bias.to(self._dtype)
-        return _product(states.to(self._dtype).contiguous(), self._weight(layer), bias).to(
-            states.dtype
-        )
+        inputs = states.to(self._dtype).contiguous()
+        is_long = states.shape[:-1].numel() >= LONG_ROWS
+        if is_long and long_gain(self._dtype, self._hidden) < LEAST_GAIN:
+            return torch.nn.functional.linear(inputs, self._converted(layer), bias).to(states.dtype)
+        return _product(inputs, self._weight(layer), bias).to(states.dtype)
+
+    def _converted(self, layer: torch.nn.Linear) -> torch.Tensor:
+        """Return the layer's weight in the products' dtype, which is valid until the next call."""
+        if (weight := layer.weight).dtype == self._dtype:
+            return weight
+        if weight.numel() > len(self._scratch):  # fresh pages cost more than the conversion
+            self._scratch = torch.empty(weight.numel(), dtype=self._dtype)
+        return self._scratch[: weight.numel()].view(weight.shape).copy_(weight)
 
     def _weight(self, layer: torch.nn.Linear) -> torch.Tensor:
-        """Return the layer's weight in the products' dtype, which is valid until the next call."""
+        """As `_converted`, but in oneDNN's own layout once it has been used enough."""
         if layer in self._copies:
             return self._copies[layer]
-        weight = layer.weight
-        if weight.dtype != self._dtype:
-            if weight.numel() > len(self._scratch):  # fresh pages cost more than the conversion
-                self._scratch = torch.empty(weight.numel(), dtype=self._dtype)
-            weight = self._scratch[: weight.numel()].view(weight.shape).copy_(weight)
+        weight = self._converted(layer)
         self._uses[layer] += 1
         if self._uses[layer] > USES_BEFORE_COPY and weight.nbytes <= self._room:
             self._room -= weight.nbytes
@@ -105,6 +112,12 @@ def speed_gain(dtype: torch.dtype, hidden: int) -> float:
     """Return oneDNN's speedup over torch's default matmul."""
     timings = (_rates(dtype, hidden, rows) for rows in (STEP_ROWS, PASS_ROWS))
     return statistics.geometric_mean(fast / usual for usual, fast in timings)
+
+
+def long_gain(dtype: torch.dtype, hidden: int) -> float:
+    """Return that speedup in a long pass, where it can be a loss though short ones gain."""
+    usual, fast = _rates(dtype, hidden, LONG_ROWS)
+    return fast / usual
 
 
 def product_rate(dtype: str, hidden: int) -> float:
