@@ -62,7 +62,7 @@ def main(arguments: list[str]) -> int:
     if runs_nothing:
         with tempfile.TemporaryDirectory() as scratch:
             files.insert(0, audits.write_config(audits.AuditOptions(**options), Path(scratch)))
-            return _plan(files, others) if only_plan else _run(files, others)
+            return _plan(files, others) if only_plan else run_snakemake(others, files)
     files.insert(0, audits.write_config(audits.AuditOptions(**options)))
     study = study_from(files, parse_config(snakemake_args.config))
     if moved := audits.claim_folder(study, rescore=rescore):
@@ -76,7 +76,7 @@ def main(arguments: list[str]) -> int:
         place = others.index(snakemake_args.targets[0])
         others.insert(place, f"{study.results}/tables/gate.csv")
     earlier = served_runs.reply_shards(study)
-    if not (status := _run(files, others)):
+    if not (status := run_snakemake(others, files)):
         from numlens.cli.gate import conclude
 
         status = conclude(Path(study.results), tables, junit)
@@ -96,10 +96,6 @@ def _take_call(options: dict[str, Any], parser: argparse.ArgumentParser) -> None
         options |= {"endpoint": CALL + call, "chat": True}
     if not options["prompts"]:
         parser.error("the following arguments are required: PROMPTS")
-
-
-def _run(configs: list[Path], options: list[str]) -> int:
-    return run_snakemake([*options, "--configfile", *map(str, configs)])
 
 
 def _plan(configs: list[Path], options: list[str]) -> int:

@@ -17,10 +17,8 @@ def main(arguments: list[str]) -> int:
     def submit(target: str) -> subprocess.CompletedProcess[str]:
         print("      Sending a GPU job, which may wait in the queue.", flush=True)
         words = [target, "--force", "--profile", options.profile, "--retries", "0"]
-        words += ["--configfile", *map(str, options.configfile)] if options.configfile else []
-        return subprocess.run(
-            snakemake_command(words), env=environment(), capture_output=True, text=True
-        )
+        command = snakemake_command(words, options.configfile)
+        return subprocess.run(command, env=environment(), capture_output=True, text=True)
 
     healthy = True
     for subject, faults, note in checks(options.configfile, submit if options.profile else None):

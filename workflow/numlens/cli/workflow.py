@@ -2,42 +2,38 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from numlens.paths import ROOT
 
 
-def exec_snakemake(arguments: list[str]) -> int:
+def exec_snakemake(arguments: list[str], configfiles: Sequence[Path] = ()) -> int:
     """Exec Snakemake, so that signals and the exit status are its own."""
     sys.stdout.flush()
-    os.execve(sys.executable, snakemake_command(arguments), environment())
+    os.execve(sys.executable, snakemake_command(arguments, configfiles), environment())
 
 
-def run_snakemake(arguments: list[str]) -> int:
+def run_snakemake(arguments: list[str], configfiles: Sequence[Path] = ()) -> int:
     """Run Snakemake in this process, which owns its locks and signals. Return its status."""
     from snakemake.cli import main
 
     os.environ.update(environment())
     try:
-        main(snakemake_command(arguments)[3:])
+        main(snakemake_command(arguments, configfiles)[3:])
     except SystemExit as ending:
         return ending.code if isinstance(ending.code, int) else int(bool(ending.code))
     return 0
 
 
-def snakemake_command(arguments: list[str]) -> list[str]:
+def snakemake_command(arguments: list[str], configfiles: Sequence[Path]) -> list[str]:
+    """Put the user's arguments last, where their --cores wins and their `--` hides no option."""
     require_writable()
-    # A later --cores wins, and the option after it keeps a target from being read as its value.
     options = ["--logger", "numlens", "--cores", "all", "--rerun-incomplete"]
-    return [
-        sys.executable,
-        "-m",
-        "snakemake",
-        *options,
-        "--snakefile",
-        str(ROOT / "Snakefile"),
-        *arguments,
-    ]
+    options += ["--configfile", *map(str, configfiles)] if configfiles else []
+    # This takes one value, and so keeps a target from being read as another config.
+    options += ["--snakefile", str(ROOT / "Snakefile")]
+    return [sys.executable, "-m", "snakemake", *options, *arguments]
 
 
 def require_writable() -> None:
