@@ -16,11 +16,11 @@ from numlens.analysis.correlations import (
     partial_spearman,
     rank_influences,
 )
-from numlens.arrays import Floats
+from numlens.arrays import Floats, Ints
 
 TRIMMED = 0.2
 # Over this many rows, ranking afresh in each resample moves the ends of a correlation's interval
-# about as little as another seed does, and takes over thirty times as long as the first order.
+# about as little as another seed does, and takes far longer than the first order.
 MOST_RERANKED = 800
 
 
@@ -230,33 +230,46 @@ class Bootstrap:
             parts = np.array([rank_influences(column, y, given) for column in defined.T])
             draws = np.clip(value + errors(parts), -1, 1)
         else:
-            draws = _reranked(defined, y, given, self._counts[places])
+            # Ranks of so few rows fit in 16 bits, and small arrays need no fresh pages.
+            draws = _reranked(defined, y, given, self._counts[places].T.astype(np.int16, "C"))
         return Resampled(value, draws, len(y))
 
 
-def _reranked(x: Floats, y: Floats, given: Floats | None, counts: Floats) -> Floats:
-    """Return r(x, y | given) in each resample, averaged over x's columns."""
+class _Ranks(NamedTuple):
+    centred: Ints  # (resamples, rows), and doubled, so that ties are whole numbers too
+    length: Floats  # (resamples,)
+
+
+def _reranked(x: Floats, y: Floats, given: Floats | None, counts: Ints) -> Floats:
+    """Return r(x, y | given) under each row of `counts`, averaged over x's columns."""
+
+    def correlate(a: _Ranks, b: _Ranks) -> Floats:
+        return _dot(a.centred, b.centred, counts) / (a.length * b.length)
+
     ry, rz = _ranks(y, counts), None if given is None else _ranks(given, counts)
     draws = []
     for column in x.T:
         rx = _ranks(column, counts)
-        rho = _dot(rx, ry, counts)
+        rho = correlate(rx, ry)
         if rz is not None:
-            xz, yz = _dot(rx, rz, counts), _dot(ry, rz, counts)
+            xz, yz = correlate(rx, rz), correlate(ry, rz)
             defined = np.minimum(1 - xz**2, 1 - yz**2) > DETERMINED
             rho = (rho - xz * yz) / np.sqrt(np.where(defined, (1 - xz**2) * (1 - yz**2), np.nan))
         draws.append(np.clip(rho, -1, 1))
     return mean_defined(draws, axis=0)
 
 
-def _ranks(values: Floats, counts: Floats) -> Floats:
+def _ranks(values: Floats, counts: Ints) -> _Ranks:
     """Rank without sorting again: an entity's rank is the number of draws below it."""
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    below = np.cumsum(counts[np.argsort(group)], axis=0)[np.cumsum(sizes) - 1]
-    ranks = (below - np.diff(below, axis=0, prepend=0) / 2 - below[-1] / 2)[group]
-    length = np.sqrt(_dot(ranks, ranks, counts))
-    return ranks / np.where(length > 0, length, np.nan)
+    order = np.argsort(values)
+    below = np.zeros((len(counts), len(values) + 1), counts.dtype)
+    np.cumsum(counts.take(order, axis=1), axis=1, out=below[:, 1:])
+    centred = below.take(values[order].searchsorted(values, "left"), axis=1)
+    centred += below.take(values[order].searchsorted(values, "right"), axis=1)
+    centred -= below[:, -1:]
+    length = np.sqrt(_dot(centred, centred, counts))
+    return _Ranks(centred, np.where(length > 0, length, np.nan))
 
 
-def _dot(a: Floats, b: Floats, counts: Floats) -> Floats:
-    return np.einsum("ij,ij,ij->j", counts, a, b)
+def _dot(a: Ints, b: Ints, counts: Ints) -> Floats:
+    return np.einsum("ij,ij,ij->i", counts, a, b, dtype=float)
