@@ -5,7 +5,8 @@ import re
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import ClassVar
@@ -91,17 +92,26 @@ class _Clerk(BaseHTTPRequestHandler):
         pass
 
 
+@contextmanager
+def serving_a_clerk() -> Iterator[str]:
+    """Yield the server's address."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Clerk) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/v1"
+        server.shutdown()
+
+
+def write_invoices(path: Path, amounts: Iterable[int]) -> None:
+    question = "My invoice shows a total of ${}. What do I owe?"
+    rows = [{"prompt": question.format(amount), "answer": amount} for amount in amounts]
+    pd.DataFrame(rows).to_csv(path, index=False)
+
+
 def gate() -> Iterator[Row]:
     amounts = np.random.default_rng(0).choice(range(15, 950), GATED_PROMPTS, replace=False)
-    prompts = [f"My invoice shows a total of ${amount}. What do I owe?" for amount in amounts]
     outside, requests = [], []
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ThreadingHTTPServer(("127.0.0.1", 0), _Clerk) as server,
-    ):
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        table, url = Path(scratch, "invoices.csv"), f"http://127.0.0.1:{server.server_port}/v1"
-        pd.DataFrame({"prompt": prompts, "answer": amounts}).to_csv(table, index=False)
+    with tempfile.TemporaryDirectory() as scratch, serving_a_clerk() as url:
+        write_invoices(table := Path(scratch, "invoices.csv"), amounts)
         audit = ["audit", "clerk", table, "--endpoint", url, "--max-pull", 0.1]
         for side, source in (("now", ROOT), ("then", release())):
             _Clerk.asked.clear()
@@ -109,7 +119,6 @@ def gate() -> Iterator[Row]:
             gaps = np.diff(sorted(_Clerk.asked))
             outside.append(spent - gaps[gaps < PAUSE].sum())
             requests.append(len(_Clerk.asked))
-        server.shutdown()
     work = f"A gate on {GATED_PROMPTS} prompts, outside its requests"
     yield ratio(work, AGAINST_RELEASE, *outside)
     ours, theirs = requests

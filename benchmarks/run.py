@@ -12,6 +12,7 @@ import capture
 import commands
 import generation
 import gpu
+import growth
 import holds
 import interfaces
 import long_prompts
@@ -48,7 +49,9 @@ CASES: dict[str, Callable[[], Iterator[Row]]] = {
     "memory": reruns.memory,
     "large": studies.large,
     "table": studies.wide_table,
-    "growth": studies.growth,
+    "growth": growth.entities,
+    "growth-attributes": growth.attributes,
+    "growth-prompts": growth.prompts,
     "startup": studies.startup,
 }
 

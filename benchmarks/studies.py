@@ -1,4 +1,4 @@
-"""Whole studies: the statistics at the size of Llama 70B, growth with the entities, start-up."""
+"""Whole studies: the statistics at the size of Llama 70B, a wide table, start-up."""
 
 import subprocess
 import sys
@@ -26,7 +26,6 @@ LAYERS, HIDDEN, RANKS = 81, 8192, 50
 DISTINCT_LAYERS = 3  # the others are links to these, as all 81 would fill 56 GB
 TEST_ENTITIES = {"person": 402, "place": 777}  # as in the paper
 WIDE_ROWS, WIDE_ATTRIBUTES = 50_000, 20
-MORE = 3000  # entities; fewer would add less time than start-up varies by
 ANALYSIS_RULES = [
     "correlate_facts",
     "fit_probes",
@@ -131,7 +130,7 @@ def _slowest(step_seconds: Mapping[str, float]) -> str:
 
 
 @contextmanager
-def _probing_study(
+def probing_study(
     entities: int, catalog: dict[str, Any], **data: Any
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Yield the folder and config of a study whose model is so small that all else stands out."""
@@ -155,20 +154,14 @@ def _probing_study(
         yield folder, config
 
 
-def _invented(attributes: int) -> dict[str, Any]:
+def invented_attributes(attributes: int) -> dict[str, Any]:
     question = "What is measure {} of {{entity}}?"
     return {f"a{n}": {"class": "person", "question": question.format(n)} for n in range(attributes)}
 
 
-def _all_used(entities: int) -> Usage:
-    sizes = dict.fromkeys(("train", "dev", "test"), entities)
-    with _probing_study(entities, _invented(2), sizes=sizes) as (folder, config):
-        return run_study(folder, config, "results/growth/tables/cross_attribute.csv")
-
-
 def wide_table() -> Iterator[Row]:
     target = "results/growth/tables/claims.csv"
-    with _probing_study(WIDE_ROWS, _invented(WIDE_ATTRIBUTES)) as (folder, config):
+    with probing_study(WIDE_ROWS, invented_attributes(WIDE_ATTRIBUTES)) as (folder, config):
         (folder / "study.yaml").write_text(yaml.safe_dump(config))
         planned = planned_seconds(numlens("plan", target, "--configfile", "study.yaml"), folder)
         usage = run_study(folder, config, target)
@@ -177,27 +170,6 @@ def wide_table() -> Iterator[Row]:
     yield Row(work, "", _slowest(steps), seconds(steps.sum()))
     yield ratio("Its plan", "The whole run's time", planned, usage.seconds)
     yield Row("", "", "The largest process", f"{max(usage.step_bytes.values()) / 1e9:.1f} GB")
-
-
-def growth() -> Iterator[Row]:
-    rounds = [[_all_used(100 + more) for more in (0, MORE, 10 * MORE)] for _ in range(2)]
-    least, few, many = (
-        pd.DataFrame([usage.step_seconds for usage in usages]).min()
-        for usages in zip(*rounds, strict=True)
-    )
-    # Start-up would hide growth, so the tiny study is subtracted.
-    large, small = many - least, few - least
-    factor = large.sum() / small.sum()
-    measured = f"{seconds(large.sum())} against {seconds(small.sum())}"
-    work, against = f"Probing, {10 * MORE:,} more entities", f"{MORE:,} more"
-    yield Row(work, against, measured, f"{factor:.1f}×")
-    by_step = (
-        f"`{s}` {seconds(large[s])} against {seconds(small[s])}" for s in large.nlargest(3).index
-    )
-    yield Row("", "", f"Processor time: {', '.join(by_step)}", "")
-    before, after = (usage.step_bytes["capture"] / 1e6 for usage in rounds[-1][1:])
-    sizes = f"Capture's memory: {after:.0f} MB against {before:.0f} MB"
-    yield Row("", "", sizes, f"{after / before:.2f}×")
 
 
 def startup() -> Iterator[Row]:
