@@ -1,5 +1,5 @@
 # The reference study: both papers on SmolLM3-3B, cut to fit two cores.
-# This file crawls Wikidata for its test set. The published run read a 2021 extract instead, which
+# This file crawls Wikidata for its test set. The published run read a table instead, which
 # docs/reference.md describes. `make reference` runs it in the parts of reference/parts.yaml.
 study: reference
 models: [smollm3-3b]

@@ -9,7 +9,6 @@ import pandas as pd
 import yaml
 
 from numlens.paths import DEFAULTS
-from numlens.report.doubts import warning
 
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
@@ -40,10 +39,16 @@ def made(part: str) -> dict[str, Any]:
 
 
 def claims(model: str) -> dict[str, dict[str, Any]]:
-    """Return the claims that any part tests on a model, by their ids."""
-    judging = (f"{part}/claims" for part, kept in PARTS.items() if "claims" in kept["tables"])
-    found = (claim for name in judging for claim in rows(name, model=model))
-    return {claim["id"]: claim for claim in found if claim["verdict"] != "not tested"}
+    """Return the claims that any part tests on a model, by their ids.
+
+    A part may repeat the experiments that its own builds on, so the first to test a claim counts.
+    """
+    tested: dict[str, dict[str, Any]] = {}
+    for part in (part for part, kept in PARTS.items() if "claims" in kept["tables"]):
+        for claim in rows(f"{part}/claims", model=model):
+            if claim["verdict"] != "not tested":
+                tested.setdefault(claim["id"], claim)
+    return tested
 
 
 def papers(count: str) -> str:
@@ -74,9 +79,8 @@ def render() -> str:
         "thousands": "{:,}".format,
         "words": lambda key: key.replace("_", " "),
         "model": lambda key: MODELS[key]["label"],
-        "cell": lambda text: "" if pd.isna(text) else text.replace("|", r"\|"),
     }
-    functions = table, rows, row, made, claims, papers, warning
+    functions = table, rows, row, made, claims, papers
     environment.globals |= {function.__name__: function for function in functions}
     done = [part for part in PARTS if (HERE / "tables" / part).is_dir()]
     return environment.get_template("page.md.jinja").render(parts=done)

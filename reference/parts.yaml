@@ -4,7 +4,7 @@
 # Takagi et al. on SmolLM3-3B.
 probing:
   config: {experiments: [probing]}
-  tables: [claims, splits, prompt_specificity, cross_attribute, baselines, natural_correlations]
+  tables: [claims, splits, prompt_specificity, cross_attribute, baselines, groups, natural_correlations]
   figures: [cross_attribute, baselines, layerwise]
 fewshot:
   config: {experiments: [probing, fewshot]}
@@ -24,35 +24,6 @@ yeo-johnson:
 raw:
   config: {study: reference-raw, experiments: [probing], probes: {transform: identity}}
   tables: *strength
-# On the smaller models' entities, which shows what the model alone adds.
-fewer:
-  config:
-    study: reference-fewer
-    experiments: [probing]
-    data: &fewer {sizes: {train: 600, dev: 150, test: 400}}
-    probes: &questions {settings: [question], threads: 2}
-  tables: [splits, prompt_specificity]
-
-# And scored on entities that the corpus holds out, which are better known.
-corpus:
-  config: &on_corpus
-    study: reference-corpus
-    experiments: [probing]
-    data: &corpus {test: corpus, sizes: {test: 250}}
-    probes: *questions
-  tables: *strength
-corpus-yeo-johnson:
-  config:
-    <<: *on_corpus
-    study: reference-corpus-yeo-johnson
-    probes: {<<: *questions, transform: yeo-johnson}
-  tables: *strength
-corpus-raw:
-  config:
-    <<: *on_corpus
-    study: reference-corpus-raw
-    probes: {<<: *questions, transform: identity}
-  tables: *strength
 
 # El-Shangiti et al. They keep the entities that the model knows, so these come from the corpus too.
 comparison:
@@ -60,7 +31,7 @@ comparison:
     study: reference-comparison
     attributes: [birth_year, death_year, latitude]
     experiments: [comparison]
-    data: *corpus
+    data: {test: corpus, sizes: {test: 250}}
   tables:
     - claims
     - comparison
@@ -112,7 +83,7 @@ small:
   config:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
-    data: *fewer
+    data: {sizes: {train: 600, dev: 150, test: 400}}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
     comparison:
       attributes: [birth_year]

@@ -20,7 +20,7 @@ import tasks
 
 HERE = Path(__file__).resolve().parent
 BASE, RESULTS = HERE.parent / "config/reference.yaml", Path("results")
-WRITTEN = ("reference/tables", "reference/figures", "docs/reference.md")
+CODE = ("Snakefile", "workflow", "config/config.yaml", "data", "envs")  # what a result depends on
 SOURCES = ("corpus", "wikidata", "sample")
 # The settings that are kept beside a part's tables. The others name files on one machine.
 RECORDED = ("models", "probes", "fewshot", "comparison", "steering", "disentangling", "repair")
@@ -37,14 +37,17 @@ def read_parts() -> dict[str, Part]:
 
 
 def current_commit() -> str:
-    """Return the commit, and stop if the code differs from it."""
+    """Return the last commit that changed the code, and stop if the code differs from it.
+
+    Keeping one part's tables is a commit too, after which the next part still names the same one.
+    """
 
     def git(*arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=HERE.parent, text=True).strip()
 
-    if changed := git("status", "--short", "-uno", "--", ".", *(f":!{path}" for path in WRITTEN)):
+    if changed := git("status", "--short", "-uno", "--", *CODE):
         sys.exit(f"The page names the commit behind each table. Commit these first:\n{changed}")
-    return git("rev-parse", "--short", "HEAD")
+    return git("log", "-1", "--format=%h", "--", *CODE)
 
 
 def run_part(name: str, part: Part, overlays: list[str], cores: str) -> None:
@@ -76,7 +79,7 @@ def recorded_settings(path: Path) -> dict[str, Any]:
     sections = {key: config[key] for key in RECORDED if key in in_use}
     (settings,) = pd.json_normalize(sections).to_dict("records")
     test = config["data"]["test"]
-    return {"data.test": test if test in SOURCES else "a table"} | settings
+    return {"data.test": test if test in SOURCES else Path(test).name} | settings
 
 
 def main() -> None:

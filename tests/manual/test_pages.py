@@ -47,11 +47,26 @@ def test_the_reference_page_shows_no_figure_for_a_claim_that_was_not_tested(tmp_
     assert re.search(r"Of the 2 claims .*, 1 are settled: 0 hold, and 1 fail", page)
 
 
+def test_a_claim_comes_from_its_own_part_and_not_from_one_that_builds_on_it(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    for part, verdict in (("probing", "holds"), ("fewshot", "fails")):
+        path = here / f"tables/{part}/claims.csv"
+        claims = pd.read_csv(path)
+        claims.loc[claims["id"] == "readable", "verdict"] = verdict
+        claims.to_csv(path, index=False)
+
+    judged = runpy.run_path(here / "page.py")["claims"]("smollm3-3b")
+
+    assert judged["readable"]["verdict"] == "holds" and "examples pull" in judged
+
+
 def test_the_readme_quotes_the_reference_study():
     cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
     rho = cells.query("setting == 'question' and source == 'area'").set_index("target")["rho"]
     quoted = rf"about population \(\D*{rho['population']:.2f}\)\D*about area \({rho['area']:.2f}\)"
-    assert re.search(quoted, (ROOT / "README.md").read_text(encoding="utf-8"))
+    own = cells.query("setting == 'question' and source == target")["rho"].mean()
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert re.search(quoted, readme) and f"averages {own:.2f}" in readme
 
 
 def test_no_number_is_typed_into_the_reference_page():
