@@ -59,10 +59,11 @@ def number(value: float, digits: int = 2) -> str:
     return "n/a" if pd.isna(value) else f"{value:z.{digits}f}".replace("-", "−")
 
 
-def interval(found: dict[str, Any], column: str, prefix: str = "") -> str:
+def interval(found: dict[str, Any], column: str, prefix: str = "", digits: int = 2) -> str:
     """Write a value, and its interval if it has one, whose columns begin with `prefix`."""
     low, high = found[f"{prefix}low"], found[f"{prefix}high"]
-    return number(found[column]) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
+    ends = "" if pd.isna(low) else f" ({number(low, digits)} to {number(high, digits)})"
+    return number(found[column], digits) + ends
 
 
 def render() -> str:

@@ -31,7 +31,7 @@ comparison:
     study: reference-comparison
     attributes: [birth_year, death_year, latitude]
     experiments: [comparison]
-    data: {test: corpus, sizes: {test: 250}}
+    data: {test: corpus, covariates: [], sizes: {test: 250}}
   tables:
     - claims
     - comparison
@@ -53,7 +53,7 @@ editors:
     study: reference-editors
     attributes: &years [birth_year, death_year]
     experiments: [disentangling]
-    data: &people {fit: sample, test: sample, sizes: {train: 1500, dev: 500, test: 300}}
+    data: &people {fit: sample, test: sample, covariates: [], sizes: {train: 1500, dev: 500, test: 300}}
     disentangling:
       {attributes: [birth_year], fit_entities: 600, dev_entities: 160, entities: 100, control_entities: 20}
   tables: &edited [claims, responses, disentangling, disentangling_controls]

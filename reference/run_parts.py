@@ -20,7 +20,8 @@ import tasks
 
 HERE = Path(__file__).resolve().parent
 BASE, RESULTS = HERE.parent / "config/reference.yaml", Path("results")
-CODE = ("Snakefile", "workflow", "config/config.yaml", "data", "envs")  # what a result depends on
+CODE = ("Snakefile", "workflow", "config/config.yaml", "data", "envs", "reference/tasks.py")
+SETTINGS = ("config/reference.yaml", "reference/parts.yaml")  # which each part records for itself
 SOURCES = ("corpus", "wikidata", "sample")
 # The settings that are kept beside a part's tables. The others name files on one machine.
 RECORDED = ("models", "probes", "fewshot", "comparison", "steering", "disentangling", "repair")
@@ -45,7 +46,7 @@ def current_commit() -> str:
     def git(*arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=HERE.parent, text=True).strip()
 
-    if changed := git("status", "--short", "-uno", "--", *CODE):
+    if changed := git("status", "--short", "-uno", "--", *CODE, *SETTINGS):
         sys.exit(f"The page names the commit behind each table. Commit these first:\n{changed}")
     return git("log", "-1", "--format=%h", "--", *CODE)
 
@@ -77,6 +78,7 @@ def recorded_settings(path: Path) -> dict[str, Any]:
     config = yaml.safe_load(path.read_bytes())
     in_use = {"models", "probes", *config["experiments"]}
     sections = {key: config[key] for key in RECORDED if key in in_use}
+    sections |= {"data": {"sizes": config["data"]["sizes"]}, "answers": config["answers"]}
     (settings,) = pd.json_normalize(sections).to_dict("records")
     test = config["data"]["test"]
     return {"data.test": test if test in SOURCES else Path(test).name} | settings

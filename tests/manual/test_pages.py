@@ -62,11 +62,11 @@ def test_a_claim_comes_from_its_own_part_and_not_from_one_that_builds_on_it(tmp_
 
 def test_the_readme_quotes_the_reference_study():
     cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
-    rho = cells.query("setting == 'question' and source == 'area'").set_index("target")["rho"]
-    quoted = rf"about population \(\D*{rho['population']:.2f}\)\D*about area \({rho['area']:.2f}\)"
+    area = cells.query("setting == 'question' and source == 'area'").set_index("target")
     own = cells.query("setting == 'question' and source == target")["rho"].mean()
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    assert re.search(quoted, readme) and f"averages {own:.2f}" in readme
+    assert f"averages {own:.2f}" in readme
+    assert f"is still {area.loc['population', 'contamination']:.2f}" in readme
 
 
 def test_no_number_is_typed_into_the_reference_page():
