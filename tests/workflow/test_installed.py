@@ -81,8 +81,10 @@ def test_init_writes_a_study_that_plans_and_never_overwrites(numlens, tmp_path):
     assert "results/mine/report.html" in plan and "slurm_account=mine" in plan
 
 
-def test_the_demo_takes_a_target_even_after_the_end_of_the_options(numlens, tmp_path):
-    output = finish(numlens("demo", "--verbose", "--", "results/demo/facts.parquet", cwd=tmp_path))
+@pytest.mark.parametrize("words", ["{} --verbose", "--verbose -- {}"])
+def test_the_demo_takes_a_target(numlens, tmp_path, words):
+    arguments = words.format("results/demo/facts.parquet").split()
+    output = finish(numlens("demo", *arguments, cwd=tmp_path))
     assert "site-packages/numlens/bundle/Snakefile" in output
     assert pd.read_parquet(tmp_path / "results/demo/facts.parquet")["attribute"].nunique() == 6
 
