@@ -10,6 +10,7 @@ data:
   test: wikidata
   sizes: {train: 1000, dev: 150, test: 1000}
 answers: {checked: 16}
+knowledge: {splits: [test]}
 fewshot:
   questions: 100
   shots: [0, 1, 4, 8]

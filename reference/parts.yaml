@@ -17,6 +17,12 @@ wide:
     fewshot: {shots: [0, 8], style: {diversity: wide}}
   tables: [fewshot]
 
+# What the model knows of the test set, and the same probes' results by that.
+knowledge:
+  config: {experiments: [probing, knowledge]}
+  tables: [knowledge, groups]
+  figures: [knowledge]
+
 # The same probes on the other scales.
 yeo-johnson:
   config: {study: reference-yeo-johnson, experiments: [probing], probes: {transform: yeo-johnson}}
