@@ -31,6 +31,16 @@ raw:
   config: {study: reference-raw, experiments: [probing], probes: {transform: identity}}
   tables: *strength
 
+# How much of an answer passes through the probes' subspaces.
+interchange:
+  config:
+    study: reference-interchange
+    attributes: [birth_year, death_year, work_start, area, population]
+    experiments: [interchange]
+    interchange: {pairs: 100, ranks: [1, 5]}
+  tables: [claims, interchange]
+  figures: [interchange]
+
 # El-Shangiti et al. They keep the entities that the model knows, so these come from the corpus too.
 comparison:
   config:

@@ -23,8 +23,8 @@ BASE, RESULTS = HERE.parent / "config/reference.yaml", Path("results")
 CODE = ("Snakefile", "workflow", "config/config.yaml", "data", "envs", "reference/tasks.py")
 SETTINGS = ("config/reference.yaml", "reference/parts.yaml")  # which each part records for itself
 SOURCES = ("corpus", "wikidata", "sample")
-# The settings that are kept beside a part's tables. The others name files on one machine.
-RECORDED = ("models", "probes", "fewshot", "comparison", "steering", "disentangling", "repair")
+# An audit's settings name files on one machine, so they are not kept beside its tables.
+UNRECORDED = ("distraction",)
 
 
 class Part(msgspec.Struct, forbid_unknown_fields=True):
@@ -76,8 +76,8 @@ def run_part(name: str, part: Part, overlays: list[str], cores: str) -> None:
 def recorded_settings(path: Path) -> dict[str, Any]:
     """Return the settings of a study that decide its counts, by their dotted names."""
     config = yaml.safe_load(path.read_bytes())
-    in_use = {"models", "probes", *config["experiments"]}
-    sections = {key: config[key] for key in RECORDED if key in in_use}
+    in_use = ("models", "probes", *config["experiments"])
+    sections = {key: config[key] for key in in_use if key in config and key not in UNRECORDED}
     sections |= {"data": {"sizes": config["data"]["sizes"]}, "answers": config["answers"]}
     (settings,) = pd.json_normalize(sections).to_dict("records")
     test = config["data"]["test"]
