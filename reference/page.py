@@ -13,6 +13,7 @@ from numlens.paths import DEFAULTS
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
 PARTS = yaml.safe_load((HERE / "parts.yaml").read_bytes())
+DONE = [part for part in PARTS if (HERE / "tables" / part).is_dir()]
 MODELS = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
 
 
@@ -44,7 +45,7 @@ def claims(model: str) -> dict[str, dict[str, Any]]:
     A part may repeat the experiments that its own builds on, so the first to test a claim counts.
     """
     tested: dict[str, dict[str, Any]] = {}
-    for part in (part for part, kept in PARTS.items() if "claims" in kept["tables"]):
+    for part in (part for part in DONE if "claims" in PARTS[part]["tables"]):
         for claim in rows(f"{part}/claims", model=model):
             if claim["verdict"] != "not tested":
                 tested.setdefault(claim["id"], claim)
@@ -83,8 +84,7 @@ def render() -> str:
     }
     functions = table, rows, row, made, claims, papers
     environment.globals |= {function.__name__: function for function in functions}
-    done = [part for part in PARTS if (HERE / "tables" / part).is_dir()]
-    return environment.get_template("page.md.jinja").render(parts=done)
+    return environment.get_template("page.md.jinja").render(parts=DONE)
 
 
 def write() -> None:

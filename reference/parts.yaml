@@ -4,7 +4,7 @@
 # Takagi et al. on SmolLM3-3B.
 probing:
   config: {experiments: [probing]}
-  tables: [claims, splits, prompt_specificity, cross_attribute, baselines, groups, natural_correlations]
+  tables: [claims, splits, prompt_specificity, cross_attribute, baselines, natural_correlations]
   figures: [cross_attribute, baselines, layerwise]
 fewshot:
   config: {experiments: [probing, fewshot]}
@@ -17,7 +17,7 @@ wide:
     fewshot: {shots: [0, 8], style: {diversity: wide}}
   tables: [fewshot]
 
-# What the model knows of the test set, and the same probes' results by that.
+# What the model knows of the test set, and the same probes' results by that and by fame.
 knowledge:
   config: {experiments: [probing, knowledge]}
   tables: [knowledge, groups]
