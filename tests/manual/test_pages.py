@@ -68,10 +68,10 @@ def test_the_readme_quotes_the_reference_study():
     assert f"averages {own:.2f}" in readme
     assert f"is still {area.loc['population', 'contamination']:.2f}" in readme
     swaps = pd.read_csv(ROOT / "reference/tables/interchange/interchange.csv")
-    shares = swaps.query("source == target and rank == 5 and group == 'all'").set_index("edit")
-    for verb, edit in (("does", "subspace"), ("do", "random")):
-        share = shares.loc[edit, "share"]
-        assert f"{verb} {share.min():.0%} to {share.max():.0%}" in readme
+    own = swaps.query("source == target and rank == 5 and group == 'all'")
+    shares = own.groupby("edit")["share"].mean()
+    assert f"has {shares['subspace']:.2f} of the effect" in readme
+    assert f"shuffled labels have {shares['random']:.2f}" in readme
 
 
 def test_no_number_is_typed_into_the_reference_page():
