@@ -13,7 +13,6 @@ from numlens.paths import DEFAULTS
 HERE = Path(__file__).resolve().parent
 PAGE = HERE.parent / "docs/reference.md"
 PARTS = yaml.safe_load((HERE / "parts.yaml").read_bytes())
-DONE = [part for part in PARTS if (HERE / "tables" / part).is_dir()]
 MODELS = yaml.safe_load(DEFAULTS.read_bytes())["model_catalog"]
 
 
@@ -34,6 +33,10 @@ def row(name: str, **wanted: object) -> dict[str, Any]:
     return only
 
 
+def finished_parts() -> list[str]:
+    return [part for part in PARTS if (HERE / "tables" / part).is_dir()]
+
+
 def made(part: str) -> dict[str, Any]:
     """Return a part's `commit`, and its settings by their dotted names."""
     return json.loads((HERE / "tables" / part / "made.json").read_bytes())
@@ -45,7 +48,7 @@ def claims(model: str) -> dict[str, dict[str, Any]]:
     A part may repeat the experiments that its own builds on, so the first to test a claim counts.
     """
     tested: dict[str, dict[str, Any]] = {}
-    for part in (part for part in DONE if "claims" in PARTS[part]["tables"]):
+    for part in (part for part in finished_parts() if "claims" in PARTS[part]["tables"]):
         for claim in rows(f"{part}/claims", model=model):
             if claim["verdict"] != "not tested":
                 tested.setdefault(claim["id"], claim)
@@ -84,7 +87,7 @@ def render() -> str:
     }
     functions = table, rows, row, made, claims, papers
     environment.globals |= {function.__name__: function for function in functions}
-    return environment.get_template("page.md.jinja").render(parts=DONE)
+    return environment.get_template("page.md.jinja").render(parts=finished_parts())
 
 
 def write() -> None:

@@ -60,6 +60,15 @@ def test_a_claim_comes_from_its_own_part_and_not_from_one_that_builds_on_it(tmp_
     assert judged["readable"]["verdict"] == "holds" and "examples pull" in judged
 
 
+def test_the_reference_page_lists_a_part_that_was_first_made_during_the_run(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    kept = (here / "tables/wide").rename(tmp_path / "wide")
+    render = runpy.run_path(here / "page.py")["render"]
+    kept.rename(here / "tables/wide")
+
+    assert "[wide](../reference/tables/wide)" in render()
+
+
 def test_the_readme_quotes_the_reference_study():
     cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
     area = cells.query("setting == 'question' and source == 'area'").set_index("target")
