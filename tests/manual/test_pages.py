@@ -77,8 +77,8 @@ def test_the_readme_quotes_the_reference_study():
     assert f"averages {own:.2f}" in readme
     assert f"is still {area.loc['population', 'contamination']:.2f}" in readme
     swaps = pd.read_csv(ROOT / "reference/tables/interchange/interchange.csv")
-    own = swaps.query("source == target and rank == 5 and group == 'all'")
-    shares = own.groupby("edit")["share"].mean()
+    judged = swaps.query("source == target and rank == 5 and group == 'all'")
+    shares = judged.groupby("edit")["share"].mean()
     assert f"has {shares['subspace']:.2f} of the effect" in readme
     assert f"shuffled labels have {shares['random']:.2f}" in readme
 
