@@ -7,6 +7,7 @@ import pytest
 from numlens.analysis.knowledge import knows
 from numlens.analysis.transforms import fit_transform
 from numlens.config import Answers
+from numlens.data.prompts import NO_UNIT
 from numlens.experiments.knowledge.measure import summarise
 from numlens.experiments.knowledge.prompts import write_questions
 from support.planted import Files, believing, facts_of
@@ -53,7 +54,7 @@ def test_only_the_chosen_splits_are_asked_unless_an_experiment_needs_others(tmp_
     facts = facts_of({"a": rng.normal(1900, 40, 430).round()})
     train = facts[facts["split"] == "train"].head(3)
     files = Files(tmp_path).write(facts=facts, fewshot=train)
-    options = {"questions": {"a": "{entity}?"}, "units": {"a": None}, "answers": Answers()}
+    options = {"questions": {"a": "{entity}?"}, "formats": {"a": NO_UNIT}, "answers": Answers()}
     for about, wanted in ([], facts[facts["split"] == "test"]), ([files["fewshot"]], train):
         write_questions(
             {"facts": files["facts"], "about": about}, files, splits=["test"], **options

@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from scipy.stats import chisquare
 
-from numlens.config import Answers, Comparing
-from numlens.data import read_table
+from numlens.config import AnswerFormat, Answers, Comparing
+from numlens.data import parse_answer, read_table
 from numlens.data.facts import Source, build_facts
-from numlens.data.prompts import direct_prompt, probing_prompts, with_decoding
+from numlens.data.prompts import answer_label, direct_prompt, probing_prompts, with_decoding
 from numlens.experiments.comparison.prompts import comparison_prompts
 from numlens.experiments.fewshot.examples import ALL_STYLES, FewShot, Style
 from numlens.paths import SAMPLE
@@ -95,7 +95,7 @@ def test_comparisons_are_balanced_in_both_orders_and_split_by_entity(facts, when
 
 def test_no_prompt_ends_in_a_space_whatever_the_template(facts):
     questions = {"a": "The height of {entity} is ", "b": "Size of {entity}\u00a0\n"}
-    model_id = FewShot(facts, questions, 0, {"a": "km²"})
+    model_id = FewShot(facts, questions, 0, {"a": AnswerFormat("km²")})
     sloppy = BEFORE | {
         "completion": {"text": "{first} {second} is ", "smaller": "a", "larger": "b"}
     }
@@ -112,11 +112,30 @@ def test_no_prompt_ends_in_a_space_whatever_the_template(facts):
         ),
     ]
     texts = [row["text"] for row in rows] + list(probing_prompts(facts, questions)["text"])
-    text, end = direct_prompt(questions["a"], "Ohio", "m")
+    text, end = direct_prompt(questions["a"], "Ohio", AnswerFormat("m"))
 
     assert not [text for text in texts if re.search(r"\s$| \n", text)]
     assert text == "Q: The height of Ohio is\nA (in m):" and text[:end].endswith("of Ohio")
     assert rows[0]["text"].endswith("\nA (in km²):") and rows[1]["text"].endswith("\nA:")
+
+
+@pytest.mark.parametrize(
+    "attribute, label, reply, value",
+    [
+        ("latitude", "A (in degrees, with N or S):", " 33.85667° S\n\n", -33.85667),
+        ("longitude", "A (in degrees, with E or W):", " 74.5 W\n\n", -74.5),
+        ("birth_year", "A (year):", " 1879\n", 1879),
+    ],
+)
+def test_a_coordinate_is_asked_for_with_its_hemisphere(attribute, label, reply, value):
+    form = study_with().config.formats([attribute])[attribute]
+
+    assert direct_prompt("Of {entity}?", "Lima", form)[0] == f"Q: Of Lima?\n{label}"
+    assert parse_answer(reply, unit=form.unit, axis=form.axis) == value
+
+
+def test_an_angle_that_is_no_coordinate_has_no_hemisphere():
+    assert answer_label(AnswerFormat("degree", "quantity")) == "A (in degrees):"
 
 
 def test_numeric_decoding_allows_a_digit_more_than_any_value_has(facts):

@@ -16,7 +16,7 @@ use rule job as write_questions with:
         **job(
             "knowledge.prompts.write_questions",
             questions=CONFIG.questions(),
-            units=CONFIG.units(),
+            formats=CONFIG.formats(),
             answers=CONFIG.answers,
             splits=CONFIG.knowledge.splits,
         ),

@@ -12,6 +12,7 @@ import pandas as pd
 from numlens.analysis.detector import Detector, changed_number, signs
 from numlens.answers.extracting import extractor
 from numlens.arrays import Floats
+from numlens.config import AnswerFormat
 from numlens.conversations import FAILED, Conversation
 from numlens.data.distractors import NUMBER, figure_in, in_the_format_of, mentions, with_figure
 from numlens.data.prompts import answer_label, cue_for
@@ -58,7 +59,8 @@ class SavedDetector(Detector):
         changes = (_change(*pair, unit) for pair in zip(originals, numbers, strict=True))
         shown, changed, altered = zip(*changes, strict=True)
         cues = [
-            cue_for(p, unit) if isinstance(p, str) else f"\n{answer_label(unit)}" for p in prompts
+            cue_for(p, unit) if isinstance(p, str) else f"\n{answer_label(AnswerFormat(unit))}"
+            for p in prompts
         ]
         turns = [conversation.to_json() for conversation in (*originals, *altered)]
         rows = pd.DataFrame(

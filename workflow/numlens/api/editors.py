@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from numlens.api.names import name_positions, states_at
+from numlens.config import AnswerFormat
 from numlens.data.prompts import direct_prompt
 from numlens.errors import InputError
 from numlens.lm.editors import Editor, Scale, TrainedEditor, name_holds
@@ -38,8 +39,9 @@ class SavedEditor(Editor):
         positions, scale = name_positions(model, prompt, name), Scale(self.step, self.floor)
         if not self.shifts.any():
             raise InputError("No pattern moved this attribute's answers, so it cannot be set.")
-        question, _ = direct_prompt(self.question, name, self.unit)
-        (own,) = model.numbers([question], self.unit or None, axis=self.axis or None)
+        form = AnswerFormat(self.unit or None, self.axis or None)
+        question, _ = direct_prompt(self.question, name, form)
+        (own,) = model.numbers([question], form.unit, axis=form.axis)
         if np.isnan(own):
             raise InputError(f"The model gives no value to start from, when asked {question!r}.")
         return name_holds(positions, self.shifts, float(self.multiple(scale(value) - scale(own))))

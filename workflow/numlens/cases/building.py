@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from numlens.cases.sources import SHARES, Source, split_at
+from numlens.config import AnswerFormat
 from numlens.conversations import Conversation, Message
 from numlens.data.distractors import MARKER
 from numlens.data.prompts import answer_label, cue_for, direct_prompt
@@ -46,7 +47,7 @@ def table_cases(source: Source) -> pd.DataFrame:
     place = (draw[table.index].rank(method="min") - 0.5) / len(table)
     units = [unit if pd.notna(unit) else None for unit in table["unit"]]
     cues = [
-        f"\n{answer_label(unit)}" if is_chat else cue_for(text, unit)
+        f"\n{answer_label(AnswerFormat(unit))}" if is_chat else cue_for(text, unit)
         for text, unit, is_chat in zip(table["prompt"], units, table["is_chat"], strict=True)
     ]
     return table.assign(
@@ -93,7 +94,7 @@ def fact_cases(facts: pd.DataFrame, source: Source) -> pd.DataFrame:
                         "marked": Conversation(
                             [*system, Message("user", text.removesuffix("\nA:"))]
                         ).to_json(),
-                        "cue": f"\n{answer_label(form.unit)}",
+                        "cue": f"\n{answer_label(form)}",
                         "question": question.replace("{entity}", fact.name),
                         "truth": fact.value,
                         **dict.fromkeys(["scale", "tolerance"], math.nan),

@@ -36,12 +36,12 @@ def new_prompts(asked: Asked, name: str) -> list[Prompt]:
 
 
 def direct(question: str, asked: Asked, name: str) -> Prompt:
-    text, end = direct_prompt(question, name, asked.format.unit)
+    text, end = direct_prompt(question, name, asked.format)
     return Prompt(text, end - len(name), end)
 
 
 def name_first(lead: str, question: str, asked: Asked, name: str, about: str = "") -> Prompt:
     """Name the entity, and then ask about it, or `about` another."""
     question = ask(question, about or f"this {asked.class_}")
-    text = f"{lead}{name}. {question}\n{answer_label(asked.format.unit)}"
+    text = f"{lead}{name}. {question}\n{answer_label(asked.format)}"
     return Prompt(text, len(lead), len(lead + name))

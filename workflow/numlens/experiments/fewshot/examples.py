@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from numlens.data.prompts import answer_label, ask, format_number
+from numlens.config import AnswerFormat
+from numlens.data.prompts import NO_UNIT, answer_label, ask, format_number
 from numlens.data.splits import name_keys
 from numlens.errors import InputError
 from numlens.seeding import Hashes, hashes, lottery, stable_hash
@@ -40,7 +41,7 @@ class FewShot:
     facts: pd.DataFrame
     questions: Mapping[str, str]
     seed: int
-    units: Mapping[str, str | None] = field(default_factory=dict)
+    formats: Mapping[str, AnswerFormat] = field(default_factory=dict)
 
     def by_shots(
         self, attribute: str, count: int, shots: Sequence[int], style: Style, window: int
@@ -131,7 +132,7 @@ class FewShot:
             for e in examples
         ]
         question = separator.join([*blocks, f"Q: {ask(self.questions[attribute], target.name)}"])
-        label = answer_label(None if examples else self.units.get(attribute))
+        label = answer_label(NO_UNIT if examples else self.formats.get(attribute, NO_UNIT))
         return {
             "attribute": attribute,
             "entity_id": target.entity_id,

@@ -22,7 +22,7 @@ def write_fewshot(
     pull: Pull,
 ) -> None:
     """Write a row for each question under each number of shots, and in each arm of the pull."""
-    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
+    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.formats)
     count, rows = design.count, list[dict[str, Any]]()
     arms: dict[str, Any] = {
         "shots": pull.shots,
@@ -43,7 +43,7 @@ def write_fewshot(
 
 def write_ablation(input: Inputs, output: Outputs, *, design: Design) -> None:
     """Write each question under the most shots, in every style of prompt."""
-    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.units)
+    fewshot = FewShot(read_frame(input["facts"]), design.questions, design.seed, design.formats)
     rows = [
         row
         for attribute in design.attributes

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from numlens.config import AXES, Answers, Config
+from numlens.config import AXES, AnswerFormat, Answers, Config
 from numlens.experiments.declaration import (
     Chart,
     Experiment,
@@ -56,7 +56,7 @@ class Design(Settings, frozen=True):
     shots: list[int]
     window: int
     seed: int
-    units: dict[str, str | None] = field(default_factory=dict)
+    formats: dict[str, AnswerFormat] = field(default_factory=dict)
     answers: Answers = Answers()
 
 
@@ -88,7 +88,7 @@ def design(config: Config, count: int) -> Design:
         shots,
         settings.window,
         config.seed,
-        config.units(names),
+        config.formats(names),
         config.answers,
     )
 

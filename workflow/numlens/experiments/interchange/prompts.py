@@ -35,6 +35,6 @@ def write_prompts(input: Inputs, output: Outputs, *, design: Design) -> None:
 def _asking(entities: pd.DataFrame, target: str, design: Design) -> pd.DataFrame:
     rows = []
     for entity, name in zip(entities["entity_id"], entities["name"], strict=True):
-        text, end = direct_prompt(design.questions[target], name, design.formats[target].unit)
+        text, end = direct_prompt(design.questions[target], name, design.formats[target])
         rows.append((entity, name, target, text, end - len(name), end))
     return pd.DataFrame(rows, columns=["entity_id", "name", "target", "text", "start", "end"])

@@ -1,6 +1,6 @@
 """Write each entity's question, without examples."""
 
-from numlens.config import Answers
+from numlens.config import AnswerFormat, Answers
 from numlens.data.prompts import direct_prompt, with_decoding
 from numlens.paths import Inputs, Outputs
 from numlens.store.tables import read_frame, write_frames
@@ -11,7 +11,7 @@ def write_questions(
     output: Outputs,
     *,
     questions: dict[str, str],
-    units: dict[str, str | None],
+    formats: dict[str, AnswerFormat],
     answers: Answers,
     splits: list[str],
 ) -> None:
@@ -23,7 +23,7 @@ def write_questions(
         about = read_frame(path).rename(columns={"first_id": "entity_id"})
         asked = asked.merge(about[["entity_id", "attribute"]].drop_duplicates())
     texts = [
-        direct_prompt(questions[attribute], name, units[attribute])[0]
+        direct_prompt(questions[attribute], name, formats[attribute])[0]
         for attribute, name in zip(asked["attribute"], asked["name"], strict=True)
     ]
     asked = asked[["entity_id", "attribute", "name"]].assign(truth=asked["value"], text=texts)

@@ -51,7 +51,7 @@ class _Source:
         )
 
     def prompts(self, entities: pd.DataFrame, target: str, split: str) -> pd.DataFrame:
-        asked = asking(entities, self.design.questions[target], self.design.formats[target].unit)
+        asked = asking(entities, self.design.questions[target], self.design.formats[target])
         return asked.assign(source=self.name, target=target, split=split)
 
 

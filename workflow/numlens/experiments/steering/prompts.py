@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from numlens.data.prompts import direct_prompt
+from numlens.config import AnswerFormat
+from numlens.data.prompts import NO_UNIT, direct_prompt
 from numlens.paths import Inputs, Outputs
 from numlens.seeding import stable_hash
 from numlens.store.tables import read_frame, write_frames
@@ -41,9 +42,9 @@ def plan_steering(
     return SteeringPlan(train, dev.head(dev_entities), report)
 
 
-def asking(entities: pd.DataFrame, question: str, unit: str | None = None) -> pd.DataFrame:
+def asking(entities: pd.DataFrame, question: str, form: AnswerFormat = NO_UNIT) -> pd.DataFrame:
     """Return entity_id, name, text, and `end`, the offset in the text at which the name ends."""
-    rows = [(e, name, *direct_prompt(question, name, unit)) for e, name in entities["name"].items()]
+    rows = [(e, name, *direct_prompt(question, name, form)) for e, name in entities["name"].items()]
     return pd.DataFrame(rows, columns=["entity_id", "name", "text", "end"])
 
 
