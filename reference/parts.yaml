@@ -58,11 +58,6 @@ comparison:
     - comparison_edits
   figures: [comparison_probes, comparison_edits]
 
-steering:
-  config: {study: reference-steering, attributes: [birth_year, death_year], experiments: [steering]}
-  tables: [claims, steering]
-  figures: [steering_doses]
-
 # Set one attribute and hold the other, on the bundled sample's people.
 editors:
   config:
