@@ -145,8 +145,18 @@ def test_digits_that_ran_into_the_token_limit_are_no_number():
     assert parse_answer("1. The area of Peru is 1", "km²", finished=False) is None
 
 
+@pytest.mark.parametrize("angle", ["12.5", "12.5°", "12.5 º", "12°30'", "12° 30′ 00″"])
+@pytest.mark.parametrize("side, value", [("S", -12.5), ("West", -12.5), ("N", 12.5), ("E", 12.5)])
+def test_a_hemisphere_gives_the_sign_however_it_is_spaced(angle, side, value):
+    for text in (f"{angle}{side}", f"{angle} {side}", f"{angle} ({side})"):
+        assert parse_answer(text, "degree") == value, text
+    for doubtful in (f"{angle}, {side}", f"{angle} {side.lower()}"):
+        assert parse_answer(doubtful, "degree") in (value, None), doubtful
+
+
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
+    assert parse_answer("33.87°S 151.21°E", "degree", axis="latitude") == -33.87
     assert parse_answer("40.7128, -74.006", "degree", axis="longitude") == -74.006
 
 

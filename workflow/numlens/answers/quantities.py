@@ -8,13 +8,12 @@ from dataclasses import dataclass, replace
 from numlens.answers.dates import BEFORE_ERA, COMMON_ERA
 from numlens.answers.markup import CURRENCY_CODES
 from numlens.answers.numerals import NUMBER, number_value
-from numlens.answers.unit_words import read_unit
+from numlens.answers.unit_words import SIDE, read_unit
 from numlens.units import convert, currency_sign
 
 ERA, MONEY, ORDINAL = "era", "money", "ordinal"  # stand where a unit would
 RESTATED = 0.03  # a figure repeated in another unit is rounded afresh, and may be this far off
 SHORT_SCALES = {"k": 1e3, "K": 1e3, "m": 1e6, "M": 1e6, "MM": 1e6, "b": 1e9, "B": 1e9, "T": 1e12}
-SIDE = r"(?:(?i:north|south|east|west)|[NSEW])\b"
 _PART = r"(?:,? ?(?:and )?(?P<%s>\d+(?:\.\d+)?)(?: ?(?:%s|(?:arc ?)?%ss?\b)|(?= ?[NSEW]\b%s)))?"
 _ANGLE = re.compile(
     _PART % ("minutes", "'(?!')|分", "min(?:ute)?", r"|\.?$| \d")

@@ -38,8 +38,11 @@ around as asl at based because but by est estimated for from has he high however
 live long making of on or overall roughly she since so tall that the there they this to total was
 were when which while wide with year"""
 
+SIDE = r"(?:(?i:north|south|east|west)|[NSEW])\b"
+# No letter continues a unit, but a coordinate's hemisphere may follow its sign at once.
+_UNIT_ENDS = rf"(?:(?![a-z])|(?<=°)(?={SIDE}))"
 _SPELLED = [
-    (re.compile(rf"(?:{p})(?![a-z])", re.I), name) for name, p in (OTHERS | LENGTHS).items()
+    (re.compile(rf"(?:{p}){_UNIT_ENDS}", re.I), name) for name, p in (OTHERS | LENGTHS).items()
 ]
 _BEFORE = re.compile(r"(?:(?P<two>square|sq)|cubic|cu)(?:\.? |\.|-)", re.I)
 _AFTER = re.compile(

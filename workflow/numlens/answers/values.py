@@ -109,7 +109,8 @@ def value_of(
     if unit == "count" and has_three_decimals and quantity.value < 1000:
         raise Unreadable(AMBIGUOUS)  # a decimal, or thousands as much of Europe writes them
     is_unsigned_angle = unit == "degree" and quantity.value > 0 and not quantity.side
-    if is_unsigned_angle and re.search(r"\b(south|west)", line, re.I):
+    may_be_negative = re.search(r"(?i)\b(south|west)", line) or re.match(r"(?i)\W*[SW]\b", after)
+    if is_unsigned_angle and may_be_negative:
         raise Unreadable(AMBIGUOUS)
     if quantity.unit and unit != "degree" and _DISTANCE.match(after):
         raise Unreadable(INEXACT)
