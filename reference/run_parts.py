@@ -23,8 +23,6 @@ BASE, RESULTS = HERE.parent / "config/reference.yaml", Path("results")
 CODE = ("Snakefile", "workflow", "config/config.yaml", "data", "envs", "reference/tasks.py")
 SETTINGS = ("config/reference.yaml", "reference/parts.yaml")  # which each part records for itself
 SOURCES = ("corpus", "wikidata", "sample")
-# An audit's settings name files on one machine, so they are not kept beside its tables.
-UNRECORDED = ("distraction",)
 
 
 class Part(msgspec.Struct, forbid_unknown_fields=True):
@@ -76,12 +74,16 @@ def run_part(name: str, part: Part, overlays: list[str], cores: str) -> None:
 def recorded_settings(path: Path) -> dict[str, Any]:
     """Return the settings of a study that decide its counts, by their dotted names."""
     config = yaml.safe_load(path.read_bytes())
-    in_use = ("models", "probes", *config["experiments"])
-    sections = {key: config[key] for key in in_use if key in config and key not in UNRECORDED}
-    sections |= {"data": {"sizes": config["data"]["sizes"]}, "answers": config["answers"]}
+    in_use = ["models", *config["experiments"], "answers"]
+    if config["distraction"]["prompts"]:  # an audit of a table, which has no entities or probes
+        sections = {key: config[key] for key in [*in_use, "distraction"]}
+    else:
+        test = config["data"]["test"]
+        data = {"test": test if test in SOURCES else Path(test).name}
+        sections = {key: config[key] for key in [*in_use, "probes"] if key in config}
+        sections["data"] = data | {"sizes": config["data"]["sizes"]}
     (settings,) = pd.json_normalize(sections).to_dict("records")
-    test = config["data"]["test"]
-    return {"data.test": test if test in SOURCES else Path(test).name} | settings
+    return dict(sorted(settings.items()))
 
 
 def main() -> None:

@@ -7,8 +7,9 @@ import shutil
 import pandas as pd
 import pytest
 import yaml
+from snakemake.utils import update_config
 
-from numlens.paths import ROOT
+from numlens.paths import DEFAULTS, ROOT
 from numlens.study import catalog
 from numlens.study.config import study_from
 
@@ -101,6 +102,23 @@ def test_each_part_of_the_reference_study_makes_what_it_keeps(name, tmp_path, mo
     study = study_from([ROOT / "config/reference.yaml"], PARTS[name]["config"])
     assert set(PARTS[name]["tables"]) <= set(catalog.tables(study))
     assert set(PARTS[name].get("figures", [])) <= set(catalog.figures(study))
+
+
+def test_a_part_records_the_settings_that_it_used_and_no_local_path(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "reference")
+    recorded_settings = runpy.run_path(ROOT / "reference/run_parts.py")["recorded_settings"]
+
+    def recorded(part):
+        config = yaml.safe_load(DEFAULTS.read_bytes())
+        update_config(config, PARTS[part]["config"] | {"data": {"test": "/home/me/known.csv"}})
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+        return recorded_settings(tmp_path / "config.yaml")
+
+    swaps, repair = recorded("interchange"), recorded("repair-135m")
+
+    assert swaps["data.test"] == "known.csv" and swaps["interchange.pairs"] == 100
+    assert repair["distraction.max_new_tokens"] == 80 and repair["repair.judged_on"] == "test"
+    assert "data.test" not in repair and "distraction.questions" not in swaps
 
 
 def test_the_list_of_tables_is_that_of_their_declarations():
