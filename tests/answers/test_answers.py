@@ -154,6 +154,21 @@ def test_a_hemisphere_gives_the_sign_however_it_is_spaced(angle, side, value):
         assert parse_answer(doubtful, "degree") in (value, None), doubtful
 
 
+@pytest.mark.parametrize(
+    "reply",
+    ["33.9°N or S", "33.9°N/S", "74° E (or W)", "S: 33.9", "N 40.7° W 74.0°", "37.5° South Korea"],
+)
+def test_an_angle_whose_hemisphere_is_in_doubt_is_not_read(reply):
+    for axis in ("latitude", "longitude"):
+        assert parse_answer(reply, "degree", axis=axis) is None
+
+
+@pytest.mark.parametrize("reply", ["33.9degS", "33.9 deg. S", "33.9° South Latitude", "33.9° S"])
+@pytest.mark.parametrize("unit", ["degree", None])
+def test_a_coordinate_is_in_degrees_whether_or_not_a_unit_is_named(reply, unit):
+    assert parse_answer(reply, unit, axis="latitude") == -33.9
+
+
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
     assert parse_answer("33.87°S 151.21°E", "degree", axis="latitude") == -33.87

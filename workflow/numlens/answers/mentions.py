@@ -12,6 +12,7 @@ from numlens.answers.markup import plain_line
 from numlens.answers.numerals import SCALES
 from numlens.answers.quantities import ERA, MONEY, ORDINAL, RESTATED, Quantity, quantities
 from numlens.answers.values import (
+    AXES,
     CUT_OFF,
     FORMULA,
     HEDGE,
@@ -23,7 +24,7 @@ from numlens.answers.values import (
 )
 from numlens.units import convert
 
-_ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No approx est ca vs v sq ft Inc Co".split()  # noqa: SIM905
+_ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No approx est ca vs v sq ft deg Inc Co".split()  # noqa: SIM905
 _SENTENCE_BREAK = re.compile(
     "".join(rf"(?<!\b{word}\.)" for word in _ABBREVIATIONS)
     + r"(?<!\b[A-Za-z]\.)(?<!^\d\.)(?<=[.!?]) (?=[A-Z$])"
@@ -88,6 +89,8 @@ def mentions(
     reply: str, wanted: Wanted, start: int = 0, end: int | None = None, *, finished: bool = True
 ) -> list[Mention]:
     """Return the quantities in a part of a reply, in their order."""
+    if wanted.axis in AXES and wanted.unit is None:
+        wanted = wanted._replace(unit="degree")
     lines = list(re.compile(r"[^\n]+").finditer(reply, start, len(reply) if end is None else end))
     found = []
     for line in lines:

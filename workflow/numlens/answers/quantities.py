@@ -26,6 +26,8 @@ _CURRENCY_AFTER = re.compile(
 )
 _BELOW_ZERO = re.compile(r" (?:below|under) (?:mean |the )?(?:sea.level|sea|zero)", re.I)
 _ERA = re.compile(rf" ?(?:(?P<before>{BEFORE_ERA})|{COMMON_ERA})(?![a-z])", re.I)
+_NO_NAME = r"(?!(?<=[a-z]) (?!L\w+itude)[A-Z][a-z])"  # such as South Korea
+_TRAILING_SIDE = re.compile(rf" ?(?:(?i:l\w+itude) )?\(?({SIDE}){_NO_NAME}\)?")
 _SIDES = {"北": "N", "南": "S", "東": "E", "东": "E", "西": "W"}
 
 
@@ -138,7 +140,7 @@ def _angle(line: str, angle: Quantity) -> Quantity:
     leading = re.search(
         rf"(?:(?:^|[,:;(] ?)({SIDE}) |([北南東东西])[緯纬経经經])$", line[: angle.start]
     )
-    trailing = re.compile(rf" ?(?:(?i:l\w+itude) )?\(?({SIDE})\)?").match(line, end)
+    trailing = _TRAILING_SIDE.match(line, end)
     side = ""
     if leading:
         side = _SIDES.get(leading[2]) or leading[1][0].upper()

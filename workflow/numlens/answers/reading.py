@@ -11,7 +11,7 @@ from numlens.answers.values import CUT_OFF, NO_NUMBER, SEVERAL, UNKNOWN_UNIT
 
 REASONING_OPEN, REFUSED = "reasoning that does not end", "a refusal"
 
-_SENTENCE = r"(?:[^\n.!?]|(?<=\b[a-zA-Z])\.|[.!?](?![ *]+(?-i:[A-Z]))(?!\n))*+"
+_SENTENCE = r"(?:[^\n.!?]|(?:(?<=\b[a-zA-Z])|(?<=deg))\.|[.!?](?![ *]+(?-i:[A-Z]))(?!\n))*+"
 _ANSWER_LINE = re.compile(
     r"(?:(?:^|(?<=[.!?] ))[\W_]*?(?:(?:so|therefore|thus|hence|I think|I believe),? )?"
     r"(?:the |my )?\**(?:final |correct )?answer\**(?: to [^.:=?\d\n]{0,60}?)?"

@@ -19,7 +19,7 @@ OTHERS = {
     "degC": r"(?:(?:°|deg(?:rees?)?\.?) ?(?:c|celsius|centigrade)|celsius|centigrade)",
     "degF": r"(?:(?:°|deg(?:rees?)?\.?) ?(?:f|fahrenheit)|fahrenheit)",
     "K": r"(?:°|deg(?:rees?)?\.?) ?(?:k|kelvin)",
-    "degree": r"(?:decimal )?deg(?:rees?)?|°|度",
+    "degree": r"(?:decimal )?deg(?:rees?|\.)?|°|度",
     "percent": r"%|per ?cent|pct",
     "tonne": r"metric tons?",
     "nautical_mile": r"nautical miles?",
@@ -39,10 +39,11 @@ live long making of on or overall roughly she since so tall that the there they 
 were when which while wide with year"""
 
 SIDE = r"(?:(?i:north|south|east|west)|[NSEW])\b"
-# No letter continues a unit, but a coordinate's hemisphere may follow its sign at once.
-_UNIT_ENDS = rf"(?:(?![a-z])|(?<=°)(?={SIDE}))"
+# No letter continues a unit, but an angle's hemisphere may follow at once.
+_ENDS = {"degree": rf"(?![a-z])|(?=(?-i:{SIDE}))"}
 _SPELLED = [
-    (re.compile(rf"(?:{p}){_UNIT_ENDS}", re.I), name) for name, p in (OTHERS | LENGTHS).items()
+    (re.compile(rf"(?:{p})(?:{_ENDS.get(name, '(?![a-z])')})", re.I), name)
+    for name, p in (OTHERS | LENGTHS).items()
 ]
 _BEFORE = re.compile(r"(?:(?P<two>square|sq)|cubic|cu)(?:\.? |\.|-)", re.I)
 _AFTER = re.compile(

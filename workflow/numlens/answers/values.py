@@ -47,6 +47,9 @@ _OTHER_CALENDAR = re.compile(
 )
 # A model that is asked how high a place is may say how far it is from another.
 _DISTANCE = re.compile(r"\)? (?:from (?!(?:mean )?sea)|away|(?:to the )?(?:north|south|east|west))")
+AXES = ("latitude", "longitude")
+_SOUTH_OR_WEST = re.compile(r"\b(?:south|west)|(?<![a-z.])(?<![a-z]')[SW]\b", re.I)
+_OPPOSITES = {"N": "S|south", "S": "N|north", "E": "W|west", "W": "E|east"}
 
 
 class Unreadable(Exception):
@@ -55,7 +58,7 @@ class Unreadable(Exception):
 
 def on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quantity]:
     """Of a pair of coordinates, keep the one that was asked for."""
-    if axis not in ("latitude", "longitude"):
+    if axis not in AXES:
         return mentions
     other, sides = ("lon", "EW") if axis == "latitude" else ("lat", "NS")
     starts, kept = [0, *(quantity.end for quantity in mentions)], []
@@ -108,9 +111,7 @@ def value_of(
     has_three_decimals = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", quantity.numeral)
     if unit == "count" and has_three_decimals and quantity.value < 1000:
         raise Unreadable(AMBIGUOUS)  # a decimal, or thousands as much of Europe writes them
-    is_unsigned_angle = unit == "degree" and quantity.value > 0 and not quantity.side
-    may_be_negative = re.search(r"(?i)\b(south|west)", line) or re.match(r"(?i)\W*[SW]\b", after)
-    if is_unsigned_angle and may_be_negative:
+    if unit == "degree" and _sign_in_doubt(line, quantity):
         raise Unreadable(AMBIGUOUS)
     if quantity.unit and unit != "degree" and _DISTANCE.match(after):
         raise Unreadable(INEXACT)
@@ -120,6 +121,14 @@ def value_of(
     if not quantity.value.is_integer() and quantity.value < 1 and re.match(" of ", after):
         raise Unreadable(INEXACT)  # "1/2 of it"
     return quantity.value
+
+
+def _sign_in_doubt(line: str, angle: Quantity) -> bool:
+    """Say whether the line names a hemisphere that would change the angle's sign."""
+    if angle.side:  # as in "33.9° N or S"
+        opposite = rf"(?i)\W*(?:or\W+)?(?:{_OPPOSITES[angle.side]})\b"
+        return bool(re.match(opposite, line[angle.end :]))
+    return (angle.value or 0) > 0 and bool(_SOUTH_OR_WEST.search(line))
 
 
 def _year(quantity: Quantity, before: str, after: str, among: int) -> float | None:
