@@ -1,4 +1,5 @@
 from ast import literal_eval
+from itertools import accumulate
 from pathlib import Path
 
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from numlens.answers.endings import number_ended
 from numlens.answers.mentions import Wanted
 from numlens.answers.numerals import WORDS
 from numlens.answers.reading import read_answer
@@ -156,7 +158,10 @@ def test_a_hemisphere_gives_the_sign_however_it_is_spaced(angle, side, value):
 
 @pytest.mark.parametrize(
     "reply",
-    ["33.9°N or S", "33.9°N/S", "74° E (or W)", "S: 33.9", "N 40.7° W 74.0°", "37.5° South Korea"],
+    [
+        *["33.9°N or S", "33.9°N/S", "74° E (or W)", "S: 33.9", "N 40.7° W 74.0°"],
+        *["37.5° South Korea", "37.5 (S. Korea)"],
+    ],
 )
 def test_an_angle_whose_hemisphere_is_in_doubt_is_not_read(reply):
     for axis in ("latitude", "longitude"):
@@ -173,6 +178,16 @@ def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
     assert parse_answer("33.87°S 151.21°E", "degree", axis="latitude") == -33.87
     assert parse_answer("40.7128, -74.006", "degree", axis="longitude") == -74.006
+    assert parse_answer("33.9°S or -33.9", "degree", axis="longitude") is None
+
+
+@pytest.mark.parametrize("unit", ["km²", "count", "year", "degree", None])
+@pytest.mark.parametrize("counting", ["1, 2, 3, 4", "141, 300"])
+def test_a_list_that_numeric_decoding_stops_in_is_not_read_as_its_first_item(counting, unit):
+    stopped = next(text for text in accumulate(counting) if number_ended(text))
+
+    assert read_answer(stopped, Wanted(unit), forced=True).value is None
+    assert read_answer("141, and", Wanted(unit), forced=True).value == 141
 
 
 def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():

@@ -12,7 +12,6 @@ from numlens.answers.markup import plain_line
 from numlens.answers.numerals import SCALES
 from numlens.answers.quantities import ERA, MONEY, ORDINAL, RESTATED, Quantity, quantities
 from numlens.answers.values import (
-    AXES,
     CUT_OFF,
     FORMULA,
     HEDGE,
@@ -22,6 +21,7 @@ from numlens.answers.values import (
     on_axis,
     value_of,
 )
+from numlens.config import AXES
 from numlens.units import convert
 
 _ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No approx est ca vs v sq ft deg Inc Co".split()  # noqa: SIM905

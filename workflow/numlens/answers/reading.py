@@ -34,6 +34,8 @@ _UNIT_FIELD = re.compile(_JSON_FIELD % "units?|scale", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^\n]+?)(?<=\S)\*\*")
 _OPENING = re.compile(rf"\s*(?!1[.)] )(?P<said>{_SENTENCE})(?:[.!]? *\n|[.!] )")
 _REASON = re.compile(r",? (?:because|since|which)\b|[,;] (?!but|or)[a-z]| - ")
+# A space is a token of its own only before a digit, so "1, " was going on to "1, 2, 3".
+_STOPPED_IN_A_LIST = re.compile(r"\d, \Z")
 _RETRACTION = re.compile(
     r"\b(?:wait|actually|correction|oops|second thoughts?|my mistake|recalculat)", re.I
 )
@@ -81,7 +83,7 @@ def read_answer(
     """
     if (reply := answering_part(text)) is None:
         return Answer(None, reason=REASONING_OPEN)
-    finished = finished or len(reply) < len(text)
+    finished = (finished and not _STOPPED_IN_A_LIST.search(reply)) or len(reply) < len(text)
     for rule, said in _declared(reply, wanted, finished=finished):
         if any(mention.value is not None or mention.fault for mention in said):
             answer = only_value(said, rule)

@@ -4,6 +4,7 @@ import re
 
 from numlens.answers.quantities import ERA, MONEY, Quantity
 from numlens.answers.unit_words import HARMLESS
+from numlens.config import AXES
 from numlens.units import convert, currency_sign
 
 # Why a text gives no value.
@@ -47,7 +48,6 @@ _OTHER_CALENDAR = re.compile(
 )
 # A model that is asked how high a place is may say how far it is from another.
 _DISTANCE = re.compile(r"\)? (?:from (?!(?:mean )?sea)|away|(?:to the )?(?:north|south|east|west))")
-AXES = ("latitude", "longitude")
 _SOUTH_OR_WEST = re.compile(r"\b(?:south|west)|(?<![a-z.])(?<![a-z]')[SW]\b", re.I)
 _OPPOSITES = {"N": "S|south", "S": "N|north", "E": "W|west", "W": "E|east"}
 
@@ -70,6 +70,8 @@ def on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quant
         labels = {after[1]} if after else set(before if opens_a_clause else before[-1:])
         if not (quantity.side in sides if quantity.side else labels == {other}):
             kept.append(quantity)
+    others = {abs(quantity.value or 0) for quantity in mentions if quantity not in kept}
+    kept = [q for q in kept if q.side or not q.value or abs(q.value) not in others]  # restated
     bare_pair = len(kept) == 2 and re.fullmatch(r", ?", line[kept[0].end : kept[1].start])
     if bare_pair and all("." in quantity.numeral and not quantity.side for quantity in kept):
         return [kept[axis == "longitude"]]  # latitude comes first

@@ -12,10 +12,9 @@ import pandas as pd
 from numlens.analysis.detector import Detector, changed_number, signs
 from numlens.answers.extracting import extractor
 from numlens.arrays import Floats
-from numlens.config import AnswerFormat
 from numlens.conversations import FAILED, Conversation
 from numlens.data.distractors import NUMBER, figure_in, in_the_format_of, mentions, with_figure
-from numlens.data.prompts import answer_label, cue_for
+from numlens.data.prompts import cue_for
 from numlens.data.tables.turns import read_turns
 from numlens.errors import InputError
 from numlens.lm.asking import ask as ask_as_a_user
@@ -58,10 +57,7 @@ class SavedDetector(Detector):
         ]
         changes = (_change(*pair, unit) for pair in zip(originals, numbers, strict=True))
         shown, changed, altered = zip(*changes, strict=True)
-        cues = [
-            cue_for(p, unit) if isinstance(p, str) else f"\n{answer_label(AnswerFormat(unit))}"
-            for p in prompts
-        ]
+        cues = [cue_for(p if isinstance(p, str) else None, unit) for p in prompts]
         turns = [conversation.to_json() for conversation in (*originals, *altered)]
         rows = pd.DataFrame(
             {"turns": turns, "cue": cues * 2, "name": "", "unit": unit, "axis": None}

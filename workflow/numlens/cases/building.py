@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from numlens.cases.sources import SHARES, Source, split_at
-from numlens.config import AnswerFormat
 from numlens.conversations import Conversation, Message
 from numlens.data.distractors import MARKER
 from numlens.data.prompts import answer_label, cue_for, direct_prompt
@@ -47,7 +46,7 @@ def table_cases(source: Source) -> pd.DataFrame:
     place = (draw[table.index].rank(method="min") - 0.5) / len(table)
     units = [unit if pd.notna(unit) else None for unit in table["unit"]]
     cues = [
-        f"\n{answer_label(AnswerFormat(unit))}" if is_chat else cue_for(text, unit)
+        cue_for(None if is_chat else text, unit)
         for text, unit, is_chat in zip(table["prompt"], units, table["is_chat"], strict=True)
     ]
     return table.assign(
