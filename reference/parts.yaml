@@ -58,37 +58,37 @@ comparison:
     - comparison_edits
   figures: [comparison_probes, comparison_edits]
 
-# Set one attribute and hold the other, on the bundled sample's people.
+# The response matrix of each class, and the editor that sets one attribute and holds the others.
 editors:
   config:
     study: reference-editors
-    attributes: &years [birth_year, death_year]
+    attributes: [birth_year, death_year, work_start]
     experiments: [disentangling]
-    data: &people {fit: sample, test: sample, covariates: [], sizes: {train: 1500, dev: 500, test: 300}}
     disentangling:
-      {attributes: [birth_year], fit_entities: 600, dev_entities: 160, entities: 100, control_entities: 20}
+      <<: &counts {fit_entities: 600, dev_entities: 160, entities: 100, control_entities: 20}
+      attributes: [birth_year]
   tables: &edited [claims, responses, disentangling, disentangling_controls]
-  figures: [disentangling]
+  figures: [responses, disentangling]
+editors-places:
+  config:
+    study: reference-editors-places
+    attributes: [area, population]
+    experiments: [disentangling]
+    disentangling: {<<: *counts, attributes: [area]}
+  tables: *edited
+  figures: [responses]
+# The model and the people on whose dev split the method's settings were chosen.
 editors-years:
-  config: &on_360m
+  config:
     study: reference-editors-years
     models: [smollm2-360m]
     model_catalog: {smollm2-360m: {dtype: bfloat16}}
-    attributes: *years
+    attributes: [birth_year, death_year]
     experiments: [disentangling]
-    data: *people
+    data: {fit: sample, test: sample, covariates: [], sizes: {train: 1500, dev: 500, test: 300}}
     disentangling: {fit_entities: 1500, dev_entities: 400, entities: 240}
   tables: *edited
   figures: [responses, disentangling]
-# On the world places of Gurnee and Tegmark (2024), as a table of name, area and population.
-editors-places:
-  config:
-    <<: *on_360m
-    study: reference-editors-places
-    attributes: [area, population]
-    data: {<<: *people, fit: results/places.csv, test: results/places.csv}
-    disentangling: {fit_entities: 800, dev_entities: 240, entities: 160}
-  tables: *edited
 
 small:
   config:
