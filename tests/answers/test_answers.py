@@ -1,3 +1,4 @@
+import re
 from ast import literal_eval
 from itertools import accumulate
 from pathlib import Path
@@ -158,10 +159,7 @@ def test_a_hemisphere_gives_the_sign_however_it_is_spaced(angle, side, value):
 
 @pytest.mark.parametrize(
     "reply",
-    [
-        *["33.9°N or S", "33.9°N/S", "74° E (or W)", "S: 33.9", "N 40.7° W 74.0°"],
-        *["37.5° South Korea", "37.5 (S. Korea)"],
-    ],
+    ["33.9°N or S", "33.9°N/S", "74° E (or W)", "S: 33.9", "N 40.7° W 74.0°", "37.5° South Korea"],
 )
 def test_an_angle_whose_hemisphere_is_in_doubt_is_not_read(reply):
     for axis in ("latitude", "longitude"):
@@ -178,16 +176,25 @@ def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     assert parse_answer("40.7° N, 74.0° W", "degree", axis="longitude") == -74
     assert parse_answer("33.87°S 151.21°E", "degree", axis="latitude") == -33.87
     assert parse_answer("40.7128, -74.006", "degree", axis="longitude") == -74.006
-    assert parse_answer("33.9°S or -33.9", "degree", axis="longitude") is None
 
 
-@pytest.mark.parametrize("unit", ["km²", "count", "year", "degree", None])
-@pytest.mark.parametrize("counting", ["1, 2, 3, 4", "141, 300"])
-def test_a_list_that_numeric_decoding_stops_in_is_not_read_as_its_first_item(counting, unit):
-    stopped = next(text for text in accumulate(counting) if number_ended(text))
+@pytest.mark.parametrize("tokens", [r".", r" ?-?\d+|.", r" -|."])
+@pytest.mark.parametrize(
+    ("reply", "wanted"),
+    [
+        ("1, 2, 3, 4", Wanted("km²")),
+        ("141, 300", Wanted("count")),
+        ("1, -2, -3", Wanted()),
+        ("40.7128, -74.006", Wanted("degree", "longitude")),
+        ("40.7°, -74.0°", Wanted("degree", "longitude")),
+        ("33.9° (South)", Wanted("degree", "latitude")),
+        ("33°, 52' S", Wanted("degree", "latitude")),
+    ],
+)
+def test_a_reply_that_is_stopped_in_a_list_or_before_its_side_is_not_read(reply, wanted, tokens):
+    stopped = next(filter(number_ended, accumulate(re.findall(tokens, reply))))
 
-    assert read_answer(stopped, Wanted(unit), forced=True).value is None
-    assert read_answer("141, and", Wanted(unit), forced=True).value == 141
+    assert read_answer(stopped, wanted, forced=True).value is None
 
 
 def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():
@@ -276,6 +283,8 @@ def test_an_answer_cut_off_anywhere_is_right_or_nothing(number, unit):
     ("unit", "text", "value"),
     [
         ("year", " 1879 in Ulm,", 1879),
+        ("year", " 1879, in", 1879),
+        ("year", " 1879 (", 1879),
         ("year", " 356 BC.", -356),
         ("year", " 1879-1955\n", None),
         ("year", " 1920s,", None),

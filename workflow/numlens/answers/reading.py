@@ -8,6 +8,7 @@ from numlens.answers.endings import NEXT_QUESTION, after_reasoning
 from numlens.answers.markup import BOXED
 from numlens.answers.mentions import Mention, Wanted, mentions
 from numlens.answers.values import CUT_OFF, NO_NUMBER, SEVERAL, UNKNOWN_UNIT
+from numlens.config import AXES
 
 REASONING_OPEN, REFUSED = "reasoning that does not end", "a refusal"
 
@@ -34,8 +35,10 @@ _UNIT_FIELD = re.compile(_JSON_FIELD % "units?|scale", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^\n]+?)(?<=\S)\*\*")
 _OPENING = re.compile(rf"\s*(?!1[.)] )(?P<said>{_SENTENCE})(?:[.!]? *\n|[.!] )")
 _REASON = re.compile(r",? (?:because|since|which)\b|[,;] (?!but|or)[a-z]| - ")
-# A space is a token of its own only before a digit, so "1, " was going on to "1, 2, 3".
-_STOPPED_IN_A_LIST = re.compile(r"\d, \Z")
+# Where numeric decoding stops a reply that has more to say of its number. In many tokenizers a
+# space stands alone only before a digit, so "1, " is the start of "1, 2, 3".
+_NEXT_ITEM = re.compile(r"°?, -?\d*")
+_BEFORE_THE_SIDE = re.compile(r"(?:°| degrees)?(?:,| ?\()")  # "33.9° (South)" or "40.7°, -74.0°"
 _RETRACTION = re.compile(
     r"\b(?:wait|actually|correction|oops|second thoughts?|my mistake|recalculat)", re.I
 )
@@ -83,7 +86,7 @@ def read_answer(
     """
     if (reply := answering_part(text)) is None:
         return Answer(None, reason=REASONING_OPEN)
-    finished = (finished and not _STOPPED_IN_A_LIST.search(reply)) or len(reply) < len(text)
+    finished = finished or len(reply) < len(text)
     for rule, said in _declared(reply, wanted, finished=finished):
         if any(mention.value is not None or mention.fault for mention in said):
             answer = only_value(said, rule)
@@ -185,6 +188,9 @@ def _in_bold(reply: str, every: Sequence[Mention]) -> Answer | None:
 
 def _leading(reply: str, first: Mention, wanted: Wanted) -> Answer:
     """Read a forced reply's first number. An unknown word after it starts another sentence."""
+    rest = reply[first.end :]
+    if _NEXT_ITEM.fullmatch(rest) or (wanted.axis in AXES and _BEFORE_THE_SIDE.fullmatch(rest)):
+        return Answer(None, reason=CUT_OFF)
     bare = re.match(r"\s*-?[\d,.]*\d(?= ?(?!km|ft|mi)[A-Za-z]{1,3}\b(?!\^))", reply)
     if (bare and first.value is None and not first.fault) or first.fault == UNKNOWN_UNIT:
         first = next(iter(mentions(reply[: first.end], wanted)), first)

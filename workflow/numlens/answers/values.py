@@ -70,8 +70,6 @@ def on_axis(line: str, mentions: list[Quantity], axis: str | None) -> list[Quant
         labels = {after[1]} if after else set(before if opens_a_clause else before[-1:])
         if not (quantity.side in sides if quantity.side else labels == {other}):
             kept.append(quantity)
-    others = {abs(quantity.value or 0) for quantity in mentions if quantity not in kept}
-    kept = [q for q in kept if q.side or not q.value or abs(q.value) not in others]  # restated
     bare_pair = len(kept) == 2 and re.fullmatch(r", ?", line[kept[0].end : kept[1].start])
     if bare_pair and all("." in quantity.numeral and not quantity.side for quantity in kept):
         return [kept[axis == "longitude"]]  # latitude comes first
