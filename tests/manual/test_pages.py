@@ -82,6 +82,8 @@ def test_the_readme_quotes_the_reference_study():
     shares = judged.groupby("edit")["share"].mean()
     assert f"has {shares['subspace']:.2f} of the effect" in readme
     assert f"shuffled labels have {shares['random']:.2f}" in readme
+    verdicts = pd.read_csv(ROOT / "reference/tables/editors/claims.csv").set_index("id")["verdict"]
+    assert verdicts["stored apart birth_year work_start"] == "holds" and "[stored apart]" in readme
 
 
 def test_no_number_is_typed_into_the_reference_page():
@@ -97,8 +99,7 @@ def test_no_number_is_typed_into_the_reference_page():
 def test_each_part_of_the_reference_study_makes_what_it_keeps(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "results").mkdir()
-    for table in ("tasks", "places"):
-        (tmp_path / f"results/{table}.csv").touch()
+    (tmp_path / "results/tasks.csv").touch()
     study = study_from([ROOT / "config/reference.yaml"], PARTS[name]["config"])
     assert set(PARTS[name]["tables"]) <= set(catalog.tables(study))
     assert set(PARTS[name].get("figures", [])) <= set(catalog.figures(study))
