@@ -67,7 +67,7 @@ def test_the_reference_page_lists_a_part_that_was_first_made_during_the_run(tmp_
     render = runpy.run_path(here / "page.py")["render"]
     kept.rename(here / "tables/wide")
 
-    assert "[wide](../reference/tables/wide)" in render()
+    assert "`wide`" in render()
 
 
 def test_the_readme_quotes_the_reference_study():
