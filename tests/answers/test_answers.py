@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from numlens.answers.endings import number_ended
+from numlens.answers.endings import sentence_ended
 from numlens.answers.mentions import Wanted
 from numlens.answers.numerals import WORDS
 from numlens.answers.reading import read_answer
@@ -180,21 +180,37 @@ def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
 
 @pytest.mark.parametrize("tokens", [r".", r" ?-?\d+|.", r" -|."])
 @pytest.mark.parametrize(
-    ("reply", "wanted"),
+    ("reply", "wanted", "value"),
     [
-        ("1, 2, 3, 4", Wanted("km²")),
-        ("141, 300", Wanted("count")),
-        ("1, -2, -3", Wanted()),
-        ("40.7128, -74.006", Wanted("degree", "longitude")),
-        ("40.7°, -74.0°", Wanted("degree", "longitude")),
-        ("33.9° (South)", Wanted("degree", "latitude")),
-        ("33°, 52' S", Wanted("degree", "latitude")),
+        ("1, 2, 3, 4", Wanted("km²"), None),
+        ("1; 2; 3", Wanted("count"), None),
+        ("141, 300", Wanted("count"), None),
+        ("1, -2, -3", Wanted(), None),
+        ("2020: 8,336,817", Wanted("count"), None),
+        ("8,336,817, 2020 census", Wanted("count"), 8_336_817),
+        ("1 million, 200 thousand", Wanted("count"), 1_200_000),
+        ("2 and a half million", Wanted("count"), 2_500_000),
+        ("1.2 (million)", Wanted("count"), 1_200_000),
+        ("1000 (feet)", Wanted("m"), 304.8),
+        ("1000 (in feet)", Wanted("m"), 304.8),
+        ("5 feet, 10 inches", Wanted("m"), 1.778),
+        ("356 (BC)", Wanted("year"), -356),
+        ("1st July, 1809", Wanted("year"), 1809),
+        ("1879 and died in 1955", Wanted("year"), 1879),
+        ("40.7128, -74.006", Wanted("degree", "longitude"), -74.006),
+        ("40.7°, -74.0°", Wanted("degree", "longitude"), -74),
+        ("33.9° (South)", Wanted("degree", "latitude"), -33.9),
+        ("33°, 30' S", Wanted("degree", "latitude"), -33.5),
+        ("33 degrees 30 minutes 36 seconds south", Wanted("degree", "latitude"), -33.51),
+        ("37.6 (S. Korea)", Wanted("degree", "latitude"), None),
     ],
 )
-def test_a_reply_that_is_stopped_in_a_list_or_before_its_side_is_not_read(reply, wanted, tokens):
-    stopped = next(filter(number_ended, accumulate(re.findall(tokens, reply))))
+def test_a_forced_reply_is_not_stopped_before_its_meaning_is_whole(reply, wanted, value, tokens):
+    so_far = accumulate(re.findall(tokens, f"{reply}. It is next"))
+    stopped = next(filter(sentence_ended, so_far), f"{reply}.")
 
-    assert read_answer(stopped, wanted, forced=True).value is None
+    assert "next" not in stopped and stopped.startswith(reply)
+    assert read_answer(stopped, wanted, forced=True).value == (value and pytest.approx(value))
 
 
 def test_a_number_cut_off_by_the_token_limit_or_inside_a_name_is_not_the_answer():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from numlens.answers.endings import number_ended, reply_ended, sentence_ended
+from numlens.answers.endings import reply_ended, sentence_ended
 from numlens.answers.mentions import Wanted, mentions
 from numlens.answers.reading import read_answer
 from numlens.data import parse_answer
@@ -206,7 +206,7 @@ def test_a_sum_gives_its_result_whether_or_not_the_first_digit_was_forced(a, b, 
         assert read_answer(text, Wanted(), forced=forced).value == result
 
 
-@pytest.mark.parametrize("ended", [number_ended, sentence_ended, reply_ended])
+@pytest.mark.parametrize("ended", [sentence_ended, reply_ended])
 @pytest.mark.parametrize("text", ["6x7=42", "3 boxes of 14 pens = 42", "84/2 = 42"])
 def test_generation_does_not_stop_inside_a_sum(ended, text):
     assert not any(ended(text[:end]) for end in range(len(text) + 1))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from numlens.answers.endings import number_ended
+from numlens.answers.endings import sentence_ended
 from numlens.lm import load_model
 from numlens.lm.interface import Choose, Generate, in_order
 from numlens.lm.local.tasks import Continuation
@@ -22,7 +22,9 @@ def by_hand(plain, prompt, limit):
     """Until a digit has come, take the likeliest token that leaves a number possible."""
     ids, new, mass = plain.tokenizer(prompt).input_ids, [], 1
     while (
-        len(new) < limit and 1 not in new and not number_ended(text := plain.tokenizer.decode(new))
+        len(new) < limit
+        and 1 not in new
+        and not sentence_ended(text := plain.tokenizer.decode(new))
     ):
         odds = plain.model(torch.tensor([ids + new])).logits[0, -1].softmax(0)
         if not re.search(r"\d", text):
@@ -36,7 +38,7 @@ def by_hand(plain, prompt, limit):
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "sliding"])
 def test_a_number_is_forced_to_begin_and_its_mass_is_the_models_own(both, architecture):
     model, plain = both(architecture)
-    requests = [Generate(p, 6, number_ended, digits=18) for p in PROMPTS]
+    requests = [Generate(p, 6, sentence_ended, digits=18) for p in PROMPTS]
 
     for prompt, reply in zip(PROMPTS, in_order(model.engine.run(requests)), strict=True):
         tokens, mass = by_hand(plain, prompt, 6)
@@ -66,7 +68,7 @@ def test_digits_that_run_on_are_stopped_and_count_as_finished(session_of, archit
 
 def test_a_model_that_gives_no_number_is_made_to(both):
     values = both("llama")[0].numbers([f"Q: When was N{i} born?\nA: " for i in range(100)], "count")
-    assert np.isfinite(values).mean() >= 0.9  # the rest run on into a range or another unit
+    assert np.isfinite(values).mean() >= 0.8  # in the rest, random weights go on to other numbers
 
 
 def test_a_real_model_gives_the_numbers_that_it_would_have_given_freely():

@@ -7,7 +7,6 @@ NEXT_QUESTION = re.compile(
     r"\bQ:|\n\s*(?!\*\*Question\**:)\**(?:Question|Problem|User|Human)(?: \d+)?\**:"
 )
 REPEATS_OF_A_LOOP = 3
-TAIL_WORDS, TAIL_CHARACTERS = 4, 32
 
 _TAGS = r"think|thinking|thought|reasoning|scratchpad"
 # The marks that open a block of reasoning, other than by a tag, with those that close it.
@@ -21,13 +20,6 @@ _CLOSES = re.compile(
 )
 # Lines that only lead up to the answer: blank, a fence of code or maths, or words and a colon.
 _LEAD = re.compile(r"(?:[^\S\n]*(?:```\w*|\$\$|\\\[|<answer>|[^\n\d]*(?<!Q):\**)?[^\S\n]*\n)*")
-_NUMBER = re.compile(r"\s*-?\d(?:[.,]?\d)*")
-# Once one of these follows a number, no multiplier, unit, era or range can.
-_PAST_THE_NUMBER = re.compile(r"""[;:(\[\n]|^[.,].|(?<=\D),|\w{3}\.$|^ (?:and|was|is|the|Q)\b""")
-# After a number: it is the first of a sum, as in "76 dollars - 25" or "3 boxes of 14".
-_WORKING = re.compile(
-    r"%?(?: [^\W\d]+){0,3}(?: ?=| ?[-+*/x×÷] ?[$(]?\d| (?:of|times|plus|minus|by) \$?\d)"
-)
 _SENTENCE_END = re.compile(r"\n|(?<!\b[A-Za-z])(?<!\bsq)(?<!\bft)(?<!approx)[.!?] ")
 
 
@@ -59,20 +51,10 @@ def line_ended(text: str) -> bool:
     return answer is not None and bool(re.search(r"\n|Q:", _LEAD.sub("", answer, count=1)))
 
 
-def number_ended(text: str) -> bool:
-    """Say whether numeric decoding has gone past all that belongs to the number."""
-    if not (number := _NUMBER.match(text)):
-        return False
-    tail = text[number.end() :]
-    if _WORKING.match(tail):
-        return sentence_ended(text)
-    too_long = len(tail.split()) > TAIL_WORDS or len(tail) > TAIL_CHARACTERS
-    return too_long or bool(_PAST_THE_NUMBER.search(tail))
-
-
 def sentence_ended(text: str) -> bool:
     """Say whether a text that begins with a number is past its first sentence.
 
+    Until then, a unit, a hemisphere or a second number can still change what the first one means.
     If that sentence is a sum, more steps may follow, so the text goes on to its paragraph's end.
     """
     text = text.lstrip()

@@ -52,9 +52,10 @@ _MARKUP: list[tuple[str, Any]] = [
     (r"\s+", " "),
     ("·", "*"),
     (r" (?=\^)|^ ?(?:#+|•) ", ""),
-    # A multiplier goes beside its number, from "2.5 €m" or "214 (in thousands)".
+    # A multiplier, era or unit goes beside its number, from "2.5 €m" or "214 (in thousands)".
     (rf"(-?\d[\d,.]*) ?({_CURRENCY})[ ']?(?i:(m|bn|k|thousand|[mb]illion))\b", r"\2 \1 \3"),
     (r"(?<=\d) \((?:\w+ )?in (thousand|[mb]illion)s\b[^)]*\)", r" \1"),
+    (r"(?<=\d) \((B\.?C\.?E?\.?|thousand|[mb]illion|in [a-z ]+)\)", r" \1"),
     # Accountants write a loss in brackets. After other words, those hold an aside.
     (
         rf"((?:\b(?:is|was|be|of|by)|[:=|]) |(?=[$€£¥₹])|^(?=\S+(?: [a-z]+)?$)){_IN_BRACKETS}",

@@ -26,7 +26,7 @@ _CURRENCY_AFTER = re.compile(
 )
 _BELOW_ZERO = re.compile(r" (?:below|under) (?:mean |the )?(?:sea.level|sea|zero)", re.I)
 _ERA = re.compile(rf" ?(?:(?P<before>{BEFORE_ERA})|{COMMON_ERA})(?![a-z])", re.I)
-_NO_NAME = r"(?!(?<=[a-z]) (?!L\w+itude)[A-Z][a-z])"  # such as South Korea
+_NO_NAME = r"(?!(?<=[a-z]) (?!L\w+itude)[A-Z][a-z]|(?<=\(.)\. \w)"  # South Korea, (S. Korea)
 _TRAILING_SIDE = re.compile(rf" ?(?:(?i:l\w+itude) )?\(?({SIDE}){_NO_NAME}\)?")
 _SIDES = {"北": "N", "南": "S", "東": "E", "东": "E", "西": "W"}
 

@@ -8,7 +8,6 @@ from numlens.answers.endings import NEXT_QUESTION, after_reasoning
 from numlens.answers.markup import BOXED
 from numlens.answers.mentions import Mention, Wanted, mentions
 from numlens.answers.values import CUT_OFF, NO_NUMBER, SEVERAL, UNKNOWN_UNIT
-from numlens.config import AXES
 
 REASONING_OPEN, REFUSED = "reasoning that does not end", "a refusal"
 
@@ -35,10 +34,7 @@ _UNIT_FIELD = re.compile(_JSON_FIELD % "units?|scale", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^\n]+?)(?<=\S)\*\*")
 _OPENING = re.compile(rf"\s*(?!1[.)] )(?P<said>{_SENTENCE})(?:[.!]? *\n|[.!] )")
 _REASON = re.compile(r",? (?:because|since|which)\b|[,;] (?!but|or)[a-z]| - ")
-# Where numeric decoding stops a reply that has more to say of its number. In many tokenizers a
-# space stands alone only before a digit, so "1, " is the start of "1, 2, 3".
-_NEXT_ITEM = re.compile(r"°?, -?\d*")
-_BEFORE_THE_SIDE = re.compile(r"(?:°| degrees)?(?:,| ?\()")  # "33.9° (South)" or "40.7°, -74.0°"
+_NEXT_ITEM = re.compile(r"[^,;]*[,;] ?-?")  # between two numbers, as in "1, 2, 3"
 _RETRACTION = re.compile(
     r"\b(?:wait|actually|correction|oops|second thoughts?|my mistake|recalculat)", re.I
 )
@@ -82,7 +78,7 @@ def read_answer(
 ) -> Answer:
     """As `parse_answer`, with the rule, the place in the text, or the reason for no answer.
 
-    A `forced` reply was made to begin with a number, and stopped a few words later.
+    A `forced` reply was made to begin with a number, and stopped at the end of its sentence.
     """
     if (reply := answering_part(text)) is None:
         return Answer(None, reason=REASONING_OPEN)
@@ -95,7 +91,7 @@ def read_answer(
             return Answer(None, reason=NO_NUMBER)
     every = mentions(reply, wanted, finished=finished)
     if forced and every and "=" not in reply:
-        return _leading(reply, every[0], wanted)
+        return _leading(reply, every, wanted)
     if not finished and not _opens_with_answer(reply, every, forced or bool(wanted.unit)):
         return Answer(None, reason=CUT_OFF)
     if _REFUSAL.search(reply):
@@ -186,15 +182,17 @@ def _in_bold(reply: str, every: Sequence[Mention]) -> Answer | None:
     return answer if is_first or not any("\n" in reply[bold.end : m.start] for m in later) else None
 
 
-def _leading(reply: str, first: Mention, wanted: Wanted) -> Answer:
-    """Read a forced reply's first number. An unknown word after it starts another sentence."""
-    rest = reply[first.end :]
-    if _NEXT_ITEM.fullmatch(rest) or (wanted.axis in AXES and _BEFORE_THE_SIDE.fullmatch(rest)):
-        return Answer(None, reason=CUT_OFF)
+def _leading(reply: str, every: Sequence[Mention], wanted: Wanted) -> Answer:
+    """Read a forced reply's first number, unless it begins a list.
+
+    An unknown word after it starts another sentence.
+    """
+    first = every[0]
+    listed = [m for m in every[1:2] if _NEXT_ITEM.fullmatch(reply, first.end, m.start)]
     bare = re.match(r"\s*-?[\d,.]*\d(?= ?(?!km|ft|mi)[A-Za-z]{1,3}\b(?!\^))", reply)
     if (bare and first.value is None and not first.fault) or first.fault == UNKNOWN_UNIT:
         first = next(iter(mentions(reply[: first.end], wanted)), first)
-    return only_value([first], "forced")
+    return only_value([first, *listed], "forced")
 
 
 def _opens_with_answer(reply: str, every: Sequence[Mention], is_short_answer: bool) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from numlens.answers.endings import number_ended
+from numlens.answers.endings import sentence_ended
 from numlens.answers.mentions import Wanted
 from numlens.answers.reading import read_answer
 from numlens.arrays import Floats
@@ -123,7 +123,7 @@ class LanguageModel:
 
         encoded = _encoded(lambda text: self.encode(text.rstrip(" "), chat=chat), prompts, edits)
         requests = [
-            Generate(tokens, max_new_tokens, number_ended, MOST_DIGITS, edits=e)
+            Generate(tokens, max_new_tokens, sentence_ended, MOST_DIGITS, edits=e)
             for tokens, e in encoded
         ]
         return np.array(list(map(value, self.engine.generate(requests))), dtype=float)

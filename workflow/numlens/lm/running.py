@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from numlens.answers.endings import line_ended, number_ended
+from numlens.answers.endings import line_ended, sentence_ended
 from numlens.conversations import Conversation
 from numlens.errors import InputError
 from numlens.lm.cache import CachedModel
@@ -72,7 +72,7 @@ class Session:
             prompt = Conversation.of_one(text) if self.chat else text
             requests.append(
                 Generate(
-                    prompt, new_tokens, number_ended if most_digits else line_ended, most_digits
+                    prompt, new_tokens, sentence_ended if most_digits else line_ended, most_digits
                 )
             )
         return requests
