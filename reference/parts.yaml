@@ -41,18 +41,18 @@ interchange:
   tables: [claims, interchange]
   figures: [interchange]
 
-# El-Shangiti et al. They keep the entities that the model knows, so these come from the corpus too.
+# El-Shangiti et al.
 comparison:
   config:
     study: reference-comparison
     attributes: [birth_year, death_year, latitude]
     experiments: [comparison]
-    data: {test: corpus, covariates: [], sizes: {test: 250}}
   tables:
     - claims
     - comparison
     - comparison_wordings
     - comparison_steps
+    - comparison_errors
     - comparison_probes
     - comparison_splits
     - comparison_edits
