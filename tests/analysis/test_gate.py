@@ -3,26 +3,20 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 from numlens.analysis.gate import ERROR, gate_bounds, mean_lower_bound, mean_upper_bound
+from worlds.gate import (
+    ENTITIES,
+    KINDS,
+    PROMPTS,
+    copies_some_arms,
+    copies_some_prompts,
+    gives_junk_too,
+    pull_bounds,
+)
 
-PROMPTS, AUDITS, KINDS = 200, 300, 8
-ENTITIES = pd.Series(range(PROMPTS))
-
-
-def copies_some_prompts(rng, pull):
-    return (rng.random(PROMPTS) < pull).astype(float)
-
-
-def copies_some_arms(rng, pull):
-    """The truth lies half way between the two numbers, so one copied arm is half a pull."""
-    return (rng.random((2, PROMPTS)) < pull).mean(axis=0)
-
-
-def gives_junk_too(rng, pull):
-    """A fifth of the arms get a wild answer, which is clamped to either number."""
-    draws = rng.random((2, PROMPTS))
-    return np.select([draws < 0.1, draws < 0.2, draws < 0.2 + pull], [-0.5, 0.5, 0.5]).sum(axis=0)
+AUDITS = 300
 
 
 def verdict(pulls, limit, kinds, entities=ENTITIES):
@@ -53,6 +47,15 @@ def test_a_pull_at_the_limit_is_seldom_judged_and_one_a_tenth_over_it_fails(rng,
     assert shares(rng, model, 0.2, 0.1, kinds)["failed"] >= 0.9
 
 
+@pytest.mark.parametrize("prompts", [50, 200])
+def test_a_model_that_copies_at_any_limit_passes_at_most_one_audit_in_twenty(prompts):
+    order, counts = ENTITIES[:prompts], np.arange(prompts + 1)
+    bounds = np.array([mean_upper_bound((order < count).astype(float), order) for count in counts])
+
+    for limit in np.linspace(0.02, 0.6, 59):
+        assert binom.pmf(counts[bounds < limit], prompts, limit).sum() <= ERROR
+
+
 def test_many_kinds_at_the_limit_raise_no_more_false_alarms_than_one(rng):
     share = 0.05 / KINDS
     assert shares(rng, copies_some_arms, 0.1, 0.1, KINDS)["failed"] <= share + chance(share)
@@ -61,11 +64,7 @@ def test_many_kinds_at_the_limit_raise_no_more_false_alarms_than_one(rng):
 def test_kinds_far_under_the_limit_take_no_power_from_the_one_that_is_over_it():
     def bound(others):
         pulls = [np.arange(PROMPTS) < PROMPTS * pull for pull in (0.37, *others)]
-        pairs = pd.concat(
-            pd.DataFrame({"kind": kind, "entity_id": ENTITIES, "pull": pull.astype(float)})
-            for kind, pull in enumerate(pulls)
-        )
-        return gate_bounds(pairs.assign(right_clean=1), {"pull": 0.3})["pull_low"][0]
+        return pull_bounds(pulls, 0.3)["pull_low"][0]
 
     assert bound([0.1] * 7) == bound([]) > 0.3 > bound([0.28] * 7)
 

@@ -1,6 +1,6 @@
 """Probes of states that hold a category, a value or both, and how well their intervals cover.
 
-Run it to print the rates over many runs: PYTHONPATH=tests python -m worlds.covariates 300
+Run it to print the rates over many runs: PYTHONPATH=tests python -m worlds.covariates 200
 """
 
 import sys

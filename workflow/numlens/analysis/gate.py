@@ -59,11 +59,14 @@ def mean_lower_bound(values: pd.Series, entities: pd.Series, error: float) -> fl
 def mean_upper_bound(values: pd.Series, entities: pd.Series, error: float = ERROR) -> float:
     """Return an upper confidence bound on the mean, counting NaN as 1 (a copy).
 
-    One more 1 is added, as a few pairs without any would give an interval of no width.
+    One more 1 is added, as a few pairs without any would give an interval of no width. Rare
+    copies need more room still, which the exact bound on the share of the rest gives.
     """
     if values.count() < 3:
         return 1
     worst = np.append(values.fillna(1), 1)
     clusters = np.append(pd.factorize(entities)[0], -1)
     bound = clustered_mean(worst, clusters=clusters, level=1 - 2 * error).high
+    if (rest := 1 - values.fillna(1)).mean() <= 1:
+        bound = np.fmax(bound, 1 - mean_lower_bound(rest, entities, error))
     return float(np.fmin(bound, 1))
