@@ -258,8 +258,8 @@ class Config(Settings, frozen=True, kw_only=True):
     def questions(self, names: Iterable[str] | None = None) -> dict[str, str]:
         return {name: entry.question for name, entry in self.selected(names).items()}
 
-    def units(self, names: Iterable[str] | None = None) -> dict[str, str | None]:
-        return {name: entry.unit for name, entry in self.selected(names).items()}
+    def units(self) -> dict[str, str | None]:
+        return {name: entry.unit for name, entry in self.selected().items()}
 
     def formats(self, names: Iterable[str] | None = None) -> dict[str, AnswerFormat]:
         return {name: AnswerFormat(a.unit, a.kind) for name, a in self.selected(names).items()}
