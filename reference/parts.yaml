@@ -94,6 +94,7 @@ small:
   config:
     study: reference-small
     models: [smollm2-135m, smollm2-360m, smollm2-1.7b, gpt2, pythia-160m]
+    model_catalog: {smollm2-360m: {dtype: bfloat16}, smollm2-1.7b: {dtype: bfloat16}}
     data: {sizes: {train: 600, dev: 150, test: 400}}
     fewshot: {attributes: [birth_year, area], questions: 64, shots: [0, 1, 4], pull: {shots: 2}}
     comparison:
