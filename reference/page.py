@@ -55,6 +55,15 @@ def claims(model: str) -> dict[str, dict[str, Any]]:
     return tested
 
 
+def apart(part: str, source: str, target: str) -> dict[str, Any]:
+    """Return the claim that two attributes are stored apart. With no third, it is either's own."""
+    by_id = {claim["id"]: claim for claim in rows(f"{part}/claims")}
+    ids = (
+        f"stored apart {about}" for about in (f"{source} {target}", f"{target} {source}", source)
+    )
+    return next(by_id[claim] for claim in ids if claim in by_id)
+
+
 def papers(count: str) -> str:
     return f"{row('published_counts', count=count)['value']:,}"
 
@@ -85,7 +94,7 @@ def render() -> str:
         "words": lambda key: key.replace("_", " "),
         "model": lambda key: MODELS[key]["label"],
     }
-    functions = table, rows, row, made, claims, papers
+    functions = table, rows, row, made, claims, apart, papers
     environment.globals |= {function.__name__: function for function in functions}
     return environment.get_template("page.md.jinja").render(parts=finished_parts())
 
