@@ -183,6 +183,9 @@ def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():
     ("reply", "wanted", "value"),
     [
         ("1, 2, 3, 4", Wanted("km²"), None),
+        ("1, 1, 2, 3", Wanted("km²"), None),
+        ("1,  1.23", Wanted("km²"), None),
+        ("1000 feet, 305 m", Wanted("m"), 305),
         ("1; 2; 3", Wanted("count"), None),
         ("141, 300", Wanted("count"), None),
         ("1, -2, -3", Wanted(), None),

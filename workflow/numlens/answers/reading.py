@@ -34,7 +34,7 @@ _UNIT_FIELD = re.compile(_JSON_FIELD % "units?|scale", re.I)
 _BOLD = re.compile(r"\*\*(?=\S)([^\n]+?)(?<=\S)\*\*")
 _OPENING = re.compile(rf"\s*(?!1[.)] )(?P<said>{_SENTENCE})(?:[.!]? *\n|[.!] )")
 _REASON = re.compile(r",? (?:because|since|which)\b|[,;] (?!but|or)[a-z]| - ")
-_NEXT_ITEM = re.compile(r"[^,;]*[,;] ?-?")  # between two numbers, as in "1, 2, 3"
+_NEXT_ITEM = re.compile(r"[^,;]*[,;] *-?")  # between two numbers, as in "1, 2, 3"
 _RETRACTION = re.compile(
     r"\b(?:wait|actually|correction|oops|second thoughts?|my mistake|recalculat)", re.I
 )
@@ -189,6 +189,8 @@ def _leading(reply: str, every: Sequence[Mention], wanted: Wanted) -> Answer:
     """
     first = every[0]
     listed = [m for m in every[1:2] if _NEXT_ITEM.fullmatch(reply, first.end, m.start)]
+    if any(reply[m.start : m.end] == reply[first.start : first.end] for m in listed):
+        return Answer(None, reason=SEVERAL)  # "1, 1, 2" does not restate its first number
     bare = re.match(r"\s*-?[\d,.]*\d(?= ?(?!km|ft|mi)[A-Za-z]{1,3}\b(?!\^))", reply)
     if (bare and first.value is None and not first.fault) or first.fault == UNKNOWN_UNIT:
         first = next(iter(mentions(reply[: first.end], wanted)), first)
