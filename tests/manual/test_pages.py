@@ -89,7 +89,7 @@ def test_the_readme_quotes_the_reference_study():
 def test_no_number_is_typed_into_the_reference_page():
     paths = (ROOT / "reference").glob("**/*.jinja")
     template = "".join(path.read_text(encoding="utf-8") for path in paths)
-    names = r"bfloat16|CC0|e654c8f|usc-isi-i2|202[14]"
+    names = r"bfloat16|CC0|2024"
     definitions = r"95% intervals|is 0 for|and 1 for"
     prose = re.sub(rf"\{{[{{%].*?[}}%]\}}|{names}|{definitions}", "", template, flags=re.S)
     assert "Reference results" in prose and re.findall(r"\d+", prose) == []
