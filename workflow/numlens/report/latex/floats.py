@@ -9,6 +9,8 @@ from numlens.report.latex.text import GLYPH, GLYPH_DEFINITION, ems, escaped
 
 # In points: the narrowest column of the common conference styles, the text, and a column's gap.
 COLUMN_WIDTH, FONT_SIZE, GAP = 219, 8, 7
+# A table that is wider than the text of a one-column article gets a narrower gap.
+TEXT_WIDTH, NARROW_GAP = 345, 3
 INTERVAL_SIZE = 7
 MOST_LINES = 40  # in one float. A longtable cannot stand in two columns, so a long one is split
 # With graphicx, a table that its names make too wide shrinks to the line.
@@ -47,6 +49,7 @@ def floats(name: str, caption: str, columns: Sequence[Column], groups: Sequence[
     headings = [FONT_SIZE * ems(heading) for heading in groups]
     width = max(sum(column.width + GAP for column in columns) - GAP, *headings)
     environment = "table" if width <= COLUMN_WIDTH else "table*"
+    gap = GAP if width <= TEXT_WIDTH else NARROW_GAP
     parts = []
     for place, rows in enumerate(_pages(columns, groups), start=1):
         body = _tabular(columns, groups, rows)
@@ -62,7 +65,7 @@ def floats(name: str, caption: str, columns: Sequence[Column], groups: Sequence[
             r"\centering",
             *top,
             r"\smallskip\footnotesize",
-            rf"\setlength{{\tabcolsep}}{{{GAP / 2}pt}}",
+            rf"\setlength{{\tabcolsep}}{{{gap / 2}pt}}",
             r"\providecommand{\resizebox}[3]{#3}",
             *([GLYPH_DEFINITION] if GLYPH in body else []),
             FIT,
