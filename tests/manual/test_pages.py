@@ -70,6 +70,17 @@ def test_the_reference_page_lists_a_part_that_was_first_made_during_the_run(tmp_
     assert "`wide`" in render()
 
 
+def test_the_comparison_keeps_its_columns_when_another_part_has_another_measure_of_fame(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    path = here / "tables/knowledge/groups.csv"
+    path.write_text(path.read_text().replace("article_length", "sitelinks"))
+    section = re.compile(r"### Comparison.*?###", re.S)
+
+    page = runpy.run_path(here / "page.py")["render"]()
+
+    assert section.search(page)[0] == section.search((ROOT / "docs/reference.md").read_text())[0]
+
+
 def test_the_readme_quotes_the_reference_study():
     cells = pd.read_csv(ROOT / "reference/tables/probing/cross_attribute.csv")
     area = cells.query("setting == 'question' and source == 'area'").set_index("target")
