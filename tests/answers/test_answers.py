@@ -167,9 +167,14 @@ def test_an_angle_whose_hemisphere_is_in_doubt_is_not_read(reply):
 
 
 @pytest.mark.parametrize("reply", ["33.9degS", "33.9 deg. S", "33.9° South Latitude", "33.9° S"])
-@pytest.mark.parametrize("unit", ["degree", None])
-def test_a_coordinate_is_in_degrees_whether_or_not_a_unit_is_named(reply, unit):
+@pytest.mark.parametrize("unit", ["degree", "degrees", "Deg", "°", "decimal degrees", None])
+def test_a_coordinate_keeps_its_sign_however_its_unit_is_spelled(reply, unit):
     assert parse_answer(reply, unit, axis="latitude") == -33.9
+
+
+def test_a_southern_angle_is_not_read_as_a_northern_one_in_another_unit():
+    assert parse_answer("30° S", "arcminute") is None
+    assert parse_answer("30°", "arcminute") == 1800
 
 
 def test_a_pair_of_coordinates_gives_the_one_that_was_asked_for():

@@ -134,6 +134,11 @@ def test_a_coordinate_is_asked_for_with_its_hemisphere(attribute, label, reply, 
     assert parse_answer(reply, unit=form.unit, axis=form.axis) == value
 
 
+def test_an_attribute_in_degrees_is_the_same_however_the_unit_is_spelled():
+    spelled = study_with(attribute_catalog={"latitude": {"unit": "degrees"}})
+    assert spelled.config.selected(["latitude"]) == study_with().config.selected(["latitude"])
+
+
 def test_an_angle_that_is_no_coordinate_has_no_hemisphere():
     assert answer_label(AnswerFormat("degree", "quantity")) == "A (in degrees):"
 

@@ -22,6 +22,7 @@ from numlens.settings import (
     matching,
     other_than,
 )
+from numlens.units import standard_unit
 
 Section = TypeVar("Section", bound=Settings)
 AXES = ("latitude", "longitude")
@@ -170,6 +171,9 @@ class Attribute(Settings, frozen=True, rename={"class_": "class"}):
     column: Text | None = None
     label: Text | None = None
     paraphrases: tuple[Question, ...] = ()
+
+    def __post_init__(self) -> None:
+        msgspec.structs.force_setattr(self, "unit", standard_unit(self.unit))
 
     def worded(self, wording: int) -> "Attribute":
         if not 0 < wording <= len(self.paraphrases):

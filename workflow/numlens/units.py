@@ -11,6 +11,12 @@ CURRENCY_SIGNS = {
     "¥": "JPY CNY RMB",
     "₹": "INR",
 }
+DEGREES = r"(?:decimal )?deg(?:rees?|\.)?|°|度"
+
+
+def standard_unit(unit: str | None) -> str | None:
+    """Return "degree" for any spelling of it, as the rules for a hemisphere go by that name."""
+    return "degree" if unit and re.fullmatch(DEGREES, unit, re.I) else unit
 
 
 @cache

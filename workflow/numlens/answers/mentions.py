@@ -22,7 +22,7 @@ from numlens.answers.values import (
     value_of,
 )
 from numlens.config import AXES
-from numlens.units import convert
+from numlens.units import convert, standard_unit
 
 _ABBREVIATIONS = "Mr Mrs Ms Dr St Mt Jr Sr No approx est ca vs v sq ft deg Inc Co".split()  # noqa: SIM905
 _SENTENCE_BREAK = re.compile(
@@ -89,8 +89,8 @@ def mentions(
     reply: str, wanted: Wanted, start: int = 0, end: int | None = None, *, finished: bool = True
 ) -> list[Mention]:
     """Return the quantities in a part of a reply, in their order."""
-    if wanted.axis in AXES and wanted.unit is None:
-        wanted = wanted._replace(unit="degree")
+    implied = "degree" if wanted.axis in AXES else None
+    wanted = wanted._replace(unit=standard_unit(wanted.unit) or implied)
     lines = list(re.compile(r"[^\n]+").finditer(reply, start, len(reply) if end is None else end))
     found = []
     for line in lines:

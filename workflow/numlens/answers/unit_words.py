@@ -2,7 +2,7 @@
 
 import re
 
-from numlens.units import convert, parse_unit
+from numlens.units import DEGREES, convert, parse_unit
 
 # Spellings that Pint lacks, or takes for something else, by Pint's name.
 LENGTHS = {
@@ -19,7 +19,7 @@ OTHERS = {
     "degC": r"(?:(?:°|deg(?:rees?)?\.?) ?(?:c|celsius|centigrade)|celsius|centigrade)",
     "degF": r"(?:(?:°|deg(?:rees?)?\.?) ?(?:f|fahrenheit)|fahrenheit)",
     "K": r"(?:°|deg(?:rees?)?\.?) ?(?:k|kelvin)",
-    "degree": r"(?:decimal )?deg(?:rees?|\.)?|°|度",
+    "degree": DEGREES,
     "percent": r"%|per ?cent|pct",
     "tonne": r"metric tons?",
     "nautical_mile": r"nautical miles?",

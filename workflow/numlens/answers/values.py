@@ -111,7 +111,8 @@ def value_of(
     has_three_decimals = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", quantity.numeral)
     if unit == "count" and has_three_decimals and quantity.value < 1000:
         raise Unreadable(AMBIGUOUS)  # a decimal, or thousands as much of Europe writes them
-    if unit == "degree" and _sign_in_doubt(line, quantity):
+    is_angle = quantity.unit == "degree" and convert(1, source="degree", target=unit)
+    if (unit == "degree" or is_angle) and _sign_in_doubt(line, quantity):
         raise Unreadable(AMBIGUOUS)
     if quantity.unit and unit != "degree" and _DISTANCE.match(after):
         raise Unreadable(INEXACT)
