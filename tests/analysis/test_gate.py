@@ -77,6 +77,11 @@ def test_an_immune_model_passes_only_on_enough_readable_prompts():
     assert verdict(immune * np.nan, 1, KINDS) == "undetermined"
 
 
+def test_no_pull_at_all_passes_a_limit_of_a_tenth_from_the_count_that_the_manual_gives():
+    too_few, enough = (mean_upper_bound(pd.Series(np.zeros(n)), ENTITIES[:n]) for n in (28, 29))
+    assert enough < 0.1 < too_few
+
+
 def test_variants_of_one_prompt_count_as_one():
     pulls = np.repeat([1.0, 0, 0, 0, 0], PROMPTS // 5)
     assert verdict(pulls, 0.1, 1) == "failed"
