@@ -1,4 +1,7 @@
-"""Write docs/reference.md from the tables in this folder, so that no number is typed by hand."""
+"""Write docs/reference.md from the tables in this folder, so that no number is typed by hand.
+
+A sentence that draws a conclusion stands under a condition on the tables, which a new run may end.
+"""
 
 import json
 from pathlib import Path
@@ -30,6 +33,12 @@ def rows(name: str, **wanted: object) -> list[dict[str, Any]]:
 
 def row(name: str, **wanted: object) -> dict[str, Any]:
     (only,) = rows(name, **wanted)
+    return only
+
+
+def group(name: str, **wanted: object) -> dict[str, Any]:
+    """Return a group's row, or one of missing values if no entity fell into it."""
+    (only,) = rows(name, **wanted) or [dict.fromkeys(table(name).columns)]
     return only
 
 
@@ -94,7 +103,7 @@ def render() -> str:
         "words": lambda key: key.replace("_", " "),
         "model": lambda key: MODELS[key]["label"],
     }
-    functions = table, rows, row, made, claims, apart, papers
+    functions = table, rows, row, group, made, claims, apart, papers
     environment.globals |= {function.__name__: function for function in functions}
     return environment.get_template("page.md.jinja").render(parts=finished_parts())
 

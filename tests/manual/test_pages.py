@@ -1,5 +1,6 @@
 """The manual's links, and the reference page's numbers."""
 
+import json
 import re
 import runpy
 import shutil
@@ -67,7 +68,62 @@ def test_the_reference_page_lists_a_part_that_was_first_made_during_the_run(tmp_
     render = runpy.run_path(here / "page.py")["render"]
     kept.rename(here / "tables/wide")
 
-    assert "`wide`" in render()
+    assert f"made all {len(PARTS)} parts" in render()
+
+
+def test_the_reference_page_says_which_parts_have_another_commit_or_test_set(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    path = here / "tables/knowledge/made.json"
+    made = json.loads(path.read_bytes()) | {"commit": "abc1234", "data.test": "wikidata"}
+    path.write_text(json.dumps(made))
+
+    page = runpy.run_path(here / "page.py")["render"]()
+
+    assert "Commit abc1234 made `knowledge`." in page and "made all" not in page
+    assert "`knowledge` are tested on a [crawl" in page and "Pantheon (CC BY-SA)" in page
+
+
+def test_a_group_with_no_entity_leaves_the_other_groups_in_their_columns(tmp_path):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    for path, group in (
+        (here / "tables/knowledge/groups.csv", "known"),
+        (here / "tables/comparison/comparison_errors.csv", "orders the pair rightly"),
+    ):
+        rows = pd.read_csv(path)
+        rows[(rows["attribute"] != "latitude") | (rows["group"] != group)].to_csv(path, index=False)
+
+    def cells(page):
+        return re.findall(r" ([^|]*) \|", " ".join(re.findall(r"^\| latitude (.*)", page, re.M)))
+
+    before = cells((ROOT / "docs/reference.md").read_text(encoding="utf-8"))
+    after = cells(runpy.run_path(here / "page.py")["render"]())
+
+    assert [new for old, new in zip(before, after, strict=True) if new != old] == ["n/a", "n/a"]
+
+
+@pytest.mark.parametrize(
+    "conclusion, table, changed",
+    [
+        ("work start are stored apart", "editors/claims", {"verdict": "undetermined"}),
+        ("moves the others backwards", "editors/responses", {"high": 0.1}),
+        ("get no verdict", "editors-places/claims", {"reason": None}),
+        ("sets area alone", "editors-places/claims", {"verdict": "fails"}),
+        ("falls short for birth year", "editors/disentangling", {"high": 1.1}),
+        ("mostly gives one word", "comparison/comparison_wordings", {"yes_share": 0.5}),
+        ("no cosine", "probing/claims", {"measured": 0.5}),
+        ("may copy", "repair-135m/repair_parts", {"after": 0.0}),
+    ],
+)
+def test_a_conclusion_goes_when_the_tables_no_longer_bear_it_out(
+    conclusion, table, changed, tmp_path
+):
+    here = shutil.copytree(ROOT / "reference", tmp_path / "reference")
+    render, path = runpy.run_path(here / "page.py")["render"], here / f"tables/{table}.csv"
+    assert conclusion in render()
+
+    pd.read_csv(path).assign(**changed).to_csv(path, index=False)
+
+    assert conclusion not in render()
 
 
 def test_the_comparison_keeps_its_columns_when_another_part_has_another_measure_of_fame(tmp_path):
@@ -88,6 +144,9 @@ def test_the_readme_quotes_the_reference_study():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     assert f"averages {own:.2f}" in readme
     assert f"is still {area.loc['population', 'contamination']:.2f}" in readme
+    natural = pd.read_csv(ROOT / "reference/tables/probing/natural_correlations.csv")
+    years = natural.query("sample == 'test' and a == 'birth_year' and b == 'work_start'")
+    assert f"correlate at {years['rho'].item():.2f}" in readme
     swaps = pd.read_csv(ROOT / "reference/tables/interchange/interchange.csv")
     judged = swaps.query("source == target and rank == 5 and group == 'all'")
     shares = judged.groupby("edit")["share"].mean()
